@@ -1,0 +1,58 @@
+PYTHON ?= python3
+BIN := .venv/bin
+COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: demo test lint test-live test-container test-browser test-install record bench \
+	screenshots schema requirements
+
+demo: .venv/.installed
+	$(BIN)/regress demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-live: .venv/.installed-dev
+	tools/live_model.sh
+	$(BIN)/pytest -q -m live
+
+test-container test-browser test-install: test-%: .venv/.installed-dev
+	$(BIN)/pytest -q -s -m $*
+
+record: .venv/.installed .venv-record/.installed
+	$(BIN)/python -m tools.record .venv-record/bin/python
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks
+
+screenshots: .venv/.installed-dev
+	$(BIN)/python -m tools.screenshots
+
+schema: .venv/.installed
+	$(BIN)/python -m tools.reference
+
+# Needs uv.
+requirements:
+	{ $(COMPILE) --extra dashboard; echo "-e ."; } > requirements.txt
+	$(COMPILE) > requirements-action.txt
+	$(COMPILE) --extra dashboard --group dev > requirements-dev.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: requirements-action.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r requirements-action.txt -e .
+	touch $@
+
+.venv/.installed-dev: requirements-dev.txt .venv/.installed
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	touch $@
+
+.venv-record/.installed: tools/requirements-record.txt
+	$(PYTHON) -m venv .venv-record
+	.venv-record/bin/python -m pip install --quiet -r tools/requirements-record.txt
+	touch $@

@@ -1,0 +1,1 @@
+"""The vocabulary and the stored format. Nothing here touches the outside world."""

@@ -1,0 +1,36 @@
+"""What every record shares."""
+
+import hashlib
+import json
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    """Stored data. Unknown keys are ignored, so adding one does not change the format version."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Settings(BaseModel):
+    """Typed by a person, so an unknown key is a mistake."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        defer_build=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+    )
+
+
+def fingerprint(value: object) -> str:
+    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()[:16]
+
+
+def as_text(value: object) -> str:
+    """How a cell or a JSON field reads in a prompt, a check or a report."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,88 @@
+"""A case, and what came of asking it."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from pydantic import Field
+
+from regress.records.base import Record, as_text, fingerprint
+
+
+@lru_cache(maxsize=4096)
+def column_key(name: str) -> str:
+    """`Ground Truth` in a header is `ground_truth` in a template."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+class Case(Record):
+    id: str
+    values: dict[str, Any] = Field(default_factory=dict)
+    must_pass: bool = False
+
+    def get(self, column: str, default: object = None) -> Any:
+        if column in self.values:
+            return self.values[column]
+        key = column_key(column)
+        return next((v for name, v in self.values.items() if column_key(name) == key), default)
+
+    def fingerprint_of(self, columns: Iterable[str]) -> str:
+        """Covers only `columns`, so that editing a note does not make it another case."""
+        return fingerprint({column_key(column): as_text(self.get(column)) for column in columns})
+
+
+class Score(Record):
+    """One check's opinion of one output."""
+
+    passed: bool
+    value: float | None = None
+    expected: str | None = None
+    actual: str | None = None
+    reason: str | None = None
+
+
+class ToolCall(Record):
+    name: str
+    arguments: str
+
+
+class Sample(Record):
+    """One output. It is scored, or it is errored and says nothing about quality."""
+
+    passed: bool | None = None
+    output: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    scores: dict[str, Score] = Field(default_factory=dict)
+    # Why the output fails before any check looks at it, such as invalid JSON.
+    failure: str | None = None
+    error: str | None = None
+    # The long form of either. Unlike them, it may quote the case or the output.
+    detail: str | None = None
+    crashed: bool | None = None
+    latency_ms: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    served_model: str | None = None
+    cached: bool | None = None
+
+    @property
+    def scored(self) -> bool:
+        return self.passed is not None
+
+    def without_text(self) -> "Sample":
+        scores = {name: Score(passed=s.passed, value=s.value) for name, s in self.scores.items()}
+        hidden = {"output": None, "tool_calls": None, "detail": None, "scores": scores}
+        return self.model_copy(update=hidden)
+
+
+class CaseResult(Case):
+    fingerprint: str = ""
+    slices: dict[str, str] = Field(default_factory=dict)
+    samples: list[Sample] = Field(default_factory=list)
+
+    @property
+    def pass_rate(self) -> float | None:
+        outcomes = [sample.passed for sample in self.samples if sample.passed is not None]
+        return sum(outcomes) / len(outcomes) if outcomes else None

@@ -1,0 +1,41 @@
+"""Faults that end a command with a message and an exit code instead of a traceback."""
+
+
+class RegressError(Exception):
+    exit_code = 3
+
+
+class UsageError(RegressError):
+    """Bad configuration or input. The message names the place and the fix."""
+
+    exit_code = 2
+
+
+class MissingKeyError(UsageError):
+    pass
+
+
+class CannotEvaluateError(RegressError):
+    """An outage, a refused key or a spent budget: nothing is known about quality."""
+
+
+class UnknownModelError(CannotEvaluateError):
+    def __init__(self, message: str, model: str) -> None:
+        super().__init__(message)
+        self.model = model
+
+
+class BudgetSpentError(CannotEvaluateError):
+    """The suite's `max_calls` or `max_cost_usd` was reached."""
+
+
+class SampleError(Exception):
+    """One sample could not be had or scored. The run goes on without it."""
+
+    def __init__(self, what: str, detail: str = "") -> None:
+        super().__init__(what)
+        self.detail = detail
+
+
+class CrashError(SampleError):
+    """A crash, hang or context overflow: the target's own failure if the other side is spared."""

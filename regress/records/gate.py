@@ -1,0 +1,31 @@
+"""The limits a team sets on a change."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from regress.records.base import Settings
+
+
+class Gate(Settings):
+    warn: float = Field(default=0.03, ge=0, le=1)
+    """Warn when the pass rate drops by this fraction: 0.03 is 3 points."""
+    fail: float = Field(default=0.08, ge=0, le=1)
+    """Fail when the pass rate drops by this fraction."""
+    slice_fail: float = Field(default=0.3, ge=0, le=1)
+    """Fail when one slice drops by this fraction, and by at least three cases."""
+    confirm: bool = True
+    """Ask again before deciding. False gives plain thresholds on the first samples."""
+    min_pass_rate: float | None = Field(default=None, ge=0, le=1)
+    """Fail below this pass rate, whatever the baseline scored."""
+    cost_rise: float | None = Field(default=None, ge=0)
+    """Warn when the cost of an answer rises by this fraction: 0.5 is 50% more."""
+    latency_rise: float | None = Field(default=None, ge=0)
+    """Warn when the median latency rises by this fraction."""
+
+    @model_validator(mode="after")
+    def _warns_before_it_fails(self) -> Self:
+        if self.warn > self.fail and "warn" in self.model_fields_set:
+            raise ValueError(f"`warn` ({self.warn}) is above `fail` ({self.fail}). Lower it")
+        self.warn = min(self.warn, self.fail)
+        return self

@@ -1,0 +1,152 @@
+"""A run: everything that was asked, what came back, and the verdict."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from regress.records.base import Record, as_text
+from regress.records.case import CaseResult, Sample
+from regress.records.gate import Gate
+from regress.records.target import CheckRecord, Target
+from regress.records.verdict import Count, Verdict
+
+FORMAT_VERSION = 1
+
+
+class Origin(Record):
+    # A GitHub event, `local`, `imported`, or `base` for a base commit evaluated on a PR's behalf.
+    event: str = "local"
+    commit: str | None = None
+    tree: str | None = None
+    dirty: bool = False
+    branch: str | None = None
+    on_default_branch: bool = False
+    pr: int | None = None
+    repository_url: str | None = None
+    job_url: str | None = None
+    demo: bool = False
+
+    @property
+    def is_proposal(self) -> bool:
+        """A change that has not landed, and so answers only for what it does itself."""
+        return self.event in ("pull_request", "merge_group", "local")
+
+
+class Overrides(Record):
+    """What flags, Action inputs and the environment put over the suite file."""
+
+    prompt: str | None = None
+    model: str | None = None
+    judge_model: str | None = None
+    base_url: str | None = None
+
+
+class Fingerprints(Record):
+    target: str = ""
+    cases: str = ""
+    checks: str = ""
+    # The gate's limits, the must-pass marks and the slices.
+    rules: str = ""
+
+
+class Spend(Record):
+    calls: int = 0
+    cached: int = 0
+    cost_usd: float | None = None
+    seconds: float = 0
+
+
+class Confirmation(Record):
+    """Fresh samples of one case, drawn to settle a doubt."""
+
+    against: Literal["baseline", "anchor", "base_test"]
+    case_id: str
+    before: list[Sample] = Field(default_factory=list)
+    after: list[Sample] = Field(default_factory=list)
+
+
+class Run(Record):
+    format_version: int = FORMAT_VERSION
+    tool_version: str | None = None
+    run_id: str
+    suite: str
+    created_at: datetime
+    origin: Origin = Field(default_factory=Origin)
+    may_be_baseline: bool = False
+    accepted: bool = False
+    # The run that later runs are held against, to catch slow drift. It may be this one.
+    anchor_run_id: str | None = None
+    verdict: Verdict
+    spend: Spend = Field(default_factory=Spend)
+    fingerprints: Fingerprints = Field(default_factory=Fingerprints)
+    overrides: Overrides = Field(default_factory=Overrides)
+    target: Target
+    # How JSON was asked for in the end: json_schema, json_object or instructions.
+    output_mode: str | None = None
+    checks: list[CheckRecord] = Field(default_factory=list)
+    gate: Gate = Field(default_factory=Gate)
+    # The columns that the target and the checks read, which case fingerprints cover.
+    columns: list[str] = Field(default_factory=list)
+    input_columns: list[str] = Field(default_factory=list)
+    has_text: bool = True
+    cases: list[CaseResult]
+    confirmations: list[Confirmation] = Field(default_factory=list)
+
+    @property
+    def screened(self) -> Count:
+        return count(sample for case in self.cases for sample in case.samples)
+
+    @property
+    def unscored(self) -> list[CaseResult]:
+        return [case for case in self.cases if case.pass_rate is None]
+
+    def input_of(self, case: CaseResult) -> str:
+        shown = {name: case.get(name) for name in self.input_columns if case.values}
+        if len(shown) == 1:
+            return as_text(*shown.values())
+        return "\n".join(f"{name}: {as_text(value)}" for name, value in shown.items())
+
+    def without_text(self) -> "Run":
+        """The same run with no case text and no output, for `store_text: false`."""
+        run = self.model_copy(deep=True)
+        run.has_text = False
+        for case in run.cases:
+            case.values = {}
+            case.samples = [sample.without_text() for sample in case.samples]
+        for fresh in run.confirmations:
+            fresh.before = [sample.without_text() for sample in fresh.before]
+            fresh.after = [sample.without_text() for sample in fresh.after]
+        if comparison := run.verdict.comparison:
+            for change in (*comparison.broken, *comparison.fixed, *comparison.flaky):
+                change.before = change.before.without_text()
+                change.after = change.after.without_text()
+        return run
+
+
+class Shard(Record):
+    """One job's part of a screen, waiting to be merged."""
+
+    format_version: int = FORMAT_VERSION
+    created_at: datetime
+    number: int
+    of: int
+    fingerprints: Fingerprints
+    spend: Spend
+    samples: dict[str, list[Sample]]
+
+
+def count(samples: Iterable[Sample]) -> Count:
+    outcomes = [sample.passed for sample in samples if sample.passed is not None]
+    return Count(passed=sum(outcomes), total=len(outcomes))
+
+
+def count_check(samples: Iterable[Sample], name: str) -> Count:
+    """An output that no check could read counts against every check."""
+    outcomes = [
+        not sample.failure and sample.scores[name].passed
+        for sample in samples
+        if sample.scored and (sample.failure or name in sample.scores)
+    ]
+    return Count(passed=sum(outcomes), total=len(outcomes))

@@ -1,0 +1,99 @@
+"""A run without its samples, small enough to list thousands."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from statistics import fmean
+
+from pydantic import Field
+
+from regress.records.base import Record
+from regress.records.case import Sample
+from regress.records.run import FORMAT_VERSION, Fingerprints, Origin, Run, Spend, count_check
+from regress.records.verdict import Cause, Count, Status, Usage
+
+MAX_LISTED_CASES = 30
+
+
+class Summary(Record):
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    suite: str
+    created_at: datetime
+    origin: Origin
+    may_be_baseline: bool
+    accepted: bool
+    anchor_run_id: str | None = None
+    baseline_run_id: str | None = None
+    status: Status
+    causes: list[Cause]
+    headline: str
+    screened: Count
+    cases: int
+    errors: int
+    delta: float | None = None
+    broken: list[str] = Field(default_factory=list)
+    checks: dict[str, Count]
+    usage: Usage
+    spend: Spend
+    label: str
+    model: str | None = None
+    prompt_fingerprint: str | None = None
+    fingerprints: Fingerprints
+
+    @property
+    def is_good(self) -> bool:
+        return self.status in ("pass", "warn")
+
+    def is_of(self, target: str, tree: str | None) -> bool:
+        """A target whose fingerprint may miss a change is told by the commit's whole `tree`."""
+        return self.fingerprints.target == target and tree in (None, self.origin.tree)
+
+
+def summarize(run: Run) -> Summary:
+    samples = [sample for case in run.cases for sample in case.samples]
+    verdict, comparison = run.verdict, run.verdict.comparison
+    return Summary(
+        run_id=run.run_id,
+        suite=run.suite,
+        created_at=run.created_at,
+        origin=run.origin,
+        may_be_baseline=run.may_be_baseline,
+        accepted=run.accepted,
+        anchor_run_id=run.anchor_run_id,
+        baseline_run_id=comparison.baseline_run_id if comparison else None,
+        status=verdict.status,
+        causes=verdict.causes,
+        headline=verdict.headline,
+        screened=run.screened,
+        cases=len(run.cases),
+        errors=len(run.unscored),
+        delta=comparison.delta if comparison else None,
+        broken=[case.id for case in comparison.broken[:MAX_LISTED_CASES]] if comparison else [],
+        checks={check.name: count_check(samples, check.name) for check in run.checks},
+        usage=usage_of(samples),
+        spend=run.spend,
+        label=run.target.label,
+        model=run.target.model,
+        prompt_fingerprint=run.target.prompt.fingerprint if run.target.prompt else None,
+        fingerprints=run.fingerprints,
+    )
+
+
+def usage_of(samples: Sequence[Sample]) -> Usage:
+    """Latency percentiles, and the mean tokens and cost of one answer."""
+    latencies = sorted(s.latency_ms for s in samples if s.latency_ms is not None)
+
+    def percentile(fraction: float) -> float | None:
+        return latencies[round(fraction * (len(latencies) - 1))] if latencies else None
+
+    def mean(field: str) -> float | None:
+        known = [value for s in samples if (value := getattr(s, field)) is not None]
+        return fmean(known) if known else None
+
+    return Usage(
+        latency_p50_ms=percentile(0.5),
+        latency_p95_ms=percentile(0.95),
+        input_tokens=mean("input_tokens"),
+        output_tokens=mean("output_tokens"),
+        cost_usd=mean("cost_usd"),
+    )

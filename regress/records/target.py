@@ -1,0 +1,69 @@
+"""The thing under test, recorded fully enough to be asked again."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from regress.records.base import Record, Settings, fingerprint
+
+
+class Prompt(Settings):
+    version_id: str | None = None
+    description: str | None = None
+    system_prompt: str | None = None
+    few_shot_examples: list[dict[str, Any]] | None = None
+    user_prompt: str | None = None
+    messages: list[dict[str, Any]] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        parts = self.system_prompt or self.user_prompt or self.few_shot_examples
+        if self.messages and parts:
+            raise ValueError("give either `messages`, or `system_prompt` and its companions")
+        if not (self.messages or parts):
+            raise ValueError("the prompt is empty. Add `system_prompt` or `messages`")
+        return self
+
+    @property
+    def fingerprint(self) -> str:
+        """Leaves out the labels that never reach the model."""
+        parts = self.model_dump(exclude={"version_id", "description"})
+        return fingerprint({key: value for key, value in parts.items() if value})
+
+
+class Target(Record):
+    kind: Literal["model", "python", "command", "http", "recorded"]
+    prompt: Prompt | None = None
+    prompt_path: str | None = None
+    input: str | None = None
+    model: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+    endpoint: str | None = None
+    output_schema: dict[str, Any] | None = None
+    tools: list[dict[str, Any]] | None = None
+    # For other kinds than a model: what is called, and a fingerprint of what stands behind it.
+    settings: dict[str, Any] = Field(default_factory=dict)
+    sources: str | None = None
+    # True when it may depend on more than is recorded here, and so never counts as unchanged.
+    opaque: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        parts = self.model_dump(exclude={"prompt", "prompt_path", "opaque"}, exclude_none=True)
+        # Keys are sorted for hashing, but the order of fields changes what a model writes.
+        order = list((self.output_schema or {}).get("properties", {}))
+        return fingerprint([parts, order, self.prompt and self.prompt.fingerprint])
+
+    @property
+    def label(self) -> str:
+        return (self.prompt and self.prompt.version_id) or self.prompt_path or self.kind
+
+    def same_as(self, other: "Target") -> bool:
+        return not (self.opaque or other.opaque) and self.fingerprint == other.fingerprint
+
+
+class CheckRecord(Record):
+    name: str
+    type: str
+    settings: dict[str, Any] = Field(default_factory=dict)
+    fingerprint: str = ""

@@ -1,0 +1,109 @@
+"""The answer to "did it get worse?". It is computed once and stored; views only render it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from regress.records.base import Record
+from regress.records.case import Sample
+
+Status = Literal["pass", "warn", "fail", "error", "skipped", "not_evaluated"]
+Cause = Literal["change", "provider", "test", "drift"]
+# confirmed: on fresh samples. screened: too little differed to ask again.
+# stored: the old side could not be asked again. plain: thresholds alone.
+Method = Literal["confirmed", "screened", "stored", "plain"]
+
+
+def quoted(text: str, most: int = 120) -> str:
+    """Marks a user's words inside one of our sentences, so that views can set them as code."""
+    return "`" + " ".join(text.replace("`", "'").split())[:most] + "`"
+
+
+class Finding(Record):
+    """One reason for the verdict, as a sentence."""
+
+    level: Literal["note", "warn", "fail"]
+    text: str
+    cause: Cause | None = None
+
+
+class Count(Record):
+    passed: int
+    total: int
+
+    @property
+    def rate(self) -> float | None:
+        return self.passed / self.total if self.total else None
+
+    def __str__(self) -> str:
+        return f"{self.passed}/{self.total}"
+
+
+class Shift(Record):
+    """A check's or a slice's screened samples on both sides."""
+
+    name: str
+    column: str | None = None
+    before: Count
+    after: Count
+
+    @property
+    def delta(self) -> float:
+        return (self.after.rate or 0) - (self.before.rate or 0)
+
+
+class CaseChange(Record):
+    id: str
+    before: Sample
+    after: Sample
+    before_count: Count
+    after_count: Count
+    confirmed: bool
+
+
+class Usage(Record):
+    """The target's screened samples; the judge is left out."""
+
+    latency_p50_ms: float | None = None
+    latency_p95_ms: float | None = None
+    input_tokens: float | None = None
+    output_tokens: float | None = None
+    cost_usd: float | None = None
+
+
+class Comparison(Record):
+    baseline_run_id: str
+    baseline_label: str
+    method: Method
+    changes: list[str] = Field(default_factory=list)
+    before: Count
+    after: Count
+    delta: float
+    interval: tuple[float, float]
+    p_value: float | None = None
+    detectable_drop: float | None = None
+    broken: list[CaseChange] = Field(default_factory=list)
+    fixed: list[CaseChange] = Field(default_factory=list)
+    flaky: list[CaseChange] = Field(default_factory=list)
+    checks: list[Shift] = Field(default_factory=list)
+    slices: list[Shift] = Field(default_factory=list)
+    usage_before: Usage
+    usage_after: Usage
+
+
+class Drift(Record):
+    """Where the run stands against the longer past."""
+
+    trailing_runs: int
+    trailing_average: float
+    anchor_run_id: str | None = None
+    anchor_delta: float | None = None
+
+
+class Verdict(Record):
+    status: Status
+    headline: str
+    causes: list[Cause] = Field(default_factory=list)
+    findings: list[Finding] = Field(default_factory=list)
+    comparison: Comparison | None = None
+    drift: Drift | None = None

@@ -1,0 +1,19 @@
+"""Numbers and lists as they read in a sentence."""
+
+from collections.abc import Sequence
+from typing import SupportsFloat
+
+from regress.records.verdict import quoted
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def points(fraction: SupportsFloat) -> str:
+    return f"{abs(float(fraction)) * 100:.1f} points"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + rest
