@@ -1,0 +1,136 @@
+"""What the gate's answers mean for this run, as sentences."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from regress.gate.comparison import Pairing
+from regress.gate.evidence import CAP
+from regress.gate.inquiry import Outcome
+from regress.gate.rules import Level, questions_for_change
+from regress.gate.sequential import Answer, decide_on_screen
+from regress.records.case import Sample
+from regress.records.run import Run
+from regress.records.verdict import Cause, Comparison, Finding, quoted
+from regress.records.words import listed, plural, points
+
+LEVELS: dict[Level, Literal["note", "warn", "fail"]] = {
+    Level.PASS: "note",
+    Level.WARN: "warn",
+    Level.FAIL: "fail",
+}
+
+
+def note(text: str) -> Finding:
+    return Finding(level="note", text=text)
+
+
+def about_change(pairing: Pairing, outcome: Outcome, comparison: Comparison) -> list[Finding]:
+    findings = []
+    if (overall := outcome.answer("overall")) and overall.level:
+        text = f"The pass rate fell {points(overall.drop)}{_evidence(overall, comparison)}."
+        findings.append(Finding(level=LEVELS[overall.level], cause="change", text=text))
+    elif overall and overall.too_close:
+        findings.append(
+            note(f"{TOO_CLOSE}: a drop of {points(overall.drop)} could not be told from noise.")
+        )
+
+    failed = [answer for answer in outcome.answers if answer.level is Level.FAIL]
+    ids = [pairing.new[a.question.cases[0]].id for a in failed if a.question.kind == "must_pass"]
+    if ids:
+        text = f"{plural(len(ids), 'must-pass case')} broke: {listed(ids)}."
+        findings.append(Finding(level="fail", cause="change", text=text))
+    collapsed = sorted((a for a in failed if a.question.kind == "slice"), key=lambda a: -a.drop)
+    for answer in collapsed[:3]:
+        text = f"The slice {quoted(answer.question.name)} collapsed: it fell {points(answer.drop)}."
+        findings.append(Finding(level="fail", cause="change", text=text))
+    return findings
+
+
+TOO_CLOSE = "Too close to call"
+
+
+def _evidence(answer: Answer, comparison: Comparison) -> str:
+    broken = f"{plural(len(comparison.broken), 'case')} broke" if comparison.broken else ""
+    moved = (
+        f"{comparison.before} to {comparison.after}"
+        if comparison.after.rate != comparison.before.rate
+        else ""
+    )
+    facts = "; ".join(filter(None, [moved, broken]))
+    confirmed = ", and asking again confirmed it" if comparison.method == "confirmed" else ""
+    return f" ({facts}){confirmed}" if facts else confirmed
+
+
+def about_provider(
+    run: Run, pairing: Pairing, outcome: Outcome, asked_again: Iterable[Sample]
+) -> list[Finding]:
+    answer = outcome.answer("provider")
+    if answer is None:
+        return []
+    screen, fresh = pairing.screen, outcome.evidence.old
+    died = (
+        screen.must_pass & (screen.stored.rates == 1) & (fresh.samples == CAP) & (fresh.passes == 0)
+    )
+    if not (answer.level or died.any()):
+        if not (answer.too_close and outcome.evidence.old.samples.all()):
+            return []
+        text = f"the unchanged prompt scores {points(answer.drop)} lower than it did, which may be noise"
+        return [note(f"{TOO_CLOSE}: {text}.")]
+
+    what = f"scores {points(answer.drop)} lower than it did"
+    if died.any():
+        ids = [pairing.new[index].id for index in np.flatnonzero(died)]
+        what = f"now always fails {plural(len(ids), 'must-pass case')}, {listed(ids)}"
+    was, now = _served(s for samples in pairing.old for s in samples), _served(asked_again)
+    served = f"served by {was} then and {now} now" if was != now else f"still served as {now}"
+    subject = "the unchanged prompt" if outcome.unchanged else "the old prompt, asked again,"
+    severe = answer.level is Level.FAIL or died.any()
+    return [
+        Finding(
+            level="fail" if severe and run.origin.event == "schedule" else "warn",
+            cause="provider",
+            text=f"The provider's model changed: {subject} {what}{f' ({served})' if now else ''}.",
+        )
+    ]
+
+
+def _served(samples: Iterable[Sample]) -> str:
+    return listed(sorted({sample.served_model for sample in samples if sample.served_model}))
+
+
+def about_limits(run: Run, comparison: Comparison | None) -> list[Finding]:
+    """The optional limits, which are plain thresholds on the screen."""
+    findings = []
+    floor, rate = run.gate.min_pass_rate, run.screened.rate
+    if floor is not None and rate is not None and rate < floor:
+        text = f"The pass rate, {rate:.1%}, is below the suite's floor of {floor:.1%}."
+        cause: Cause | None = "change" if comparison and comparison.changes else None
+        findings.append(Finding(level="fail", cause=cause, text=text))
+    if comparison and comparison.changes:
+        before, after = comparison.usage_before, comparison.usage_after
+        rises: Sequence[tuple[str, float | None, float | None, float | None]] = (
+            ("cost of an answer", run.gate.cost_rise, before.cost_usd, after.cost_usd),
+            ("median latency", run.gate.latency_rise, before.latency_p50_ms, after.latency_p50_ms),
+        )
+        for name, limit, old, new in rises:
+            if limit is not None and old and new and new > old and new / old - 1 >= limit:
+                text = f"The {name} rose {new / old - 1:.0%}; the limit is {limit:.0%}."
+                findings.append(Finding(level="warn", cause="change", text=text))
+    return findings
+
+
+def about_cut_short(pairing: Pairing, run: Run, outcome: Outcome, why: str | None) -> list[Finding]:
+    """Running out of budget must not turn a plain drop green, nor an unconfirmed one red."""
+    if why is None:
+        return []
+    found = [note(f"Confirming was cut short, so this is the best verdict so far. {why}")]
+    screen = pairing.screen
+    on_screen = decide_on_screen(screen, questions_for_change(screen, run.gate), test=True)
+    if not any(answer.level for answer in outcome.answers) and any(a.level for a in on_screen):
+        text = "The first samples show a regression, but confirming it was cut short."
+        found.append(
+            Finding(level="warn", cause="provider" if outcome.unchanged else "change", text=text)
+        )
+    return found

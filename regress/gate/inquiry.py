@@ -1,0 +1,97 @@
+"""The gate's three inquiries: into a change, into slow drift, and into an edited test."""
+
+from dataclasses import dataclass, replace
+
+from regress.gate import rules
+from regress.gate.changes import PAIRS_TO_CONFIRM, Changes, classify, confirm_broken
+from regress.gate.evidence import Asking, Evidence, Screen
+from regress.gate.rules import Level, Question
+from regress.gate.sequential import Answer, confirm_gain, decide_on_screen, investigate
+from regress.gate.tally import Tally
+from regress.records.gate import Gate
+from regress.records.verdict import Method
+
+
+@dataclass(frozen=True)
+class Outcome:
+    evidence: Evidence
+    answers: list[Answer]
+    method: Method
+    gained: bool = False
+    # One target on both sides, so the stored samples stand against fresh ones.
+    unchanged: bool = False
+
+    def answer(self, kind: str) -> Answer | None:
+        return next((answer for answer in self.answers if answer.question.kind == kind), None)
+
+    def level(self, kind: str) -> Level:
+        levels = (answer.level for answer in self.answers if answer.question.kind == kind)
+        return max(levels, default=Level.PASS)
+
+    def best(self) -> tuple[Tally, Tally]:
+        """The samples that the estimate of the change rests on."""
+        screen, fresh = self.evidence.screen, self.evidence.old
+        if self.unchanged:
+            return screen.stored, fresh.where(fresh.samples > 0, screen.new)
+        return self.evidence.best()
+
+    def pooled(self) -> tuple[Tally, Tally]:
+        """Every sample of each side."""
+        evidence, screen = self.evidence, self.evidence.screen
+        if self.unchanged:
+            return screen.stored, screen.new + evidence.old
+        return screen.stored + evidence.old, screen.new + evidence.new
+
+    def changes(self) -> Changes:
+        fresh = self.evidence.old if self.unchanged else self.evidence.new
+        return classify(*self.pooled(), confirmed=fresh.samples >= PAIRS_TO_CONFIRM - 1)
+
+
+def into_change(screen: Screen, gate: Gate, *, watch_provider: bool) -> Asking[Outcome]:
+    questions = rules.questions_for_change(screen, gate)
+    if watch_provider:
+        questions.append(rules.provider_question(screen, gate, rules.PROVIDER))
+    return (yield from _inquire(screen, questions, gate))
+
+
+def into_provider(screen: Screen, gate: Gate) -> Asking[Outcome]:
+    """The target is unchanged, so only the provider can have moved."""
+    evidence = Evidence(screen)
+    question = rules.provider_question(screen, gate, rules.OVERALL)
+    answers = yield from investigate(evidence, [question])
+    return Outcome(evidence, answers, _method(evidence), unchanged=True)
+
+
+def into_drift(screen: Screen, gate: Gate) -> Asking[Outcome]:
+    return (yield from _inquire(screen, [rules.overall_question(screen, gate, rules.DRIFT)], gate))
+
+
+def into_cases(screen: Screen) -> Asking[Outcome]:
+    """Each must-pass case on its own."""
+    evidence = Evidence(screen)
+    answers = yield from investigate(evidence, rules.must_pass_questions(screen, rules.BASE_TEST))
+    return Outcome(evidence, answers, _method(evidence))
+
+
+def without_asking(screen: Screen, questions: list[Question], *, test: bool) -> Outcome:
+    answers = decide_on_screen(screen, questions, test=test)
+    overall = next((a for a in answers if a.question.kind == "overall"), None)
+    gained = False
+    if overall and overall.drop < 0:
+        mirrored = replace(screen, old=screen.new, new=screen.old)
+        gained = bool(decide_on_screen(mirrored, [overall.question], test=test)[0].level)
+    return Outcome(Evidence(screen), answers, "stored" if test else "plain", gained)
+
+
+def _inquire(screen: Screen, questions: list[Question], gate: Gate) -> Asking[Outcome]:
+    evidence = Evidence(screen)
+    answers = yield from investigate(evidence, questions)
+    gained = False
+    if not any(answer.level for answer in answers):
+        gained = yield from confirm_gain(evidence, rules.exactly(gate.warn))
+    yield from confirm_broken(evidence)
+    return Outcome(evidence, answers, _method(evidence), gained)
+
+
+def _method(evidence: Evidence) -> Method:
+    return "confirmed" if evidence.old.samples.any() else "screened"

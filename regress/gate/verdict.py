@@ -1,0 +1,129 @@
+"""Findings become one status and one sentence."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from regress.gate import findings, rules
+from regress.gate.comparison import Pairing, compare
+from regress.gate.guard import is_same_case
+from regress.gate.inquiry import without_asking
+from regress.records.case import Sample
+from regress.records.errors import UsageError
+from regress.records.run import Run
+from regress.records.verdict import Comparison, Drift, Finding, Status, Verdict, quoted
+from regress.records.words import listed, plural, points
+
+_SEVERITY = {"fail": 0, "warn": 1, "note": 2}
+
+
+def conclude(
+    run: Run,
+    found: Sequence[Finding],
+    comparison: Comparison | None = None,
+    drift: Drift | None = None,
+    *,
+    gained: bool = False,
+) -> Verdict:
+    ranked = sorted(found, key=lambda finding: _SEVERITY[finding.level])
+    alarm = ranked[0] if ranked and ranked[0].level != "note" else None
+    status: Status = "pass" if alarm is None else "warn"
+    if alarm is None:
+        close = [f for f in ranked if f.text.startswith(findings.TOO_CLOSE)]
+        headline = close[0].text if close else _all_clear(run, comparison, gained)
+    elif alarm.level == "warn":
+        headline = _prefixed("Warning", alarm.text)
+    elif run.accepted:
+        headline = _prefixed("Accepted regression", alarm.text)
+    else:
+        status, headline = "fail", _prefixed("Regression", alarm.text)
+    return Verdict(
+        status=status,
+        headline=headline,
+        causes=list(dict.fromkeys(finding.cause for finding in ranked if finding.cause)),
+        findings=ranked,
+        comparison=comparison,
+        drift=drift,
+    )
+
+
+def unscored_verdict(run: Run, old: dict[str, list[Sample]] | None = None) -> Verdict | None:
+    """An error, if too much is unscored to say anything. `old` adds the base's side."""
+    lacking = {case.id: case.samples for case in run.unscored}
+    for case_id, samples in (old or {}).items():
+        if samples and not any(sample.scored for sample in samples):
+            lacking.setdefault(case_id, samples)
+    vital = [case.id for case in run.cases if case.must_pass and case.id in lacking]
+    if len(lacking) <= rules.MAX_UNSCORED * len(run.cases) and not vital:
+        return None
+    reasons = Counter(sample.error for samples in lacking.values() for sample in samples[:1])
+    reason = reasons.most_common(1)[0][0] if reasons else None
+    which = (
+        f"must-pass {listed(vital)}"
+        if vital
+        else f"{len(lacking):,} of {plural(len(run.cases), 'case')}"
+    )
+    because = f" ({quoted(reason)})" if reason else ""
+    return Verdict(
+        status="error", headline=f"Could not evaluate: {which} could not be scored{because}."
+    )
+
+
+def about_errors(run: Run) -> list[Finding]:
+    ids = [case.id for case in run.unscored]
+    text = (
+        f"{plural(len(ids), 'case')} could not be scored, and count on neither side: {listed(ids)}."
+    )
+    return [findings.note(text)] if ids else []
+
+
+def compare_stored(baseline: Run, run: Run) -> Verdict:
+    """Gates two finished runs on their stored samples, with no model."""
+    current = {case.id: case for case in run.cases}
+    old = {
+        case.id: case.samples
+        for case in baseline.cases
+        if case.id in current and is_same_case(case, current[case.id], baseline, run)
+    }
+    pairing = Pairing.of(run.cases, old)
+    if not pairing.new:
+        raise UsageError(
+            f"{baseline.run_id} and {run.run_id} have no scored case in common. "
+            "Cases are matched by `id`: check that both come from the same golden set."
+        )
+    questions = rules.questions_for_change(pairing.screen, run.gate)
+    outcome = without_asking(pairing.screen, questions, test=run.gate.confirm)
+    comparison = compare(baseline, run, pairing, outcome)
+    found = findings.about_change(pairing, outcome, comparison)
+    if left_out := len({case.id for case in baseline.cases} | current.keys()) - len(pairing.new):
+        found.append(
+            findings.note(
+                f"Left out, as not scored alike on both sides: {plural(left_out, 'case')}."
+            )
+        )
+    if len({baseline.fingerprints.checks, run.fingerprints.checks} - {""}) > 1:
+        found.append(findings.note("The two runs were scored by different checks."))
+    return conclude(
+        run.model_copy(update={"accepted": False}), found, comparison, gained=outcome.gained
+    )
+
+
+def _prefixed(prefix: str, sentence: str) -> str:
+    return f"{prefix}: {sentence[0].lower()}{sentence[1:]}"
+
+
+def _all_clear(run: Run, comparison: Comparison | None, gained: bool) -> str:
+    if comparison is None:
+        return f"Nothing to compare with yet: {run.screened} pass ({run.screened.rate or 0:.1%})."
+    before, after = comparison.before, comparison.after
+    if gained:
+        return f"Improved: the pass rate rose {points(comparison.delta)} ({before} to {after})."
+    if before == after:
+        return f"No regression: {after} pass, as before."
+    why = ""
+    if (after.rate or 0) < (before.rate or 0):
+        why = "; the drop is too small to matter"
+        if comparison.method == "confirmed" and not comparison.broken:
+            why = "; asking again showed the gap to be noise"
+        elif comparison.flaky and not comparison.broken:
+            why = "; only flaky cases differ"
+    return f"No regression: {after} pass, against {before} before{why}."
