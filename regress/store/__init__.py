@@ -1,0 +1,1 @@
+"""Where runs are kept, and which of them is the baseline."""

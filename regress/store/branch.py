@@ -1,0 +1,115 @@
+"""Runs on a git branch, reached through a scratch repository."""
+
+import random
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from regress.records.errors import UsageError
+from regress.store.base import Store
+from regress.store.git import Git, GitError, Remote
+from regress.store.names import RUNS_FOLDER
+
+DEFAULT_BRANCH = "regress-data"
+MAX_PUSH_ATTEMPTS = 30
+COMMITTER = "github-actions[bot] <41898282+github-actions[bot]@users.noreply.github.com>"
+_TIP, _DRAFT = "refs/remotes/origin/data", "refs/heads/draft"
+_RULES = ("GH006", "GH013", "hook declined", "protected branch")
+_DENIED = ("error: 403", "error: 401", "Permission", "denied", "Authentication", "Username")
+
+# Content by path; None removes a file or a folder.
+Files = Mapping[str, bytes | None]
+
+
+class BranchStore(Store):
+    """Lists the branch from its trees alone, and downloads a file only when it is read."""
+
+    def __init__(
+        self, scratch: Path, remote: Remote, branch: str, suite: str | None = None
+    ) -> None:
+        super().__init__()
+        self.branch = branch
+        self._folder = f"{RUNS_FOLDER}/{suite}/" if suite else f"{RUNS_FOLDER}/"
+        self._git = Git.scratch(scratch, remote)
+        if self._git.ask("check-ref-format", f"refs/heads/{branch}") is None:
+            raise UsageError(f"{branch!r} is not a valid branch name. Choose another data branch.")
+        self._downloaded: set[str] = set()
+        self.tip: str | None = None
+        self.files: dict[str, str] = {}
+        self.refresh()
+
+    def __str__(self) -> str:
+        return f"the branch {self.branch}"
+
+    def refresh(self) -> None:
+        super().refresh()
+        try:
+            self._git.fetch(f"+refs/heads/{self.branch}:{_TIP}", leave_out="blob:none", depth=1)
+        except GitError as error:
+            if "couldn't find remote ref" not in str(error):
+                raise
+            self.tip, self.files = None, {}
+        else:
+            self._move_to(self._git.text("rev-parse", _TIP))
+
+    def paths(self) -> Iterable[str]:
+        return (path for path in self.files if path.startswith(self._folder))
+
+    def read(self, paths: Sequence[str]) -> dict[str, bytes]:
+        names = {path: self.files[path] for path in paths if path in self.files}
+        if not names:
+            return {}
+        self._git.download(set(names.values()) - self._downloaded)
+        self._downloaded.update(names.values())
+        blobs = self._git.blobs(list(names.values()))
+        return {path: blob for path, blob in zip(names, blobs, strict=True) if blob is not None}
+
+    def commit(self, message: str, files: Callable[[], Files]) -> str:
+        """Never forces. After losing a race it asks `files` again, on top of the winner."""
+        for attempt in range(1, MAX_PUSH_ATTEMPTS + 1):
+            self._git.run("fast-import", "--quiet", "--force", feed=self._stream(message, files()))
+            try:
+                self._git.run("push", "--no-thin", "origin", f"{_DRAFT}:refs/heads/{self.branch}")
+            except GitError as error:
+                if attempt == MAX_PUSH_ATTEMPTS or self._advice(error):
+                    raise GitError(f"{self._advice(error)} ({error})".strip()) from error
+                stale = self.tip
+                time.sleep(random.uniform(0, min(0.15 * attempt, 2)))
+                self.refresh()
+                if self.tip == stale and attempt >= 3:
+                    raise
+            else:
+                break
+        pushed = self._git.text("rev-parse", _DRAFT)
+        self._git.run("update-ref", _TIP, pushed)
+        super().refresh()
+        self._move_to(pushed)
+        return pushed
+
+    def _move_to(self, tip: str) -> None:
+        if tip != self.tip:
+            self.tip, self.files = tip, self._git.tree(tip)
+
+    def _stream(self, message: str, files: Files) -> bytes:
+        def data(content: bytes) -> bytes:
+            return b"data %d\n%s\n" % (len(content), content)
+
+        parts = [
+            f"reset {_DRAFT}\ncommit {_DRAFT}\n".encode(),
+            f"committer {COMMITTER} {int(time.time())} +0000\n".encode(),
+            data(message.encode()),
+            f"from {self.tip}\n".encode() if self.tip else b"",
+        ]
+        for path, content in files.items():
+            if content is None:
+                parts.append(f"D {path}\n".encode())
+            else:
+                parts.append(f"M 100644 inline {path}\n".encode() + data(content))
+        return b"".join(parts)
+
+    def _advice(self, error: GitError) -> str:
+        if any(sign in str(error) for sign in _RULES):
+            return f"A branch rule refuses pushes to {self.branch}. Exclude that branch from it."
+        if any(sign in str(error) for sign in _DENIED):
+            return "The token may not push. Give the job the permission `contents: write`."
+        return ""

@@ -1,0 +1,45 @@
+"""The project's own history, fetched piecemeal so that a depth-1 checkout is enough."""
+
+from functools import cached_property
+from pathlib import Path
+
+from regress.store.git import Git, Remote
+
+# Ancestry is fetched to the first depth, and further only when no run is found within it.
+DEPTHS = (200, 5_000, 200_000)
+
+
+class Commits:
+    def __init__(self, scratch: Path, remote: Remote) -> None:
+        self._scratch, self._remote = scratch, remote
+        self._fetched: set[str] = set()
+
+    # Two repositories, because git will not add trees to a commit that it fetched without them.
+    @cached_property
+    def _graph(self) -> Git:
+        return Git.scratch(self._scratch / "graph", self._remote)
+
+    @cached_property
+    def _trees(self) -> Git:
+        return Git.scratch(self._scratch / "trees", self._remote)
+
+    def first_parents(self, commit: str, depth: int) -> list[str]:
+        """Nearest first, starting with `commit` itself."""
+        self._graph.fetch(commit, leave_out="tree:0", depth=depth)
+        return self._graph.text(
+            "rev-list", "--first-parent", f"--max-count={depth}", commit
+        ).split()
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        for depth in DEPTHS:
+            self._graph.fetch(one, other, leave_out="tree:0", depth=depth)
+            if base := self._graph.ask("merge-base", one, other):
+                return base
+        return None
+
+    def at(self, commit: str) -> Git:
+        """A repository in which that commit's files can be read."""
+        if commit not in self._fetched:
+            self._trees.fetch(commit, leave_out="blob:none", depth=1)
+            self._fetched.add(commit)
+        return self._trees

@@ -1,0 +1,62 @@
+"""Run ids and paths. An id says enough to choose among thousands of runs without opening them."""
+
+import re
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from regress.records.formats import COMPRESSED_RESULTS, RESULTS
+from regress.records.run import Origin, Run
+
+RUNS_FOLDER = "data/runs"
+SHARDS_FOLDER = "data/shards"
+COMMIT_CHARACTERS = 8
+_ID = re.compile(r"\d{8}-\d{6}-(?:pr(\d+)|(queue)|([0-9a-f]{8})|[a-z]+)(-accepted)?-[0-9a-f]+")
+
+
+class Hints(NamedTuple):
+    pr: int | None = None
+    queued: bool = False
+    commit: str | None = None
+    accepted: bool = False
+
+
+def new_run_id(created_at: datetime, origin: Origin, *, accepted: bool) -> str:
+    if origin.event == "merge_group":
+        label = "queue"
+    elif origin.event == "pull_request":
+        label = f"pr{origin.pr}"
+    elif origin.event in ("local", "base") or not origin.commit:
+        label = "demo" if origin.demo else origin.event.replace("_", "")
+    else:
+        label = origin.commit[:COMMIT_CHARACTERS]
+    # Milliseconds lead the suffix, so that ids sort by time.
+    suffix = f"{created_at.microsecond // 1000:03}{secrets.token_hex(3)}"
+    return f"{created_at:%Y%m%d-%H%M%S}-{label}{'-accepted' if accepted else ''}-{suffix}"
+
+
+def hints(run_id: str) -> Hints:
+    if match := _ID.fullmatch(run_id):
+        pr, queued, commit, accepted = match.groups()
+        return Hints(int(pr) if pr else None, bool(queued), commit, bool(accepted))
+    return Hints()
+
+
+def in_time_order(run_ids: Iterable[str]) -> list[str]:
+    return sorted(run_ids, key=lambda id_: (id_[:15], id_.rpartition("-")[2], id_))
+
+
+def branch_folder(run: Run) -> str:
+    return f"{RUNS_FOLDER}/{run.suite}/{run.created_at:%Y-%m}/{run.run_id}"
+
+
+def results_by_id(paths: Iterable[str]) -> dict[str, str]:
+    """A run is any folder, at any depth, that holds results; its name is the run's id."""
+    found = (PurePosixPath(p) for p in paths if p.endswith((RESULTS, COMPRESSED_RESULTS)))
+    return {
+        path.parent.name: str(path)
+        for path in found
+        if path.name in (RESULTS, COMPRESSED_RESULTS) and path.parent.name
+    }
