@@ -1,0 +1,157 @@
+"""What every check shares: the part of the output it reads, its arguments, and negation."""
+
+import re
+from abc import abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator
+
+from regress.records.base import Settings, as_text
+from regress.records.case import Case, Sample, Score
+from regress.targets.connection import Connection, checked_url
+from regress.targets.output import field_at, read_json
+from regress.targets.session import Session, Slot
+from regress.targets.templates import columns_in, fill
+
+MAX_SHOWN_CHARACTERS = 2000
+
+
+class NoAnswerError(Exception):
+    """The output holds nothing for the check to read, which fails it."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a check may need besides the answer."""
+
+    session: Session
+    connection: Connection
+    folder: Path
+    case: Case
+    input: Any
+    sample: Sample
+    slot: Slot
+
+
+def checked_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from error
+    return pattern
+
+
+class Check(Settings):
+    # The settings that may come from a column. An empty cell for the first skips the check.
+    templated: ClassVar[tuple[str, ...]] = ()
+
+    type: str
+    name: str = ""
+    """Shown in reports. By default, the field and the type."""
+    field: str | None = None
+    """A dotted path into a JSON output. By default, the whole text."""
+    extract: Annotated[str, AfterValidator(checked_pattern)] | None = None
+    """A regular expression. The check reads its last match, or that match's first group."""
+    negate: bool = False
+    """Pass where the check would fail, and fail where it would pass."""
+
+    def columns(self) -> list[str]:
+        return columns_in([getattr(self, name) for name in self.templated])
+
+    def reads_whole_case(self) -> bool:
+        return False
+
+    def sources(self) -> list[str]:
+        """The files that its scores depend on."""
+        return []
+
+    def arguments(self, case: Case) -> dict[str, Any] | None:
+        """None where the check is skipped. Raises ValueError for a cell that it cannot use."""
+        values = {name: fill(getattr(self, name), case) for name in self.templated}
+        if self.skips(values):
+            return None
+        return self.prepare(values)
+
+    def skips(self, values: dict[str, Any]) -> bool:
+        first = self.templated[0] if self.templated else None
+        return bool(first and is_empty(values[first]) and columns_in(getattr(self, first)))
+
+    def prepare(self, values: dict[str, Any]) -> dict[str, Any]:
+        return values
+
+    async def apply(self, context: Context) -> Score | None:
+        arguments = self.arguments(context.case)
+        if arguments is None:
+            return None
+        try:
+            answer = self._read(context.sample.output or "")
+            score = await self.score(answer, arguments, context)
+        except NoAnswerError as missing:
+            # Negation does not turn a missing answer into a right one.
+            wanted = arguments.get("expected")
+            return Score(passed=False, expected=shown(wanted) or None, reason=str(missing))
+        if self.field or self.extract:
+            score.actual = score.actual or shown(answer)
+        if self.negate:
+            score.passed = not score.passed
+            score.expected = score.expected and f"not: {score.expected}"
+        return score
+
+    @abstractmethod
+    async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score: ...
+
+    def _read(self, output: str) -> Any:
+        answer: Any = output
+        if self.field:
+            try:
+                answer = field_at(read_json(output), self.field)
+            except (ValueError, LookupError):
+                raise NoAnswerError(f"The output has no JSON field {self.field}.") from None
+        if self.extract:
+            matches = list(re.finditer(self.extract, as_text(answer)))
+            if not matches:
+                raise NoAnswerError(f"Nothing in the output matches {self.extract}.")
+            answer = matches[-1][1 if matches[-1].re.groups else 0] or ""
+        return answer
+
+
+class ModelCheck(Check):
+    """A check that asks a model."""
+
+    model: str | None = None
+    base_url: Annotated[str, AfterValidator(checked_url)] | None = None
+    """By default, the suite's."""
+    api_key_env: str | None = None
+    """The variable that holds the key for `base_url`."""
+
+    def connection(self, suites: Connection) -> Connection:
+        return suites.elsewhere(self.base_url, self.api_key_env)
+
+
+def is_empty(value: object) -> bool:
+    return value is None or value == [] or (isinstance(value, str) and not value.strip())
+
+
+def as_list(value: Any) -> list[Any]:
+    """A spreadsheet cell holds a list as JSON."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError):
+            value = read_json(value)
+    return value if isinstance(value, list) else [value]
+
+
+def as_json(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return read_json(value)
+    except ValueError as error:
+        raise ValueError(f"{shown(value)[:60]!r} is not JSON: {error}") from error
+
+
+def shown(value: object) -> str:
+    text = as_text(value)
+    return text if len(text) <= MAX_SHOWN_CHARACTERS else f"{text[:MAX_SHOWN_CHARACTERS]}…"

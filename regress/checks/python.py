@@ -1,0 +1,46 @@
+"""A team's own function as a check."""
+
+import sys
+from typing import Any, Literal
+
+from regress.checks.base import Check, Context, shown
+from regress.records.case import Score
+from regress.records.errors import SampleError
+from regress.targets.custom import Function, source_of
+
+
+class PythonCheck(Check):
+    """`function(answer, case)` returns True or False, or that and a reason."""
+
+    templated = ("argument",)
+
+    type: Literal["python"]
+    function: Function
+    """`file.py:function`, sync or async."""
+    argument: Any = None
+    """Passed in place of the whole case, so that other columns can change unheeded."""
+    python: str | None = None
+    """The interpreter that has the function's dependencies."""
+
+    def sources(self) -> list[str]:
+        return source_of(self.function) or [
+            f"**/{self.function.rpartition(':')[0].replace('.', '/')}.py"
+        ]
+
+    def reads_whole_case(self) -> bool:
+        return self.argument is None
+
+    async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
+        workers = context.session.workers(
+            self.function, context.folder, self.python or sys.executable
+        )
+        given = context.case.values if self.argument is None else arguments["argument"]
+        result, _ = await workers.call(answer, given)
+        match result:
+            case bool(passed):
+                return Score(passed=passed)
+            case [bool(passed), reason]:
+                return Score(passed=passed, reason=shown(reason))
+        raise SampleError(
+            f"{self.function} must return a bool, or a bool and a reason", shown(result)
+        )

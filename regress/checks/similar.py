@@ -1,0 +1,65 @@
+"""Closeness in meaning, by an embeddings endpoint."""
+
+import json
+from math import fsum, hypot
+from typing import Any, Literal
+
+from pydantic import Field
+
+from regress.checks.base import Context, ModelCheck, NoAnswerError, as_list, shown
+from regress.records.base import as_text
+from regress.records.case import Sample, Score
+from regress.records.errors import SampleError
+
+
+class Similar(ModelCheck):
+    """The answer means much the same as the expected text, or as one of a list."""
+
+    templated = ("expected",)
+
+    type: Literal["similar"]
+    expected: Any
+    model: str
+    """An embeddings model."""
+    threshold: float = Field(default=0.8, ge=-1, le=1)
+    """The least cosine similarity that passes."""
+
+    async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
+        options = [as_text(option) for option in as_list(arguments["expected"])]
+        if not as_text(answer).strip():
+            raise NoAnswerError("The answer is empty.")
+        session = context.session
+        endpoint = session.endpoint(self.connection(context.connection))
+        body = {"model": self.model, "input": [as_text(answer), *options]}
+
+        async def ask() -> Sample:
+            session.meter.start_call()
+            reply, _ = await endpoint.post("/embeddings", body, "data")
+            tokens = (reply.get("usage") or {}).get("prompt_tokens")
+            session.meter.charge(session.meter.price(self.model, endpoint.address, tokens, 0))
+            return Sample(output=json.dumps(_best_similarity(reply["data"], len(options))))
+
+        slot = None if context.slot is None else 0
+        remembered = await session.remembered([endpoint.address, body], slot, ask)
+        similarity = float(remembered.output or 0)
+        return Score(
+            passed=similarity >= self.threshold,
+            value=similarity,
+            expected=shown(" or ".join(options)),
+            reason=f"The similarity is {similarity:.2f}; {self.threshold:g} passes.",
+        )
+
+
+def _best_similarity(items: list[dict[str, Any]], options: int) -> float:
+    try:
+        given, *others = (
+            item["embedding"] for item in sorted(items, key=lambda i: i.get("index", 0))
+        )
+        similarities = [
+            fsum(a * b for a, b in zip(given, others[n], strict=True))
+            / (hypot(*given) * hypot(*others[n]))
+            for n in range(options)
+        ]
+        return round(max(similarities), 6)
+    except (LookupError, TypeError, ValueError, ZeroDivisionError):
+        raise SampleError("the embeddings could not be read") from None

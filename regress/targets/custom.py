@@ -1,0 +1,179 @@
+"""Targets other than a prompt. Each owns its settings, under `target` in the suite file."""
+
+import asyncio
+import shlex
+import sys
+from abc import abstractmethod
+from pathlib import Path
+from string import Template
+from time import monotonic
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, Field
+
+from regress.records.base import Settings, as_text
+from regress.records.case import Case, Sample
+from regress.records.errors import CrashError, MissingKeyError, SampleError
+from regress.records.target import Target
+from regress.targets.connection import checked_url
+from regress.targets.output import field_at, read_json
+from regress.targets.processes import start, stop, tail
+from regress.targets.secrets import public_address
+from regress.targets.session import Session, Slot
+from regress.targets.templates import columns_in, fill
+
+
+def _checked_function(reference: str) -> str:
+    location, _, name = reference.rpartition(":")
+    if not (location and name.isidentifier()):
+        raise ValueError("write it as `file.py:function` or `package.module:function`")
+    return reference
+
+
+Function = Annotated[str, AfterValidator(_checked_function)]
+
+
+def source_of(function: str) -> list[str]:
+    location = function.rpartition(":")[0]
+    return [location] if location.endswith(".py") else []
+
+
+class LiveTarget(Settings):
+    # Whether an earlier commit's version can be run from a checkout of that commit.
+    runs_from_checkout: ClassVar[bool] = False
+
+    depends_on: list[str] = Field(default_factory=list)
+    """Every file that its answers depend on, as paths or globs. With none, it is never skipped."""
+
+    def sources(self) -> list[str]:
+        return self.depends_on
+
+    def columns(self) -> list[str]:
+        """Those that it reads, if it says. Otherwise it gets the `input` column, or all of them."""
+        return []
+
+    def recorded_settings(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"type", "depends_on"}, exclude_defaults=True)
+
+    async def ask(
+        self, session: Session, folder: Path, target: Target, case: Case, slot: Slot
+    ) -> Sample:
+        given = case.get(target.input) if target.input else case.values
+
+        async def call() -> Sample:
+            session.meter.start_call()
+            # What it spends on models of its own cannot be seen from here.
+            session.meter.charge(None)
+            result, latency_ms = await self.call(session, folder, case, given)
+            output = as_text(result).encode(errors="replace").decode()
+            return Sample(output=output, latency_ms=latency_ms)
+
+        request = [target.fingerprint, given, case.fingerprint_of(self.columns())]
+        return await session.remembered(request, None if target.opaque else slot, call)
+
+    @abstractmethod
+    async def call(
+        self, session: Session, folder: Path, case: Case, given: Any
+    ) -> tuple[Any, float]:
+        """The output, and the milliseconds that it took."""
+
+
+class PythonTarget(LiveTarget):
+    runs_from_checkout = True
+
+    type: Literal["python"]
+    function: Function
+    """`file.py:function` or `package.module:function`, sync or async."""
+    python: str | None = None
+    """The interpreter that has the function's dependencies. By default, the one running regress."""
+
+    def sources(self) -> list[str]:
+        return [*source_of(self.function), *self.depends_on]
+
+    async def call(
+        self, session: Session, folder: Path, case: Case, given: Any
+    ) -> tuple[Any, float]:
+        return await session.workers(self.function, folder, self.python or sys.executable).call(
+            given
+        )
+
+
+def _split(command: str | list[str]) -> list[str]:
+    words = shlex.split(command) if isinstance(command, str) else command
+    if not words:
+        raise ValueError("the command is empty")
+    return words
+
+
+class CommandTarget(LiveTarget):
+    runs_from_checkout = True
+
+    type: Literal["command"]
+    command: Annotated[str | list[str], AfterValidator(_split)]
+    """Run with no shell. It reads the case on stdin and prints its answer."""
+
+    async def call(
+        self, session: Session, folder: Path, case: Case, given: Any
+    ) -> tuple[str, float]:
+        started = monotonic()
+        process = await start(self.command, folder, session.env)
+        try:
+            async with asyncio.timeout(session.limits.timeout):
+                printed, complaints = await process.communicate(as_text(given).encode())
+        except TimeoutError:
+            raise CrashError(f"no answer within {session.limits.timeout:g} s") from None
+        finally:
+            await stop(process)
+        if process.returncode:
+            what = f"the command exited with status {process.returncode}"
+            raise CrashError(what, tail(complaints.decode(errors="replace")))
+        return printed.decode(errors="replace").rstrip("\r\n"), round(
+            (monotonic() - started) * 1000, 1
+        )
+
+
+class HttpTarget(LiveTarget):
+    type: Literal["http"]
+    url: Annotated[str, AfterValidator(checked_url)]
+    """Where each case is sent, as a POST of JSON."""
+    headers: dict[str, str] = Field(default_factory=dict)
+    """`${NAME}` is filled from the environment. Headers are never stored."""
+    body: dict[str, Any] | None = None
+    """The JSON to send, with templates. By default, the `input` column or the whole case."""
+    field: str | None = None
+    """The dotted path of the answer in the reply. By default, the whole reply."""
+
+    def columns(self) -> list[str]:
+        return columns_in(self.body)
+
+    def recorded_settings(self) -> dict[str, Any]:
+        return {"url": public_address(self.url), "body": self.body, "field": self.field}
+
+    async def call(
+        self, session: Session, folder: Path, case: Case, given: Any
+    ) -> tuple[Any, float]:
+        headers = {}
+        for name, value in self.headers.items():
+            for variable in Template(value).get_identifiers():
+                if not session.env.get(variable):
+                    raise MissingKeyError(f"The target's header {name} needs {variable}. Set it.")
+                session.secrets.add(session.env[variable])
+            headers[name] = Template(value).safe_substitute(session.env).strip()
+        body = fill(self.body, case) if self.body else given
+        body = body if isinstance(body, dict) else {"input": body}
+        text, latency_ms = await session.service(self.url, headers).post("", body, expects=None)
+        try:
+            return field_at(read_json(text), self.field) if self.field else text, latency_ms
+        except (ValueError, LookupError):
+            raise SampleError(f"the service's reply has no {self.field}", tail(text)) from None
+
+
+class RecordedTarget(Settings):
+    type: Literal["recorded"]
+    column: str
+    """The column that holds each case's output."""
+
+
+AnyTarget = Annotated[
+    PythonTarget | CommandTarget | HttpTarget | RecordedTarget, Field(discriminator="type")
+]

@@ -1,0 +1,85 @@
+"""A prompt and a case become chat messages."""
+
+import json
+from typing import Any
+
+from regress.records.base import as_text
+from regress.records.case import Case, column_key
+from regress.records.target import Prompt, Target
+from regress.targets.templates import TemplateError, columns_in, render
+
+Message = dict[str, Any]
+_ABSENT = object()
+
+
+def messages_for(target: Target, case: Case) -> list[Message]:
+    prompt = target.prompt
+    if prompt is None:
+        return _user_turn(target, case)
+    if prompt.messages:
+        messages = [message | _content(message, case) for message in prompt.messages]
+        return messages + (_user_turn(target, case) if sends_input(target) else [])
+    messages = []
+    if prompt.system_prompt:
+        messages.append({"role": "system", "content": render(prompt.system_prompt, case)})
+    for number, example in enumerate(prompt.few_shot_examples or (), 1):
+        try:
+            messages += _example_turns(target, prompt, example)
+        except TemplateError as error:
+            raise TemplateError(f"few-shot example {number}: {error}") from error
+    return messages + _user_turn(target, case)
+
+
+def prompt_columns(prompt: Prompt | None) -> list[str]:
+    return columns_in([prompt.system_prompt, prompt.user_prompt, prompt.messages]) if prompt else []
+
+
+def sends_input(target: Target) -> bool:
+    """Whether the `input` column is the user's turn, for want of a user template."""
+    prompt = target.prompt
+    if prompt and prompt.messages:
+        user_turns = [message for message in prompt.messages if message.get("role") == "user"]
+        return bool(target.input) and not columns_in(user_turns)
+    return not (prompt and prompt.user_prompt)
+
+
+def is_conversation(value: object) -> bool:
+    turns = value if isinstance(value, list) else []
+    return bool(turns) and all(isinstance(turn, dict) and "role" in turn for turn in turns)
+
+
+def _content(message: Message, case: Case) -> Message:
+    content = message.get("content")
+    if isinstance(content, list):
+        return {"content": [_rendered_part(part, case) for part in content]}
+    return {} if content is None else {"content": render(as_text(content), case)}
+
+
+def _rendered_part(part: Any, case: Case) -> Any:
+    if isinstance(part, dict):
+        return {key: _rendered_part(value, case) for key, value in part.items()}
+    return render(part, case) if isinstance(part, str) else part
+
+
+def _user_turn(target: Target, case: Case) -> list[Message]:
+    if target.prompt and target.prompt.user_prompt:
+        return [{"role": "user", "content": render(target.prompt.user_prompt, case)}]
+    value = case.get(target.input or "", _ABSENT)
+    if value is _ABSENT:
+        raise TemplateError(f"it has no {target.input!r}, which is the suite's `input`")
+    if is_conversation(value):
+        return list(value)
+    return [{"role": "user", "content": as_text(value)}]
+
+
+def _example_turns(target: Target, prompt: Prompt, example: dict[str, Any]) -> list[Message]:
+    question = _user_turn(target, Case(id="example", values=example))
+    inputs = {column_key(name) for name in [target.input or "", *columns_in(prompt.user_prompt)]}
+    answer = {key: value for key, value in example.items() if column_key(key) not in inputs}
+    if fields := (target.output_schema or {}).get("properties"):
+        answer = {key: answer[key] for key in fields if key in answer}
+    if not answer:
+        raise TemplateError(f"it has no answer. Add {', '.join(fields or ['output'])}")
+    is_plain = target.output_schema is None and len(answer) == 1
+    content = as_text(*answer.values()) if is_plain else json.dumps(answer, ensure_ascii=False)
+    return [*question, {"role": "assistant", "content": content}]

@@ -1,0 +1,88 @@
+"""Everything that one run's targets and checks share: connections, cache, budget and workers."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+
+from regress.records.case import Sample
+from regress.targets.cache import Cache
+from regress.targets.chat import Chat
+from regress.targets.connection import Connection
+from regress.targets.endpoint import Endpoint, Limits
+from regress.targets.meter import Meter
+from regress.targets.processes import Workers
+from regress.targets.secrets import Secrets
+from regress.targets.wire import OpenAIWire, PlainWire, Wire
+
+Connect = Callable[[str, str | None], Wire]
+# Which of a case's screening samples this is. None asks afresh, past the cache.
+Slot = int | None
+
+
+class Session:
+    def __init__(
+        self,
+        env: Mapping[str, str],
+        limits: Limits,
+        meter: Meter,
+        cache_folder: Path | None,
+        say: Callable[[str], None],
+        connect: Connect = OpenAIWire,
+    ) -> None:
+        self.env, self.limits, self.meter, self.say = env, limits, meter, say
+        self.secrets = Secrets(env)
+        self.cache = Cache(cache_folder, say)
+        self.chats: dict[tuple[Connection, str], Chat] = {}
+        self._connect = connect
+        self._endpoints: dict[object, Endpoint] = {}
+        self._workers: dict[tuple[str, Path, str], Workers] = {}
+
+    def endpoint(self, connection: Connection) -> Endpoint:
+        if connection not in self._endpoints:
+            key = connection.key(self.env)
+            self.secrets.add(key or "")
+            wire = self._connect(connection.base_url, key)
+            key_name = connection.key_env or "`api_key_env`"
+            self._endpoints[connection] = Endpoint(
+                connection.address, wire, self.limits, self.say, key_name, has_key=bool(key)
+            )
+        return self._endpoints[connection]
+
+    def service(self, url: str, headers: Mapping[str, str]) -> Endpoint:
+        if url not in self._endpoints:
+            wire = PlainWire(url, headers)
+            self._endpoints[url] = Endpoint(
+                Connection(url).address, wire, self.limits, self.say, "`headers`", bool(headers)
+            )
+        return self._endpoints[url]
+
+    def chat(self, connection: Connection, model: str) -> Chat:
+        if (connection, model) not in self.chats:
+            self.chats[connection, model] = Chat(self.endpoint(connection), model, self.meter)
+        return self.chats[connection, model]
+
+    def workers(self, function: str, folder: Path, python: str) -> Workers:
+        if (key := (function, folder, python)) not in self._workers:
+            self._workers[key] = Workers(function, folder, python, self.env, self.limits.timeout)
+        return self._workers[key]
+
+    async def remembered(
+        self, request: object, slot: Slot, ask: Callable[[], Awaitable[Sample]]
+    ) -> Sample:
+        async def ask_discreetly() -> Sample:
+            return self.without_secrets(await ask())
+
+        if slot is None:
+            return await ask_discreetly()
+        return await self.cache.get_or_ask([request, slot], ask_discreetly)
+
+    def without_secrets(self, sample: Sample) -> Sample:
+        stored = sample.model_dump_json(exclude_none=True)
+        hidden = self.secrets.hide(stored)
+        return sample if hidden == stored else Sample.model_validate_json(hidden)
+
+    async def close(self) -> None:
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+        for workers in self._workers.values():
+            await workers.close()
+        self.cache.close()

@@ -1,0 +1,96 @@
+"""Sandboxed Jinja over a case's columns. What a column holds is data, and is never rendered."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, meta
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from regress.records.base import as_text
+from regress.records.case import Case
+
+MAX_RENDERED_CHARACTERS = 4_000_000
+MAX_EXPONENT = 100
+_TOO_LONG = f"it renders to more than {MAX_RENDERED_CHARACTERS:,} characters"
+_ONE_COLUMN = re.compile(r"\s*\{\{\s*([^\W\d]\w*)\s*\}\}\s*")
+_ABSENT = object()
+
+
+class TemplateError(ValueError):
+    pass
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        sizes = [len(side) if isinstance(side, str | list | tuple) else 0 for side in (left, right)]
+        times = [side if isinstance(side, int) else 0 for side in (left, right)]
+        if max(sizes) * max(times) > MAX_RENDERED_CHARACTERS or (
+            operator == "**" and times[1] > MAX_EXPONENT
+        ):
+            raise TemplateError(_TOO_LONG)
+        return super().call_binop(context, operator, left, right)
+
+
+_ENVIRONMENT = _Environment(
+    undefined=StrictUndefined,
+    keep_trailing_newline=True,
+    finalize=lambda value: str(value) if isinstance(value, Undefined) else as_text(value),
+    # No comments: prompts hold "{#" for other reasons, and text would vanish unseen.
+    comment_start_string="\0{#",
+)
+
+
+@lru_cache(maxsize=1024)
+def _compile(source: str) -> tuple[Template, tuple[str, ...]]:
+    try:
+        tree = _ENVIRONMENT.parse(source)
+        names = tuple(sorted(meta.find_undeclared_variables(tree)))
+        return _ENVIRONMENT.from_string(tree), names
+    except TemplateSyntaxError as error:
+        raise TemplateError(
+            f"line {error.lineno} of the template: {error.message}. "
+            "To keep `{{` or `{%` as text, put it between `{% raw %}` and `{% endraw %}`"
+        ) from error
+
+
+def columns_in(value: object) -> list[str]:
+    """The names used by every template within `value`."""
+    if isinstance(value, str):
+        return list(_compile(value)[1]) if _is_template(value) else []
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return list(dict.fromkeys(name for item in items for name in columns_in(item)))
+
+
+def render(source: str, case: Case) -> str:
+    if not _is_template(source):
+        return source
+    template, names = _compile(source)
+    known = {name: value for name in names if (value := case.get(name, _ABSENT)) is not _ABSENT}
+    pieces, size = [], 0
+    try:
+        for piece in template.generate(known):
+            size += len(piece)
+            if size > MAX_RENDERED_CHARACTERS:
+                raise TemplateError(_TOO_LONG)
+            pieces.append(piece)
+    except Exception as error:  # A template can raise whatever its filters and operators do.
+        raise TemplateError(str(error) or type(error).__name__) from error
+    return "".join(pieces)
+
+
+def fill(value: Any, case: Case) -> Any:
+    """Renders every string within. A lone `{{ column }}` keeps its cell's type, or gives None."""
+    if isinstance(value, str):
+        lone = _ONE_COLUMN.fullmatch(value)
+        return case.get(lone[1]) if lone else render(value, case)
+    if isinstance(value, dict):
+        return {key: fill(item, case) for key, item in value.items()}
+    return [fill(item, case) for item in value] if isinstance(value, list) else value
+
+
+def _is_template(source: str) -> bool:
+    return "{{" in source or "{%" in source

@@ -1,0 +1,76 @@
+"""One request and its reply, with no retry and no opinion."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+CONNECT_SECONDS = 10
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+    # Set by a replay, whose own timing means nothing.
+    latency_ms: float | None = None
+
+
+class Wire(Protocol):
+    async def post(self, path: str, body: Any) -> Reply:
+        """Raises ConnectionError when no reply came."""
+
+    async def close(self) -> None: ...
+
+
+class OpenAIWire:
+    def __init__(self, base_url: str, key: str | None) -> None:
+        import httpx2
+        import openai
+
+        self._response_type = httpx2.Response
+        self._client = openai.AsyncOpenAI(
+            base_url=base_url,
+            # The SDK insists on a key, and local servers ignore it.
+            api_key=key or "none",
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=openai.DefaultAioHttpClient(),
+        )
+
+    async def post(self, path: str, body: Any) -> Reply:
+        import openai
+
+        try:
+            # Untyped: building the SDK's models would take longer than all else that we do.
+            response = await self._client.post(path, body=body, cast_to=self._response_type)
+        except openai.APIStatusError as error:
+            response = error.response
+        except openai.APIConnectionError as error:
+            raise ConnectionError(str(error.__cause__ or "") or error.message) from None
+        return Reply(response.status_code, response.headers, response.content)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+class PlainWire:
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        import aiohttp
+
+        self._url = url
+        self._session = aiohttp.ClientSession(
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+            connector=aiohttp.TCPConnector(limit=0),
+        )
+
+    async def post(self, path: str, body: Any) -> Reply:
+        import aiohttp
+
+        try:
+            async with self._session.post(self._url + path, json=body) as response:
+                return Reply(response.status, response.headers, await response.read())
+        except aiohttp.ClientError as error:
+            raise ConnectionError(str(error)) from None
+
+    async def close(self) -> None:
+        await self._session.close()
