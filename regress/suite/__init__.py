@@ -1,0 +1,1 @@
+"""The suite file, its golden set and its prompt are read and validated."""

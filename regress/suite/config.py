@@ -1,0 +1,139 @@
+"""The suite file, `regress.yaml`."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from regress.checks import check_types
+from regress.records.base import Settings
+from regress.records.gate import Gate
+from regress.targets.connection import DEFAULT_KEY_ENV, checked_url
+from regress.targets.custom import AnyTarget
+from regress.targets.meter import Price
+from regress.targets.pacing import RateLimit
+
+_OURS = ("model", "messages", "response_format", "tools", "stream", "n")
+_TYPES = ("string", "number", "integer", "boolean")
+
+
+def _checked_params(params: dict[str, Any]) -> dict[str, Any]:
+    if taken := next((name for name in _OURS if name in params), None):
+        raise ValueError(f"`{taken}` is set by regress itself. Take it out")
+    return params
+
+
+def _checked_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding. Try cp1252 or utf-16") from None
+    return name
+
+
+def output_schema(fields: object, path: str = "") -> dict[str, Any]:
+    """The short form under `output`, as a strict JSON Schema."""
+    if isinstance(fields, dict) and fields:
+        properties = {name: output_schema(kind, f"{path}{name}.") for name, kind in fields.items()}
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+    if isinstance(fields, list) and fields:
+        for kind, name in ((str, "string"), (int, "integer"), (bool, "boolean")):
+            if all(type(label) is kind for label in fields):
+                return {"type": name, "enum": fields}
+    if isinstance(fields, str) and fields.endswith("[]"):
+        return {"type": "array", "items": output_schema(fields[:-2], path)}
+    if fields in _TYPES:
+        return {"type": fields}
+    raise ValueError(
+        f"`{path.rstrip('.') or 'output'}` must be {', '.join(_TYPES)}, a list such as `string[]`, "
+        "labels of one kind such as `[yes, no]`, or more fields"
+    )
+
+
+def _checked_output(fields: dict[str, Any]) -> dict[str, Any]:
+    output_schema(fields)
+    return fields
+
+
+class SuiteFile(Settings):
+    name: str | None = Field(default=None, pattern=r"^\w[\w. -]{0,99}$")
+    """Suites in one repository share the data branch. By default, from this file's path."""
+    dataset: str
+    """The golden set: JSON, JSONL, YAML, CSV, TSV or xlsx."""
+    encoding: Annotated[str, AfterValidator(_checked_encoding)] | None = None
+    """The golden set's encoding, if it is not UTF-8."""
+    sheet: str | None = None
+    """The workbook's sheet, if more than one could be the golden set."""
+    prompt: str | None = None
+    """A prompt file: YAML, JSON, or plain .txt or .md."""
+    input: str | None = None
+    """The column sent as the user message when the prompt has no user template."""
+    target: AnyTarget | None = None
+    """What to test instead of a prompt: a function, a command, a service or recorded outputs."""
+    model: str | None = None
+    """The model that answers, and by default the one that judges."""
+    base_url: Annotated[str, AfterValidator(checked_url)] | None = None
+    """An OpenAI-compatible endpoint. By default, OPENAI_BASE_URL, else OpenAI."""
+    api_key_env: str = Field(default=DEFAULT_KEY_ENV, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    """The name of the variable that holds the key."""
+    params: Annotated[dict[str, Any], AfterValidator(_checked_params)] = Field(default_factory=dict)
+    """Temperature and the like. Sent only if given."""
+    output: Annotated[dict[str, Any], AfterValidator(_checked_output)] | None = None
+    """The JSON fields to ask for. Leave it out for plain text."""
+    output_schema: str | None = None
+    """A file with a JSON Schema, in place of `output`."""
+    tools: list[dict[str, Any]] | str | None = None
+    """Tools that the model may call, or a file that lists them."""
+    checks: list[dict[str, Any]] = Field(min_length=1)
+    """A sample passes when every check does."""
+    slices: list[str] = Field(default_factory=list)
+    """Columns whose values group the cases."""
+    gate: Gate = Field(default_factory=Gate)
+    """When to warn and when to fail."""
+    repeats: int = Field(default=1, ge=1, le=100)
+    """Samples of each case in the screen."""
+    concurrency: int = Field(default=10, ge=1, le=1000)
+    """Requests at a time."""
+    timeout: float = Field(default=60, gt=0)
+    """Seconds to wait for one answer."""
+    rate_limit: RateLimit = Field(default_factory=RateLimit)
+    """For an endpoint that sends no rate-limit headers."""
+    prices: dict[str, Price] = Field(default_factory=dict)
+    """By model, where the bundled price list lacks it or is wrong for you."""
+    max_calls: int | None = Field(default=None, ge=1)
+    """Stop after this many calls."""
+    max_cost_usd: float | None = Field(default=None, gt=0)
+    """Stop after spending this much."""
+    store_text: bool = True
+    """False keeps case text and outputs out of stored runs, comments and Slack."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_unset(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+        return data | ({"slices": [data["slices"]]} if isinstance(data.get("slices"), str) else {})
+
+    @model_validator(mode="after")
+    def _has_one_output(self) -> Self:
+        if self.output and self.output_schema:
+            raise ValueError("give `output` or `output_schema`, not both")
+        return self
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors."""
+    schema = SuiteFile.model_json_schema()
+    checks = {kind.__name__: kind.model_json_schema() for kind in check_types().values()}
+    schema["$defs"] |= checks
+    schema["properties"]["checks"]["items"] = {"oneOf": [{"$ref": f"#/$defs/{n}"} for n in checks]}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **schema,
+        "title": "regress.yaml",
+    }

@@ -1,0 +1,141 @@
+"""A suite's files, on disk or as some commit had them. Paths are relative to the suite file."""
+
+import os
+import posixpath
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from regress.records.base import fingerprint
+from regress.records.errors import UsageError
+from regress.store.git import Git
+
+MAX_FILE_BYTES = 500_000_000
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+class NoSuchFileError(UsageError):
+    pass
+
+
+class Files(ABC):
+    @abstractmethod
+    def read(self, path: str) -> bytes: ...
+
+    @abstractmethod
+    def show(self, path: str) -> str:
+        """The path as a message should name it."""
+
+    @abstractmethod
+    def under(self, folder: str) -> Iterable[str]:
+        """Every file at or below that path."""
+
+    def text(self, path: str, encoding: str | None = None) -> str:
+        advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8"), or name a golden set\'s `encoding`.'
+        try:
+            text = self.read(path).decode(encoding or "utf-8")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            place = f"{self.show(path)}, line {line}"
+            raise UsageError(f"{place}: this is not {error.encoding} text. {advice}") from None
+        if "\0" in text:
+            raise UsageError(f"{self.show(path)} holds NUL bytes, as UTF-16 does. {advice}")
+        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+    def fingerprint(self, patterns: Iterable[str]) -> str:
+        digests: dict[str, str] = {}
+        for pattern in map(posixpath.normpath, patterns):
+            parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)
+            matcher = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+            start = posixpath.dirname(parts[0]) if parts[1:] else pattern
+            paths = [p for p in self.under(start or ".") if re.fullmatch(f"{matcher}(/.*)?", p)]
+            if not paths:
+                raise NoSuchFileError(f"No file matches {self.show(pattern)}. Fix that path.")
+            digests |= {path: sha256(self.read(path)).hexdigest() for path in paths}
+        return fingerprint(digests)
+
+
+class FolderFiles(Files):
+    """With a `boundary`, nothing outside it is read, by `..` or by a link."""
+
+    def __init__(self, folder: Path, boundary: Path | None = None) -> None:
+        self.folder, self._boundary = folder, boundary and boundary.resolve()
+
+    def show(self, path: str) -> str:
+        full = os.path.abspath(self.folder / path)
+        relative = os.path.relpath(full, self._boundary or Path.cwd())
+        return full if relative.startswith("..") and not self._boundary else relative
+
+    def read(self, path: str) -> bytes:
+        file = self._inside(path)
+        try:
+            if not file.is_file():
+                siblings = os.listdir(file.parent) if file.parent.is_dir() else []
+                near = get_close_matches(file.name, set(siblings) - {file.name}, n=1)
+                hint = f"Did you mean {near[0]}?" if near else "Create it, or fix the path."
+                raise NoSuchFileError(f"There is no file {self.show(path)}. {hint}")
+            if file.stat().st_size > MAX_FILE_BYTES:
+                limit = f"{MAX_FILE_BYTES // 1_000_000} MB"
+                raise UsageError(f"{self.show(path)} is over the limit of {limit}. Split it.")
+            return file.read_bytes()
+        except OSError as error:
+            raise UsageError(f"Could not read {self.show(path)}: {error.strerror}.") from error
+
+    def under(self, folder: str) -> Iterator[str]:
+        if self._inside(folder).is_file():
+            yield folder
+        for parent, subfolders, names in os.walk(self.folder / folder):
+            subfolders[:] = [name for name in subfolders if not _is_litter(name)]
+            for name in names:
+                yield Path(os.path.relpath(Path(parent, name), self.folder)).as_posix()
+
+    def _inside(self, path: str) -> Path:
+        file = Path(os.path.realpath(self.folder / path))
+        # The checkout's .git holds its credentials.
+        if self._boundary and not (
+            file.is_relative_to(self._boundary)
+            and ".git" not in file.relative_to(self._boundary).parts
+        ):
+            raise UsageError(
+                f"{self.show(path)} leads outside the workspace. Keep it in the repository."
+            )
+        return file
+
+
+class CommitFiles(Files):
+    def __init__(self, git: Git, commit: str, folder: str) -> None:
+        self._git, self._commit, self._folder = git, commit, folder
+
+    def show(self, path: str) -> str:
+        return f"{self._from_root(path)} at {self._commit[:7]}"
+
+    def read(self, path: str) -> bytes:
+        inside = self._from_root(path)
+        outside = inside.startswith(("..", "/"))
+        content = None if outside else self._git.blobs([f"{self._commit}:{inside}"])[0]
+        if content is None:
+            raise NoSuchFileError(f"There is no file {self.show(path)}.")
+        return content
+
+    def under(self, folder: str) -> list[str]:
+        start = self._from_root(folder)
+        inside = [p for p in self._tree if start in (".", p) or p.startswith(f"{start}/")]
+        below = {p: posixpath.relpath(p, start).split("/")[:-1] for p in inside}
+        kept = [path for path in inside if not any(map(_is_litter, below[path]))]
+        self._git.download(self._tree[path] for path in kept)
+        return [posixpath.relpath(path, self._folder) for path in kept]
+
+    @cached_property
+    def _tree(self) -> dict[str, str]:
+        return self._git.tree(self._commit)
+
+    def _from_root(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self._folder, path))
+
+
+def _is_litter(folder: str) -> bool:
+    return folder.startswith(".") or folder in ("__pycache__", "node_modules")

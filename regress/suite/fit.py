@@ -1,0 +1,63 @@
+"""Whether the prompt and the checks fit every case, found out before any call is paid for."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from regress.checks.base import Check
+from regress.records.case import Case, column_key
+from regress.records.target import Target
+from regress.suite.problems import Problems, suggest
+from regress.targets.messages import messages_for
+from regress.targets.templates import TemplateError
+
+
+def check_columns(
+    wanted: dict[str, str], cases: Sequence[Case], dataset: str, problems: Problems
+) -> None:
+    """`wanted` says who asks for each column."""
+    shapes = {tuple(case.values): case for case in reversed(cases)}
+    present = {column_key(name): name for shape in shapes for name in shape}
+    keys = set(map(column_key, wanted))
+    for column, asker in wanted.items():
+        key = column_key(column)
+        if key not in present:
+            hint = suggest(column, present.values(), "columns")
+            problems.add(f"{asker} uses `{column}`, but {dataset} has no such column. {hint}")
+            continue
+        # A column that one case lacks skips a check, so a slip of the keys must not pass for that.
+        for shape, case in shapes.items():
+            own = set(map(column_key, shape))
+            slips = get_close_matches(key, own - keys, n=1, cutoff=0.85) if key not in own else []
+            if slips and not any({key, slips[0]} <= set(map(column_key, s)) for s in shapes):
+                problems.add(
+                    f"{dataset}, case {case.id!r} has `{present[slips[0]]}`. Did you mean `{column}`?"
+                )
+                break
+
+
+def check_prompt(target: Target, cases: Sequence[Case], place: str, problems: Problems) -> None:
+    for case in cases:
+        try:
+            messages_for(target, case)
+        except TemplateError as error:
+            problems.add(f"{place} does not fit case {case.id!r}: {error}. Fix one or the other.")
+            return
+
+
+def check_arguments(
+    checks: Sequence[Check], cases: Sequence[Case], dataset: str, problems: Problems
+) -> None:
+    unchecked = {case.id: None for case in cases}
+    for check in checks:
+        for case in cases if check.columns() else cases[:1]:
+            try:
+                if check.arguments(case) is not None:
+                    unchecked.pop(case.id, None)
+            except ValueError as error:
+                problems.add(f"{dataset}, case {case.id!r}, check `{check.name}`: {error}.")
+                return
+    if unchecked and all(check.columns() for check in checks):
+        problems.add(
+            f"{dataset}, case {next(iter(unchecked))!r}: every check's cell is empty, so it would "
+            f"pass whatever the answer ({len(unchecked):,} like it). Fill one in, or remove the case."
+        )

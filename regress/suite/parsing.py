@@ -1,0 +1,144 @@
+"""YAML and JSON, read as they were typed and within limits."""
+
+import re
+from typing import Any
+
+import yaml
+from pydantic_core import from_json
+
+from regress.records.errors import UsageError
+
+MAX_DEPTH = 64
+MAX_ALIAS_VALUES = 1_000_000
+_TAG = "tag:yaml.org,2002:"
+_TOO_DEEP = f"values nest more than {MAX_DEPTH} deep. Flatten them."
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Only JSON's own scalars are converted, so `no`, `007` and dates stay text."""
+
+    yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _problem("a value that starts with `{{` needs quotes around it", key)
+            if key.value in seen:
+                raise _problem(f"the key {key.value!r} appears twice; keep one", key)
+            seen.add(key.value)
+            if key.tag != f"{_TAG}merge":
+                key.tag = f"{_TAG}str"
+        return dict(super().construct_mapping(node, deep))
+
+
+class _CaseLoader(_Loader):
+    """In a golden set, `1.10` may be a version, so a number that would read otherwise stays text."""
+
+    def number(self, node: yaml.ScalarNode) -> float | str:
+        text: str = node.value
+        return float(text) if repr(float(text)) == text else text
+
+
+def _problem(text: str, node: yaml.Node) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=text, problem_mark=node.start_mark)
+
+
+for _name, _pattern in {
+    "null": r"(null|Null|NULL|~|)$",
+    "bool": r"(true|True|TRUE|false|False|FALSE)$",
+    "int": r"(0|-?[1-9][0-9]{0,17})$",
+    "float": r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?)$",
+    "merge": r"<<$",
+}.items():
+    _Loader.add_implicit_resolver(f"{_TAG}{_name}", re.compile(_pattern), None)
+for _name in ("timestamp", "binary"):
+    _Loader.add_constructor(f"{_TAG}{_name}", _Loader.construct_yaml_str)
+_CaseLoader.add_constructor(f"{_TAG}float", _CaseLoader.number)
+
+# YAML 1.1 breaks lines at these, unlike any editor. Private-use characters stand in while parsing.
+_SEPARATORS = {"\x85": "\U0010fff0", "\u2028": "\U0010fff1", "\u2029": "\U0010fff2"}
+
+
+def parse_yaml(text: str, place: str, *, cases: bool = False) -> Any:
+    shielded = (
+        text.translate(str.maketrans(_SEPARATORS)) if any(c in text for c in _SEPARATORS) else text
+    )
+    try:
+        _check_limits(shielded, place)
+        data = yaml.load(shielded, _CaseLoader if cases else _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = " ".join(filter(None, [error.problem, error.context]))
+        raise UsageError(
+            f"{place}{line}: broken YAML: {problem}. Indent with spaces, and quote text that "
+            "holds `: ` or starts with a symbol."
+        ) from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise UsageError(f"{place}: broken YAML: {' '.join(str(error).split())}") from None
+    return data if shielded is text else _unshielded(data)
+
+
+def parse_json(text: str, place: str, line: int | None = None) -> Any:
+    try:
+        data = from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        problem = str(error) if line is None else str(error).replace(" at line 1 ", " at ")
+        if "recursion" in problem:
+            raise UsageError(f"{place}: {_TOO_DEEP}") from None
+        fix = "Fix it there."
+        if "trailing characters" in problem and line is None:
+            fix = "If it holds one case a line, name it .jsonl."
+        where = f"{place}, line {line}" if line else place
+        raise UsageError(f"{where}: broken JSON: {problem}. {fix}") from None
+    if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(data):
+        raise UsageError(f"{place}: {_TOO_DEEP}")
+    return data
+
+
+def _is_too_deep(data: object) -> bool:
+    level = [data]
+    for _ in range(MAX_DEPTH + 1):
+        nested = [value for value in level if isinstance(value, dict | list)]
+        level = [
+            v for value in nested for v in (value.values() if isinstance(value, dict) else value)
+        ]
+    return bool(nested)
+
+
+def _check_limits(text: str, place: str) -> None:
+    """From the events alone, since building such a document is what would hurt."""
+    anchors: dict[str | None, tuple[int, int]] = {}  # the size and the height of what each names
+    open_nodes: list[list[Any]] = [[None, 0, 0]]
+    repeated = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            anchors[event.anchor] = (MAX_ALIAS_VALUES + 1, 0)  # if it contains itself
+            open_nodes.append([event.anchor, 1, 0])
+            size = height = 0
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, size, height = open_nodes.pop()
+            size, height = anchors[anchor] = size, height + 1
+        elif isinstance(event, yaml.AliasEvent):
+            size, height = anchors.get(event.anchor, (0, 0))
+            repeated += size
+        elif isinstance(event, yaml.ScalarEvent):
+            size, height = anchors[event.anchor] = 1 + len(event.value) // 100, 0
+        else:
+            continue
+        parent = open_nodes[-1]
+        parent[1:] = parent[1] + size, max(parent[2], height)
+        if len(open_nodes) - 1 + height > MAX_DEPTH:
+            raise UsageError(f"{place}: {_TOO_DEEP}")
+        if repeated > MAX_ALIAS_VALUES:
+            raise UsageError(
+                f"{place}: aliases expand to over {MAX_ALIAS_VALUES:,} values. Use fewer."
+            )
+
+
+def _unshielded(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.translate(str.maketrans({v: k for k, v in _SEPARATORS.items()}))
+    if isinstance(value, dict):
+        return {_unshielded(key): _unshielded(item) for key, item in value.items()}
+    return [_unshielded(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,153 @@
+"""The files that `regress init` writes, fitted to a team's columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from regress.records.base import as_text
+from regress.records.case import Case, column_key
+
+DATASET_PATH, PROMPT_PATH = "golden.yaml", "prompt.yaml"
+MAX_LABELS, MAX_LABEL_LENGTH, MAX_SLICES = 200, 60, 3
+_INPUT = re.compile(r"input|question|query|prompt|text|message|request")
+_EXPECTED = (
+    re.compile(r"expected|ideal|ground_truth|reference|gold|answer|target"),
+    re.compile(r"label|category|class|intent|output"),
+)
+_STARTER_CASES = {
+    "The parcel arrived a day early.": "positive",
+    "Third time it has broken this month.": "negative",
+    "Oh good, another hour on hold.": "negative",
+    "Not bad at all.": "positive",
+    "The shop opens at nine.": "neutral",
+    "It comes in blue or grey.": "neutral",
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    names: list[str]
+    input: str
+    expected: str | None
+    # The expected column's values, if they are labels rather than free text.
+    labels: list[str]
+    slices: list[str]
+
+
+def cases(prompt_columns: Sequence[str]) -> list[dict[str, Any]]:
+    if prompt_columns:
+        return [
+            {**{name: f"A real {name}" for name in prompt_columns}, "expected": "A right answer"}
+        ]
+    return [{"input": text, "expected": label} for text, label in _STARTER_CASES.items()]
+
+
+def read_columns(records: Sequence[dict[str, Any]], prompt_columns: Sequence[str]) -> Columns:
+    rows = [Case(id="", values=record) for record in records]
+    every = list(dict.fromkeys(name for record in records for name in record))
+    names = [name for name in every if column_key(name) not in ("id", "must_pass")] or every
+    values = {name: {_cell(row.get(name)) for row in rows} - {""} for name in names}
+
+    def is_label(name: str) -> bool:
+        found = values[name]
+        return (
+            2 <= len(found) <= min(MAX_LABELS, len(rows) / 2)
+            and max(map(len, found)) <= MAX_LABEL_LENGTH
+        )
+
+    def likely_input(name: str) -> tuple[bool, bool, bool, int]:
+        key = column_key(name)
+        used = key in map(column_key, prompt_columns)
+        return (
+            used,
+            not _EXPECTED[0].search(key),
+            bool(_INPUT.search(key)),
+            sum(map(len, values[name])),
+        )
+
+    given = max(names, key=likely_input)
+    others = [
+        n for n in names if n != given and column_key(n) not in map(column_key, prompt_columns)
+    ]
+    hinted = (
+        n for pattern in _EXPECTED for n in others if pattern.search(column_key(n)) and values[n]
+    )
+    expected = next(hinted, others[0] if len(others) == 1 else None)
+    labels = sorted(values[expected]) if expected and is_label(expected) else []
+    slices = [name for name in others if is_label(name) and not column_key(name).endswith("id")]
+    return Columns(every, given, expected, labels, slices[:MAX_SLICES])
+
+
+def suite_file(columns: Columns, dataset: str, prompt: str, model: str | None) -> str:
+    key = column_key(columns.expected or "")
+    cell = f'"{{{{ {key} }}}}"'
+    if not key.isidentifier():
+        check = "  - type: judge  # a model scores each answer from 1 to 5\n    rubric: relevance"
+    elif columns.labels:
+        check = f"  - type: equals  # trims and ignores case\n    expected: {cell}"
+    else:
+        check = f"  - type: judge  # a model compares each answer with yours\n    rubric: correctness\n    reference: {cell}"
+    return f"""\
+# Paths are relative to this file. `regress validate` checks it without calling a model.
+prompt: {_scalar(prompt)}
+dataset: {_scalar(dataset)}
+input: {_scalar(columns.input)}  # the column sent as the user message
+model: {f"{_scalar(model)} " if model else ""} # the model to test; set OPENAI_BASE_URL for another provider
+checks:  # a sample passes when every check does
+{check}
+slices: {_scalar(columns.slices)}  # a collapse in one of these groups fails on its own
+gate: {{warn: 0.03, fail: 0.08}}  # drops in pass rate, confirmed by asking again
+"""
+
+
+def prompt_file(columns: Columns) -> str:
+    task = (
+        f"Reply with exactly one of these labels: {', '.join(columns.labels)}."
+        if columns.labels
+        else "Answer briefly."
+    )
+    literal = f"{{% raw %}}{task}{{% endraw %}}" if "{" in task else task
+    return "# Replace this with the prompt that you want to guard.\n" + as_yaml(
+        {"version_id": "v1", "system_prompt": literal}
+    )
+
+
+def workflow(branch: str, folder: str) -> str:
+    config = f"          config: {_scalar(f'{folder}regress.yaml')}\n" if folder else ""
+    return f"""\
+name: regress
+on:
+  pull_request:
+  push:
+    branches: {_scalar([branch])}
+permissions:
+  contents: write  # stores runs on the regress-data branch
+  pull-requests: write  # keeps one comment
+jobs:
+  regress:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: org/llm-regression-detector@v1
+        with:
+{config}          openai_api_key: ${{{{ secrets.OPENAI_API_KEY }}}}
+"""
+
+
+def as_yaml(value: object) -> str:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=96)
+
+
+def _scalar(value: object) -> str:
+    return yaml.safe_dump(
+        [value], default_flow_style=True, allow_unicode=True, width=10_000
+    ).strip()[1:-1]
+
+
+def _cell(value: object) -> str:
+    return (" or ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)).strip()

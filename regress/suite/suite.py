@@ -1,0 +1,126 @@
+"""A suite, loaded and ready to run."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Self
+
+from regress import __version__
+from regress.checks.base import Check, ModelCheck
+from regress.checks.judge import Judge
+from regress.records.base import as_text, fingerprint
+from regress.records.case import Case, CaseResult
+from regress.records.errors import UsageError
+from regress.records.run import Fingerprints, Origin, Overrides, Run
+from regress.records.target import CheckRecord, Target
+from regress.records.verdict import Verdict
+from regress.suite.config import SuiteFile
+from regress.suite.files import Files
+from regress.targets.connection import Connection
+from regress.targets.secrets import public_address
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    files: Files
+    config: SuiteFile
+    overrides: Overrides
+    connection: Connection
+    model: str | None
+    target: Target
+    checks: list[Check]
+    # A fingerprint of the files behind each check that has any, by its name.
+    check_sources: dict[str, str]
+    cases: list[Case]
+    columns: list[str]
+    input_columns: list[str]
+
+    def with_judges(self, baseline: Run | None) -> Self:
+        """A judge with no model keeps the baseline's, so that a new model does not grade itself."""
+        earlier = [c for c in baseline.checks if c.type == "judge"] if baseline else []
+        checks: list[Check] = []
+        for check in self.checks:
+            if isinstance(check, Judge) and check.model is None:
+                address = check.connection(self.connection).address
+                usable = [c for c in earlier if c.settings.get("base_url") == address]
+                usable.sort(key=lambda record: record.name != check.name)
+                model = usable[0].settings.get("model") if usable else self.model
+                if not model:
+                    raise UsageError(f"The check `{check.name}` needs a judge. Give it a `model`.")
+                checks.append(check.model_copy(update={"model": model}))
+            else:
+                checks.append(check)
+        return replace(self, checks=checks)
+
+    def models(self) -> list[tuple[Connection, str]]:
+        """Every model that a run would call."""
+        used = [
+            (c.connection(self.connection), c.model or "")
+            for c in self.checks
+            if isinstance(c, ModelCheck)
+        ]
+        return [(self.connection, self.target.model), *used] if self.target.model else used
+
+    @cached_property
+    def check_records(self) -> list[CheckRecord]:
+        records = []
+        for check in self.checks:
+            settings = check.model_dump(
+                by_alias=True, exclude_defaults=True, exclude={"name", "type", "api_key_env"}
+            )
+            if isinstance(check, ModelCheck):
+                settings["base_url"] = check.connection(self.connection).address
+            identity = [check.name, check.type, settings, self.check_sources.get(check.name)]
+            records.append(
+                CheckRecord(
+                    name=check.name,
+                    type=check.type,
+                    settings=settings,
+                    fingerprint=fingerprint(identity),
+                )
+            )
+        return records
+
+    def blank_run(self, origin: Origin) -> Run:
+        """What a run of this suite would ask, before any sample is drawn."""
+        cases = [
+            CaseResult(
+                id=case.id,
+                values=case.values,
+                must_pass=case.must_pass,
+                fingerprint=case.fingerprint_of(self.columns),
+                slices={
+                    name: label
+                    for name in self.config.slices
+                    if (label := as_text(case.get(name)).strip())
+                },
+            )
+            for case in self.cases
+        ]
+        gate = self.config.gate
+        marks = {case.id: [case.must_pass, case.slices] for case in cases}
+        base_url = self.overrides.base_url
+        return Run(
+            tool_version=__version__,
+            run_id="",
+            suite=self.name,
+            created_at=datetime.now(UTC),
+            origin=origin,
+            verdict=Verdict(status="not_evaluated", headline="Not evaluated."),
+            fingerprints=Fingerprints(
+                target=self.target.fingerprint,
+                cases=fingerprint({case.id: case.fingerprint for case in cases}),
+                checks=fingerprint(sorted(check.fingerprint for check in self.check_records)),
+                rules=fingerprint([gate.model_dump(exclude_none=True), marks]),
+            ),
+            overrides=self.overrides.model_copy(
+                update={"base_url": base_url and public_address(base_url)}
+            ),
+            target=self.target,
+            checks=self.check_records,
+            gate=gate,
+            columns=self.columns,
+            input_columns=self.input_columns,
+            cases=cases,
+        )
