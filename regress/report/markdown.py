@@ -1,0 +1,200 @@
+"""The pull-request comment and the job summary.
+
+Text from users and models appears only in code spans, where GitHub neither pings, links nor loads.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+
+from regress.records.case import Sample
+from regress.records.verdict import CaseChange, Comparison, Shift
+from regress.records.words import plural
+from regress.report import style
+from regress.report.view import (
+    Report,
+    broken_heading,
+    differences,
+    most_moved,
+    record_of,
+    usage_rows,
+)
+
+# GitHub refuses 65,536 characters. Counting bytes keeps us under that however it counts.
+MAX_BYTES = 60_000
+OPEN_CASES = 5
+
+
+class Room(NamedTuple):
+    cases: int
+    characters: int
+
+
+_ROOMS = (Room(30, 400), Room(20, 200), Room(10, 120), Room(3, 60), Room(0, 40))
+
+
+def code(text: str, most: int = 120) -> str:
+    # The zero-width space keeps a case from holding our hidden marker, even as text.
+    line = style.clipped(text, most).replace("<!--", "<\u200b!--")
+    if not line:
+        return "*(empty)*"
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
+
+
+def prose(sentence: str) -> str:
+    """One of our sentences, in which backticks mark what is not ours."""
+    parts = style.clipped(sentence, 3000).split("`")
+    return "".join(
+        code(part, 600) if index % 2 else re.sub(r"([\\*_\[\]<>&|~$@#])", _defused, part)
+        for index, part in enumerate(parts)
+    )
+
+
+def render(report: Report) -> str:
+    bodies = ("\n\n".join(filter(None, _sections(report, room))) + "\n" for room in _ROOMS)
+    return next(body for body in bodies if len(body.encode()) <= MAX_BYTES)
+
+
+def _sections(report: Report, room: Room) -> Iterable[str]:
+    verdict, comparison = report.verdict, report.verdict.comparison
+    yield f"### {style.STATUS_ICONS[verdict.status]} {prose(verdict.headline)}"
+    icons = {"fail": "❌ ", "warn": "⚠️ ", "note": ""}
+    yield "\n".join(f"- {icons[f.level]}{prose(f.text)}" for f in report.findings[: room.cases + 5])
+    if report.chart_url:
+        yield f"![{_chart_description(report)}]({_url(report.chart_url)})"
+    if comparison:
+        yield from _broken(report, comparison, room)
+        for name, changes in (("fixed case", comparison.fixed), ("flaky case", comparison.flaky)):
+            if changes:
+                yield _folded(plural(len(changes), name), _brief(report, changes, room))
+        yield _folded("Checks, slices, latency and cost", _figures(comparison, room))
+    elif failing := [case for case in report.cases.values() if case.pass_rate != 1]:
+        worst = [
+            (c.id, min(c.samples, key=lambda s: bool(s.passed))) for c in failing[: room.cases]
+        ]
+        cases = [_case(report, case_id, None, sample, "", room) for case_id, sample in worst]
+        yield _folded(
+            f"{plural(len(failing), 'case')} not passing",
+            "\n\n".join(cases) + _more(len(failing), room),
+        )
+    if verdict.status == "fail" and report.run and report.run.origin.event == "pull_request":
+        yield "If this drop is intended, add the label `regression-accepted` and run the check again."
+    yield _footer(report)
+
+
+def _broken(report: Report, comparison: Comparison, room: Room) -> Iterable[str]:
+    if not comparison.broken:
+        return
+    cases = [
+        _case(report, c.id, c.before, c.after, record_of(c), room)
+        for c in comparison.broken[: room.cases]
+    ]
+    yield f"#### {broken_heading(comparison)}"
+    yield from cases[:OPEN_CASES]
+    if rest := len(comparison.broken) - len(cases[:OPEN_CASES]):
+        more = "\n\n".join(cases[OPEN_CASES:]) + _more(len(comparison.broken), room)
+        yield _folded(plural(rest, "more broken case"), more)
+
+
+def _case(
+    report: Report, case_id: str, before: Sample | None, after: Sample, record: str, room: Room
+) -> str:
+    case = report.cases[case_id]
+    heading = [f"**{code(case_id, 60)}**", "**must pass**" * case.must_pass, record]
+    lines = [" · ".join(filter(None, heading))]
+    if given := report.input_of(case_id):
+        lines.append(f"- Input: {code(given, room.characters)}")
+    for found in differences(before, after, report.run)[:4]:
+        named = (("expected", found.expected), ("before", found.before), ("**now**", found.after))
+        parts = [
+            f"{name} {code(text, room.characters)}" for name, text in named if text is not None
+        ]
+        label = code(found.check) + (f" scored {found.grades}" if found.grades else "")
+        is_long = sum(map(len, parts)) > 110
+        if found.reason:
+            who = "judge's reason" if found.grades else "why"
+            parts.append(f"{who}: {code(found.reason, room.characters)}")
+        if is_long or found.reason:
+            lines += [f"- {label}", *(f"  - {part}" for part in parts)]
+        else:
+            lines.append(f"- {label}: {' · '.join(parts) or 'failed'}")
+    return "\n".join(lines)
+
+
+def _brief(report: Report, changes: Sequence[CaseChange], room: Room) -> str:
+    lines = [
+        f"- {code(change.id, 60)} {record_of(change)}"
+        + (
+            f": {code(given, room.characters // 3)}"
+            if (given := report.input_of(change.id))
+            else ""
+        )
+        for change in changes[: room.cases]
+    ]
+    return "\n".join(lines) + _more(len(changes), room)
+
+
+def _figures(comparison: Comparison, room: Room) -> str:
+    def row(label: str, shift: Shift) -> list[str]:
+        return [label, str(shift.before), str(shift.after), style.signed(shift.delta)]
+
+    overall = Shift(name="", before=comparison.before, after=comparison.after)
+    rows = [row("**All cases**", overall)]
+    rows += [row(f"Check {_cell(s.name)}", s) for s in comparison.checks[: room.cases]]
+    rows += [
+        row(f"{_cell(s.column or '')} = {_cell(s.name)}", s)
+        for s in most_moved(comparison.slices, room.cases)
+    ]
+    return "\n\n".join(
+        [
+            _table(["Passing", "Before", "Now", "Points"], rows),
+            _table(["Usage", "Before", "Now"], usage_rows(comparison)),
+        ]
+    )
+
+
+def _footer(report: Report) -> str:
+    run = report.run
+    about = [f"Suite {code(report.suite)}"] if report.suite else []
+    if run:
+        about += [code(run.target.model)] if run.target.model else []
+        about += [f"commit {code(run.origin.commit[:7])}"] if run.origin.commit else []
+        about.append(prose(report.spend()))
+    about += [f"[{name}]({_url(url)})" for name, url in report.links.items()]
+    lines = [" ".join(map(prose, report.facts())), " · ".join(about)]
+    return f"<sub>{'<br>'.join(filter(None, lines))}</sub>"
+
+
+def _chart_description(report: Report) -> str:
+    comparison = report.verdict.comparison
+    before = f"{style.percent(comparison.before.rate)} before, " if comparison else ""
+    return f"Chart of the pass rate: {before}{style.percent(report.run.screened.rate if report.run else None)} now"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    rule = [":--", *["--:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))
+
+
+def _cell(text: str) -> str:
+    # Parsers disagree on a backslash before an escaped bar, so the two never touch.
+    return code(text, 60).replace("\\|", "\\\u200b|").replace("|", "\\|")
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _more(total: int, room: Room) -> str:
+    return f"\n\n…and {total - room.cases:,} more in the stored run." if total > room.cases else ""
+
+
+def _defused(symbol: re.Match[str]) -> str:
+    # A backslash does not stop a mention or a reference, but a zero-width space does.
+    return f"{symbol[1]}\u200b" if symbol[1] in "@#" else f"\\{symbol[1]}"
+
+
+def _url(url: str) -> str:
+    return quote(url, safe=":/?=&%#")

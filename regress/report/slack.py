@@ -1,0 +1,60 @@
+"""The Slack alert. It has no image: Slack cannot fetch one from a private repository."""
+
+from html import escape
+from typing import Any
+from urllib.parse import quote
+
+from regress.report import style
+from regress.report.view import Report, broken_heading, differences
+
+MAX_SECTION, MAX_CASES, MAX_FINDINGS = 3000, 5, 4
+
+
+def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
+    """The notification's text, and the message's blocks."""
+    verdict, run = report.verdict, report.run
+    headline = _text(verdict.headline, 500)
+    where = [f"Suite {_code(report.suite, 100)}"]
+    if run and run.origin.repository_url:
+        where.append(_code(run.origin.repository_url.split("/", 3)[-1], 100))
+    if run and (run.origin.pr or run.origin.branch):
+        where.append(
+            f"PR {run.origin.pr}" if run.origin.pr else _code(run.origin.branch or "", 100)
+        )
+    sections = [
+        [f"{style.STATUS_ICONS[verdict.status]} *{headline}*", " · ".join(where)],
+        [f"• {_text(finding.text, 400)}" for finding in report.findings[:MAX_FINDINGS]],
+    ]
+    if (comparison := verdict.comparison) and comparison.broken:
+        cases = []
+        for change in comparison.broken[:MAX_CASES]:
+            line = f"• {_code(change.id, 40)}"
+            for found in differences(change.before, change.after, run)[:1]:
+                named = (("expected", found.expected), ("now", found.after))
+                line += f" {_code(found.check, 50)}"
+                line += "".join(f", {name} {_code(text, 80)}" for name, text in named if text)
+            cases.append(line)
+        sections.append([f"*{broken_heading(comparison)}*", *cases])
+    links = (f"<{escape(quote(url, safe=':/?=&%#'))}|{name}>" for name, url in report.links.items())
+    sections.append([" · ".join(links)])
+    blocks = [
+        {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
+        for lines in sections
+        if (text := _fitted(lines))
+    ]
+    return f"{_text(report.suite, 100)}: {headline}".replace("@", "@\u200b"), blocks
+
+
+def _fitted(lines: list[str]) -> str:
+    """Whole lines only, so that no escape is cut in two."""
+    while len("\n".join(lines)) > MAX_SECTION:
+        lines = lines[:-1]
+    return "\n".join(lines)
+
+
+def _text(text: str, most: int) -> str:
+    return escape(style.clipped(text, most), quote=False)
+
+
+def _code(text: str, most: int) -> str:
+    return "`" + _text(text.replace("`", "'"), most) + "`"

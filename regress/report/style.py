@@ -1,0 +1,86 @@
+"""One palette and one way to write each kind of number, for every view."""
+
+from regress.records.verdict import Cause, Method, Status
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, VERMILION, AMBER, GREY = "#0072B2", "#D55E00", "#E69F00", "#8B949E"
+
+STATUS_NAMES: dict[Status, str] = {
+    "pass": "Pass",
+    "warn": "Warning",
+    "fail": "Regression",
+    "error": "Error",
+    "skipped": "Skipped",
+    "not_evaluated": "Not evaluated",
+}
+STATUS_ICONS: dict[Status, str] = {
+    "pass": "✅",
+    "warn": "⚠️",
+    "fail": "❌",
+    "error": "🚧",
+    "skipped": "⏭️",
+    "not_evaluated": "⏸️",
+}
+STATUS_COLOURS: dict[Status, str] = dict.fromkeys(STATUS_NAMES, GREY) | {
+    "pass": BLUE,
+    "warn": AMBER,
+    "fail": VERMILION,
+}
+CAUSE_NAMES: dict[Cause, str] = {
+    "change": "The change",
+    "provider": "The provider",
+    "test": "The test",
+    "drift": "Slow drift",
+}
+METHOD_NAMES: dict[Method, str] = {
+    "confirmed": "confirmed on fresh samples",
+    "screened": "too little differed to ask again",
+    "stored": "stored samples, not asked again",
+    "plain": "plain thresholds",
+}
+UNKNOWN = "unknown"
+
+
+def percent(rate: float | None) -> str:
+    return UNKNOWN if rate is None else f"{rate:.1%}"
+
+
+def signed(delta: float) -> str:
+    """In points."""
+    rounded = round(delta * 100, 1)
+    return f"{rounded:+.1f}".replace("-", "\N{MINUS SIGN}") if rounded else "0.0"
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return UNKNOWN
+    if usd == 0 or usd >= 0.1:
+        return f"${usd:,.2f}"
+    return f"${usd:.4f}" if usd >= 0.001 else f"${usd:.6f}" if usd >= 1e-6 else "<$0.000001"
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return UNKNOWN
+    return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+
+
+def amount(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def chance(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+
+
+def title(name: str) -> str:
+    """A column's or a check's name as a heading."""
+    words = name.replace("_", " ").strip()
+    return words[:1].upper() + words[1:]
+
+
+def clipped(text: str, most: int) -> str:
+    """On one line, and with nothing that a terminal or a parser would act on."""
+    line = " ".join(text[: most * 4].split())
+    line = "".join(c if c.isprintable() or c in "\u200c\u200d" else "\ufffd" for c in line)
+    return line if len(line) <= most and len(text) <= most * 4 else f"{line[: most - 1]}…"
