@@ -1,0 +1,59 @@
+name: LLM regression detector
+description: Runs your golden set through a changed prompt and fails on a real regression.
+branding:
+  icon: trending-down
+  color: orange
+inputs:
+  config:
+    description: The suite file, relative to the repository.
+    default: regress.yaml
+  prompt:
+    description: A prompt file to use in place of the suite's, relative to the repository.
+  model:
+    description: A model to use in place of the suite's.
+  judge_model:
+    description: A model for every judge check.
+  openai_api_key:
+    description: The endpoint's key. A local server needs none.
+  openai_base_url:
+    description: An OpenAI-compatible endpoint, unless the suite names one. By default, OpenAI.
+  github_token:
+    description: Pushes to the data branch and keeps the comment.
+    default: ${{ github.token }}
+  slack_webhook_url:
+    description: An incoming webhook to alert on a warning, a regression or an error.
+  data_branch:
+    description: The branch that holds the runs. It is created on first use.
+    default: regress-data
+  baseline_run:
+    description: The id of a run to compare with, in place of the base.
+  fail_on:
+    description: The verdict that fails the step (fail, warn or never). Errors always do.
+    default: fail
+  fail_if_not_evaluated:
+    description: Fail a run from a fork or Dependabot, which has no key to evaluate with.
+    default: "false"
+  comment:
+    description: Keep a comment on the pull request.
+    default: "true"
+  dashboard_url:
+    description: Your deployed dashboard, for links straight to the comparison.
+  shard:
+    description: One part of a suite split over a matrix, such as 2/8, or merge to join them.
+  accept:
+    description: Accept a drop as the new baseline. Meant for a manual run.
+    default: "false"
+outputs:
+  verdict:
+    description: One of pass, warn, fail, error, skipped and not_evaluated.
+  pass_rate:
+    description: The share of samples that passed, as a fraction. Empty if nothing ran.
+  delta:
+    description: The best estimate of the change in pass rate. Negative is worse.
+  run_id:
+    description: The stored run's id.
+  report_path:
+    description: The path of report.html in the workspace. junit.xml and chart.png are beside it.
+runs:
+  using: docker
+  image: Dockerfile

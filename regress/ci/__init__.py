@@ -1,0 +1,1 @@
+"""The GitHub Action: events in; a commit, a comment and an alert out."""

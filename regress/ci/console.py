@@ -1,0 +1,75 @@
+"""Everything that is printed passes through here, to lose its secrets and its commands."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from regress.targets.secrets import Secrets
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+class Console:
+    """Results go to stdout, and progress to stderr."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self.secrets = Secrets(env)
+        self._animated = sys.stderr.isatty() and not env.get("CI")
+
+    def say(self, message: str) -> None:
+        print(self._safe(message), file=sys.stderr, flush=True)
+
+    def show(self, lines: Sequence[str], colour: str | None = None) -> None:
+        """`colour` is for the first line."""
+        if colour and sys.stdout.isatty():
+            from rich.console import Console as Rich
+            from rich.text import Text
+
+            Rich(soft_wrap=True).print(Text(self._safe(lines[0]), style=f"bold {colour}"))
+            lines = lines[1:]
+        print(self._safe("\n".join(lines)), flush=True)
+
+    def show_json(self, value: object) -> None:
+        print(self.secrets.hide(json.dumps(value)).replace("##[", "#\\u0023["), flush=True)
+
+    def annotate(
+        self, level: Literal["notice", "warning", "error"], message: str, file: str | None = None
+    ) -> None:
+        def escaped(text: str, symbols: str) -> str:
+            return "".join(f"%{ord(c):02X}" if c in symbols else c for c in self._safe(text))
+
+        place = f" file={escaped(file, '%:,' + chr(10))},line=1" if file else ""
+        print(f"::{level}{place}::{escaped(message[:4000], '%' + chr(10))}", flush=True)
+
+    @contextmanager
+    def stage(self, title: str, total: int) -> Iterator[Callable[[], None]]:
+        if not self._animated:
+            self.say(f"{title}: {total:,} samples")
+            yield lambda: None
+            return
+        from rich.console import Console as Rich
+        from rich.progress import (
+            BarColumn,
+            MofNCompleteColumn,
+            Progress,
+            TextColumn,
+            TimeElapsedColumn,
+        )
+
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+        )
+        with Progress(*columns, console=Rich(stderr=True)) as progress:
+            task = progress.add_task(self._safe(title), total=total)
+            yield lambda: progress.advance(task)
+
+    def _safe(self, text: str) -> str:
+        """The runner obeys `::name::` at the start of a line, and `##[name]` anywhere in one."""
+        text = _CONTROLS.sub("\ufffd", self.secrets.hide(text)).replace("##[", "## [")
+        return re.sub(r"^(\s*):(?=:)", r"\1: ", text, flags=re.MULTILINE)

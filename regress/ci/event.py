@@ -1,0 +1,110 @@
+"""What GitHub says is happening."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from regress.records.errors import UsageError
+from regress.records.run import Origin
+
+EVENTS = ("pull_request", "push", "merge_group", "schedule", "workflow_dispatch")
+_PRIVILEGED = ("pull_request_target", "workflow_run")
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    workspace: Path
+    repository: str
+    server_url: str
+    api_url: str
+    workflow_run_id: str
+    commit: str
+    branch: str | None
+    default_branch: str | None
+    pr: int | None = None
+    base_commit: str | None = None
+    base_branch: str | None = None
+    labels: tuple[str, ...] = ()
+    # Who is denied secrets, if anyone: a fork or Dependabot.
+    outsider: str | None = None
+
+    @classmethod
+    def from_env(cls, env: Mapping[str, str]) -> Self:
+        name = env.get("GITHUB_EVENT_NAME")
+        if not name:
+            raise UsageError("`regress ci` runs in GitHub Actions. Elsewhere, use `regress run`.")
+        if name in _PRIVILEGED:
+            raise UsageError(
+                f"The event `{name}` is refused: it would hand your secrets to a prompt, a suite "
+                "and code from a stranger's pull request. Use `pull_request`."
+            )
+        if name not in EVENTS:
+            raise UsageError(f"The event `{name}` is not supported. Use {', '.join(EVENTS)}.")
+        path = env.get("GITHUB_EVENT_PATH")
+        payload: dict[str, Any] = json.loads(Path(path).read_bytes()) if path else {}
+        repository, commit = env.get("GITHUB_REPOSITORY", ""), env.get("GITHUB_SHA", "")
+        branch = _branch(env.get("GITHUB_REF", ""))
+        default = (payload.get("repository") or {}).get("default_branch")
+        details: dict[str, Any] = {"commit": commit, "branch": branch}
+        actors = {env.get("GITHUB_ACTOR")}
+        if name == "pull_request":
+            pull = payload["pull_request"]
+            head, base = pull["head"], pull["base"]
+            # A fork that was deleted leaves a null repository.
+            source = (head.get("repo", {"full_name": repository}) or {}).get("full_name")
+            actors.add((pull.get("user") or {}).get("login"))
+            details = {
+                "commit": head["sha"],
+                "branch": head.get("ref"),
+                "pr": pull.get("number") or payload["number"],
+                "base_commit": base["sha"],
+                "base_branch": base.get("ref"),
+                "labels": tuple(label["name"] for label in pull.get("labels") or ()),
+                "outsider": "a fork" if source != repository else None,
+            }
+        elif name == "merge_group":
+            group = payload["merge_group"]
+            details |= {"base_commit": group["base_sha"], "base_branch": _branch(group["base_ref"])}
+        elif payload.get("before", "").strip("0"):
+            details["base_commit"] = payload["before"]
+        if "dependabot[bot]" in actors:
+            details["outsider"] = "Dependabot"
+        return cls(
+            name=name,
+            workspace=Path(env.get("GITHUB_WORKSPACE") or ".").resolve(),
+            repository=repository,
+            server_url=env.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
+            api_url=env.get("GITHUB_API_URL", "https://api.github.com").rstrip("/"),
+            workflow_run_id=env.get("GITHUB_RUN_ID", "0"),
+            default_branch=default or (branch if name == "schedule" else None),
+            **details,
+        )
+
+    @property
+    def is_proposal(self) -> bool:
+        return self.name in ("pull_request", "merge_group")
+
+    @property
+    def repository_url(self) -> str:
+        return f"{self.server_url}/{self.repository}"
+
+    def origin(self, tree: str | None = None) -> Origin:
+        return Origin(
+            event=self.name,
+            commit=self.commit,
+            tree=tree,
+            branch=self.branch,
+            on_default_branch=not self.is_proposal
+            and self.branch is not None
+            and self.branch == self.default_branch,
+            pr=self.pr,
+            repository_url=self.repository_url,
+            job_url=f"{self.repository_url}/actions/runs/{self.workflow_run_id}",
+        )
+
+
+def _branch(ref: str) -> str | None:
+    return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None

@@ -1,0 +1,108 @@
+"""Telling everyone. Whatever is refused here is a warning, and never changes the verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from regress.ci.console import Console
+from regress.ci.deploy import deployment
+from regress.ci.event import Event
+from regress.ci.inputs import Inputs
+from regress.ci.runner import tell_the_runner
+from regress.ci.slack import alert
+from regress.ci.workspace import Workspace
+from regress.records.formats import CHART, REPORT, run_files
+from regress.records.run import Run
+from regress.records.verdict import Finding, quoted
+from regress.report import html, junit, markdown
+from regress.report.view import Report, dashboard_link
+from regress.store.branch import BranchStore, Files
+from regress.store.git import GitError
+from regress.store.names import branch_folder
+
+JUNIT = "junit.xml"
+
+
+@dataclass
+class Publisher:
+    env: Mapping[str, str]
+    console: Console
+    event: Event
+    inputs: Inputs
+    workspace: Workspace
+    prompt_path: str
+    report_path: str = ""
+
+    def store(
+        self, store: BranchStore, report: Report, run: Run, base: Run | None, *, store_text: bool
+    ) -> Report:
+        """Returns the report as others may see it, with links to what was stored."""
+        from regress.report import chart
+
+        files = {REPORT: html.render(report, run), JUNIT: junit.render(report)}
+        if not store_text:
+            run, base = run.without_text(), base and base.without_text()
+            report = replace(report, run=run, verdict=run.verdict)
+        image = {CHART: chart.render(report, run)} if run.verdict.status != "error" else {}
+        try:
+            self.report_path = f"{self.workspace.write_report(run.suite, files | image)}/{REPORT}"
+        except OSError as error:
+            report = self._warned(report, "The report was not written", str(error))
+
+        folder = branch_folder(run)
+        stored = {f"{folder}/{name}": content for name, content in (run_files(run) | image).items()}
+        if base:
+            stored |= {
+                f"{branch_folder(base)}/{name}": content
+                for name, content in run_files(base).items()
+            }
+
+        def with_dashboard() -> Files:
+            deploys = run.origin.on_default_branch and run.may_be_baseline
+            return {**stored, **(deployment(store, run, f"{folder}/{CHART}") if deploys else {})}
+
+        try:
+            # Some CI services build every branch; this one holds nothing to build.
+            commit = store.commit(
+                f"{run.suite}: {run.verdict.status}, {run.run_id} [skip ci]", with_dashboard
+            )
+        except GitError as error:
+            return self._warned(report, "The run was not stored", str(error))
+        url = self.event.repository_url
+        links = {"Stored run": f"{url}/tree/{commit}/{folder}"}
+        if self.inputs.dashboard_url:
+            links = {"Dashboard": dashboard_link(self.inputs.dashboard_url, run), **links}
+        # This form of link works in private repositories too, and a commit's is never stale.
+        chart_url = f"{url}/blob/{commit}/{folder}/{CHART}?raw=true" if image else None
+        return replace(report, links=links, chart_url=chart_url)
+
+    def announce(self, report: Report, *, new_comment: bool, slack: bool) -> None:
+        """Without `new_comment`, a comment is only corrected if there is one."""
+        event = self.event
+        report = replace(report, links=report.links | {"Job log": event.origin().job_url or ""})
+        if event.pr and self.inputs.comment:
+            from regress.ci.pull_request import GitHubError, PullRequest
+
+            body = self.console.secrets.hide(markdown.render(report))
+            try:
+                PullRequest(event, self.inputs.github_token).keep_comment(
+                    report.suite, body, create=new_comment
+                )
+            except GitHubError as error:
+                report = self._warned(report, "The comment was not posted", str(error))
+        name, path = (
+            ("Pull request", f"pull/{event.pr}")
+            if event.pr
+            else ("Commit", f"commit/{event.commit}")
+        )
+        links = {name: f"{event.repository_url}/{path}", **report.links}
+        if slack and (
+            problem := alert(self.inputs.slack_webhook_url, replace(report, links=links))
+        ):
+            report = self._warned(report, "The alert was not sent", problem)
+        tell_the_runner(self.env, self.console, report, self.prompt_path, self.report_path)
+
+    def _warned(self, report: Report, what: str, why: str) -> Report:
+        self.console.annotate("warning", f"{what}. {why}")
+        note = Finding(level="note", text=f"{what}: {quoted(self.console.secrets.hide(why), 400)}")
+        findings = [*report.verdict.findings, note]
+        return replace(report, verdict=report.verdict.model_copy(update={"findings": findings}))

@@ -1,0 +1,107 @@
+"""The user's checkout. It is read, and gains a report folder; nothing else in it changes."""
+
+import os
+import posixpath
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from regress.ci.event import Event
+from regress.records.errors import UsageError
+from regress.store.git import Git, Remote
+
+REPORT_FOLDER = "regress-report"
+_PROMPT_SUFFIXES = (".yaml", ".yml", ".txt", ".md", ".json", ".j2", ".jinja", ".prompt")
+
+
+class Workspace:
+    def __init__(self, event: Event) -> None:
+        self.root, self._event = event.workspace, event
+        # In the container we are root, and git distrusts a folder that another user owns.
+        self._git = Git(self.root, {"safe.directory": str(self.root)})
+
+    def remote(self, token: str | None) -> Remote:
+        url = self._git.ask("config", "--get", "remote.origin.url") or ""
+        if url.startswith(("http://", "https://", "file://")):
+            return Remote(url, token)
+        if url and (self.root / url).is_dir():
+            return Remote(str(self.root / url))
+        # No origin, or one over SSH, whose key this container does not have.
+        return Remote(f"{self._event.repository_url}.git", token)
+
+    @cached_property
+    def _head(self) -> list[list[str]]:
+        # At depth 1 git hides the parents from everything but the raw commit.
+        header = (self._git.ask("cat-file", "-p", "HEAD") or "").partition("\n\n")[0]
+        return [line.split(" ", 1) for line in header.split("\n")]
+
+    @property
+    def parents(self) -> list[str]:
+        return [field[1] for field in self._head if field[0] == "parent"]
+
+    @property
+    def tree(self) -> str | None:
+        return next((field[1] for field in self._head if field[0] == "tree"), None)
+
+    def changed_since(self, earlier: Mapping[str, str]) -> list[str]:
+        now = self._git.tree("HEAD") if self.tree else {}
+        return [path for path, content in now.items() if earlier.get(path) != content]
+
+    def unused_prompts(self, changed: list[str], in_use: str | None) -> list[str]:
+        """Changed files that look like prompts, and that no suite or workflow names."""
+        folder = posixpath.dirname(in_use or "")
+
+        def looks_like_one(path: PurePosixPath) -> bool:
+            beside = (
+                bool(folder)
+                and str(path.parent) == folder
+                and path.suffix == PurePosixPath(in_use or "").suffix
+            )
+            named = "prompt" in str(path).lower() and path.suffix in _PROMPT_SUFFIXES
+            return (
+                (beside or named)
+                and path.parts[0] not in (".github", "docs")
+                and path.stem != "README"
+            )
+
+        def is_used(path: PurePosixPath) -> bool:
+            found = (
+                self._git.ask("grep", "-h", "-F", "-e", path.name, "--", "*.yaml", "*.yml") or ""
+            )
+            return any(
+                not line.lstrip().startswith("#") for line in found.splitlines()
+            ) or self._is_suite(path)
+
+        candidates = [
+            p for p in map(PurePosixPath, changed) if str(p) != in_use and looks_like_one(p)
+        ]
+        return [str(path) for path in candidates[:50] if not is_used(path)]
+
+    def relative(self, path: str, name: str) -> str:
+        relative = Path(os.path.relpath(self.root / path, self.root)).as_posix()
+        if relative.split("/")[0] == "..":
+            raise UsageError(
+                f"The input `{name}` leads outside the workspace. Keep it in the repository."
+            )
+        return relative
+
+    def write_report(self, suite: str, files: Mapping[str, bytes]) -> str:
+        """Returns the folder, relative to the workspace. Later steps are not root, so it is theirs."""
+        owner, top = self.root.stat(), self.root / REPORT_FOLDER
+        paths: dict[Path, bytes | None] = {top: None, top / ".gitignore": b"*\n", top / suite: None}
+        paths |= {top / suite / name: content for name, content in files.items()}
+        for path, content in paths.items():
+            if path.is_symlink():
+                raise OSError(
+                    f"{path.relative_to(self.root)} is a link, and is not written through"
+                )
+            if content is None:
+                path.mkdir(exist_ok=True)
+            else:
+                path.write_bytes(content)
+            if path.stat().st_uid != owner.st_uid:
+                os.chown(path, owner.st_uid, owner.st_gid)
+        return f"{REPORT_FOLDER}/{suite}"
+
+    def _is_suite(self, path: PurePosixPath) -> bool:
+        return self._git.ask("grep", "-q", "-e", "^checks:", "--", f":(literal){path}") is not None

@@ -1,0 +1,67 @@
+"""The `regress` command. A subcommand's module is imported only when it runs."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+from regress.cli.arguments import build_parser
+
+__all__ = ["main"]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = build_parser().parse_args(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+
+    import traceback
+
+    from regress.ci.console import Console
+    from regress.records.errors import CannotEvaluateError, RegressError
+
+    env = dict(os.environ)
+    console = Console(env)
+    try:
+        with _interruptible():
+            code: int = import_module(f"regress.cli.{arguments.module}").main(
+                arguments, env, console
+            )
+            return code
+    except RegressError as error:
+        fault = error
+    except KeyboardInterrupt:
+        fault = CannotEvaluateError("Interrupted. Run again to carry on from the cached replies.")
+    except OSError as error:
+        fault = CannotEvaluateError(str(error))
+    except Exception as error:
+        console.say(traceback.format_exc())
+        fault = CannotEvaluateError(f"A bug in regress, not a regression: {error!r}")
+    console.say(f"error: {fault}")
+    if getattr(arguments, "json", False):
+        from regress.report.view import error_report
+
+        console.show_json(error_report("", str(fault)).result())
+    return fault.exit_code
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """SIGTERM acts as Ctrl-C. As a container's first process, Python would ignore it."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = {
+        signal.SIGINT: signal.signal(signal.SIGINT, signal.default_int_handler),
+        signal.SIGTERM: signal.signal(
+            signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT)
+        ),
+    }
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

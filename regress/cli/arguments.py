@@ -1,0 +1,156 @@
+"""Commands and flags. This imports nothing heavy, so that `--help` is instant."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+from regress import __version__
+
+EXIT_CODES = (
+    "Exit codes: 0 pass, warn or skipped; 1 regression; 2 bad configuration or input; "
+    "3 could not evaluate."
+)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="regress",
+        description="Did this prompt change make things worse?",
+        epilog=EXIT_CODES,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"regress {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str, module: str | None = None) -> ArgumentParser:
+        added = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        added.set_defaults(module=module or name)
+        return added
+
+    run = command("run", "evaluate a suite and compare it with its baseline")
+    _add_run_flags(run)
+    run.add_argument(
+        "--shard", metavar="N/M", help="only screen this part of the cases, for `merge`"
+    )
+    _add_run_flags(
+        command("merge", "join the shards of a run, confirm, and give one verdict", "run")
+    )
+    command("ci", "the GitHub Action, configured by INPUT_* and GITHUB_*")
+
+    compare = command("compare", "gate two stored runs, or two files of `id` and `passed`")
+    compare.add_argument(
+        "before", metavar="A", help="a run's id, folder or results.json; or a JSONL or CSV file"
+    )
+    compare.add_argument("after", metavar="B", help="the same, for the changed side")
+    compare.add_argument(
+        "--slice", action="append", default=[], metavar="COLUMN", help="also gate by this column"
+    )
+    _add_runs_dir(compare)
+    _add_json(compare)
+
+    demo = command("demo", "replay a real model's recorded replies, with no key")
+    demo.add_argument(
+        "--runs-dir",
+        type=Path,
+        metavar="D",
+        default=Path(".regress/demo"),
+        help="default: .regress/demo",
+    )
+
+    init = command("init", "write regress.yaml and a workflow for your files")
+    init.add_argument("--dataset", type=Path, metavar="F", help="your golden set")
+    init.add_argument("--prompt", type=Path, metavar="F", help="your prompt")
+    init.add_argument("--model", metavar="M", help="the model to test")
+
+    _add_suite_flags(command("validate", "check a suite and estimate its cost, with no model call"))
+
+    calibrate = command("calibrate", "measure the judge against outputs that you have labelled")
+    calibrate.add_argument("file", type=Path, metavar="FILE", help="in any golden-set format")
+    _add_suite_flags(calibrate)
+    calibrate.add_argument("--check", metavar="NAME", help="which judge, if the suite has several")
+    calibrate.add_argument("--output-column", default="output", metavar="C", help="default: output")
+    calibrate.add_argument(
+        "--label-column",
+        default="label",
+        metavar="C",
+        help="pass or fail, or a rating from 1 to 5; default: label",
+    )
+    calibrate.add_argument(
+        "--score-column", metavar="C", help="replay these judge scores and call no model"
+    )
+    calibrate.add_argument(
+        "--pass-score", type=int, choices=range(1, 6), help="default: the check's, or 3"
+    )
+    _add_json(calibrate)
+
+    dashboard = command("dashboard", "open the dashboard")
+    _add_runs_dir(dashboard)
+    dashboard.add_argument(
+        "--repo", metavar="URL", help="read this repository's data branch instead"
+    )
+    _add_data_branch(dashboard)
+    dashboard.add_argument("--port", type=positive, default=8501, help="default: 8501")
+
+    prune = command("prune", "drop old pull-request runs from the data branch")
+    prune.add_argument("--older-than", type=float, default=30, metavar="DAYS", help="default: 30")
+    prune.add_argument("--dry-run", action="store_true", help="only say what would go")
+    prune.add_argument("--runs-dir", type=Path, metavar="D", help="prune this folder instead")
+    _add_data_branch(prune)
+    return parser
+
+
+def _add_suite_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--config",
+        type=Path,
+        default=Path("regress.yaml"),
+        metavar="F",
+        help="default: regress.yaml",
+    )
+    prompt = parser.add_mutually_exclusive_group()
+    prompt.add_argument("--prompt", type=Path, metavar="F", help="in place of the suite's")
+    prompt.add_argument("--prompt-version", metavar="V", help="short for --prompt prompts/V.yaml")
+    parser.add_argument(
+        "--model", "--classifier-model", metavar="M", help="in place of the suite's"
+    )
+    parser.add_argument("--judge-model", metavar="M", help="for every judge check")
+
+
+def _add_run_flags(parser: ArgumentParser) -> None:
+    _add_suite_flags(parser)
+    parser.add_argument("--baseline-run", metavar="ID", help="compare with this run")
+    parser.add_argument(
+        "--runs-dir", type=Path, metavar="D", help="default: data/runs beside the suite file"
+    )
+    parser.add_argument(
+        "--repeats", type=positive, metavar="N", help="samples of each case in the screen"
+    )
+    parser.add_argument("--concurrency", type=positive, metavar="N", help="requests at a time")
+    parser.add_argument("--no-cache", action="store_true", help="ask the model afresh")
+    parser.add_argument("--accept", action="store_true", help="accept a drop as the new baseline")
+    parser.add_argument(
+        "--slack", action="store_true", help="alert SLACK_WEBHOOK_URL unless it passes"
+    )
+    parser.add_argument("--junit", type=Path, metavar="F", help="also write JUnit XML")
+    _add_json(parser)
+
+
+def _add_runs_dir(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--runs-dir", type=Path, default=Path("data/runs"), metavar="D", help="default: data/runs"
+    )
+
+
+def _add_data_branch(parser: ArgumentParser) -> None:
+    parser.add_argument("--data-branch", metavar="B", help="default: regress-data")
+
+
+def _add_json(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--json", action="store_true", help="print one JSON object and nothing else"
+    )

@@ -1,0 +1,147 @@
+"""`regress calibrate`."""
+
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+from regress.checks.calibration import agreement, best_agreement
+from regress.checks.judge import Judge
+from regress.ci.console import Console
+from regress.cli.common import cache_folder, open_suite
+from regress.gate.precision import rate_interval
+from regress.pipeline.evaluate import World, with_session
+from regress.pipeline.sampler import Sampler
+from regress.records.base import as_text
+from regress.records.case import Case, Sample, Score
+from regress.records.errors import CannotEvaluateError, UsageError
+from regress.records.target import Target
+from regress.records.verdict import Count
+from regress.report.style import clipped, percent
+from regress.store.baseline import local_line
+from regress.store.folder import FolderStore
+from regress.store.names import RUNS_FOLDER
+from regress.suite.files import FolderFiles
+from regress.suite.labels import read_labels, read_rating, read_rows
+from regress.targets.output import field_at, read_json
+from regress.targets.session import Session
+
+MAX_DISAGREEMENTS = 10
+
+
+def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
+    files, name = FolderFiles(arguments.file.parent), arguments.file.name
+    wanted = {arguments.label_column: "--label-column"}
+    if column := arguments.score_column:
+        rows, pass_score = read_rows(files, name, wanted | {column: "--score-column"}), 3
+        labels = read_labels(rows, arguments.label_column, files.show(name))
+        scores = [
+            Score(passed=False, value=read_rating(row, column, files.show(name))) for row in rows
+        ]
+    else:
+        rows, labels, scores, pass_score = _judged(arguments, env, console, wanted)
+    pass_score = arguments.pass_score or pass_score
+
+    known = [
+        (row, label, score.value, score.reason)
+        for row, label, score in zip(rows, labels, scores, strict=True)
+        if label is not None and score.value is not None
+    ]
+    if not known:
+        raise CannotEvaluateError(f"No row of {files.show(name)} has both a label and a score.")
+    truth, values = [label for _, label, _, _ in known], [value for _, _, value, _ in known]
+    found, best = agreement(truth, values, pass_score), best_agreement(truth, values, pass_score)
+    wrong = [
+        {"case": as_text(row.get("id")) or row.id, "label": label, "score": value, "reason": reason}
+        for row, label, value, reason in sorted(known, key=lambda k: -abs(k[2] - pass_score + 0.5))
+        if label != (value >= pass_score)
+    ]
+    rates = {
+        "agreement": found.agreed,
+        "false_pass_rate": found.false_passes,
+        "false_fail_rate": found.false_fails,
+    }
+    result: dict[str, Any] = {
+        "outputs": len(known),
+        "left_out": len(rows) - len(known),
+        "pass_score": pass_score,
+        "kappa": found.kappa,
+        **{key: count.rate for key, count in rates.items()},
+        **{f"{key}_interval": rate_interval(count) for key, count in rates.items()},
+        "best_pass_score": best.pass_score,
+        "best_kappa": best.kappa,
+        "disagreements": wrong,
+    }
+    if arguments.json:
+        console.show_json(result)
+    else:
+        console.show(_lines(result, *rates.values()))
+    return 0
+
+
+def _judged(
+    arguments: Namespace, env: dict[str, str], console: Console, wanted: dict[str, str]
+) -> tuple[list[Case], list[bool | None], list[Score], int]:
+    project, suite = open_suite(arguments, env, console)
+    store = FolderStore(project.config.parent / RUNS_FOLDER)
+    suite = suite.with_judges(local_line(store, suite.name).load_nearest(good=True))
+    judges = [c for c in suite.checks if isinstance(c, Judge) and arguments.check in (None, c.name)]
+    if len(judges) != 1:
+        names = ", ".join(c.name for c in suite.checks if isinstance(c, Judge)) or "none"
+        raise UsageError(f"Name one judge with --check. The suite's judges are: {names}.")
+    judge = judges[0].model_copy(update={"negate": False})
+    wanted |= dict.fromkeys([*suite.input_columns, *judge.columns()], f"The check `{judge.name}`")
+    files, name = FolderFiles(arguments.file.parent), arguments.file.name
+    rows = read_rows(files, name, wanted | {arguments.output_column: "--output-column"})
+    labels = read_labels(rows, arguments.label_column, files.show(name))
+    only_judge = replace(suite, target=Target(kind="recorded"), checks=[judge])
+    scored: dict[str, Sample] = {}
+
+    async def work(session: Session) -> None:
+        sampler = Sampler(only_judge, session, console, [judge.model_copy(update={"field": None})])
+
+        async def grade(row: Case) -> None:
+            answer = _answer(as_text(row.get(arguments.output_column)), judge.field)
+            scored[row.id] = await sampler.score(Sample(output=answer), only_judge.target, row, 0)
+
+        labelled = [row for row, label in zip(rows, labels, strict=True) if label is not None]
+        await sampler.each(f"Asking the judge, {judge.model}", labelled, grade)
+
+    with_session(only_judge, World(env, console, cache_folder(env, store)), work)
+    unscored = Score(passed=False)
+    scores = [scored.get(row.id, Sample()).scores.get(judge.name, unscored) for row in rows]
+    return rows, labels, scores, judge.pass_score
+
+
+def _answer(output: str, field: str | None) -> str:
+    """A row may hold the whole JSON output, or just the field that the judge reads."""
+    try:
+        return as_text(field_at(read_json(output), field)) if field else output
+    except (ValueError, LookupError):
+        return output
+
+
+def _lines(result: dict[str, Any], agreed: Count, passes: Count, fails: Count) -> list[str]:
+    def rate(count: Count) -> str:
+        low, high = map(percent, rate_interval(count))
+        return f"{percent(count.rate)} ({count}; 95% interval {low} to {high})"
+
+    def kappa(value: float | None) -> str:
+        return "undefined" if value is None else f"{value:.2f}"
+
+    wrong = result["disagreements"]
+    return [
+        f"The judge against {result['outputs']:,} labels, passing at {result['pass_score']}:",
+        f"  Agreement        {rate(agreed)}",
+        f"  Cohen's kappa    {kappa(result['kappa'])} (0 is chance, 1 is perfect)",
+        f"  False passes     {rate(passes)}",
+        f"  False fails      {rate(fails)}",
+        f"  Best pass_score  {result['best_pass_score']} (kappa {kappa(result['best_kappa'])})",
+        *[f"  Left out         {result['left_out']:,} with no label or no score"]
+        * bool(result["left_out"]),
+        *["", f"Disagreements ({len(wrong):,}), the widest first:"] * bool(wrong),
+        *(
+            f"  {clipped(case['case'], 40)}: labelled {'good' if case['label'] else 'bad'}, "
+            f"scored {case['score']:g}. {clipped(case['reason'] or '', 100)}".rstrip()
+            for case in wrong[:MAX_DISAGREEMENTS]
+        ),
+    ]

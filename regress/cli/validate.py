@@ -1,0 +1,121 @@
+"""`regress validate`."""
+
+import json
+from argparse import Namespace
+
+from regress.checks.base import ModelCheck
+from regress.checks.judge import INSTRUCTIONS, Judge
+from regress.ci.console import Console
+from regress.cli.common import open_suite
+from regress.gate.evidence import CAP
+from regress.gate.guard import about_leaks
+from regress.records.base import as_text
+from regress.records.errors import MissingKeyError
+from regress.records.run import Origin
+from regress.records.words import plural
+from regress.report.style import money
+from regress.suite.suite import Suite
+from regress.targets.chat import MODES, cap_names, request_body
+from regress.targets.endpoint import CHARACTERS_PER_TOKEN
+from regress.targets.meter import Meter
+from regress.targets.model import request_for
+
+# An answer's length cannot be known before asking.
+ASSUMED_OUTPUT_TOKENS = 100
+SAMPLED_CASES = 200
+
+
+def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
+    suite = open_suite(arguments, env, console)[1].with_judges(None)
+    lines = [
+        f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, {plural(len(suite.checks), 'check')}."
+    ]
+    applies = {
+        c.name: sum(c.arguments(case) is not None for case in suite.cases) for c in suite.checks
+    }
+    for name, cases in applies.items():
+        if skipped := len(suite.cases) - cases:
+            lines.append(
+                f"  The check {name} is skipped for {plural(skipped, 'case')} with an empty cell."
+            )
+    lines += [f"  {finding.text}" for finding in about_leaks(suite.blank_run(Origin()), None)]
+    for connection in dict.fromkeys(connection for connection, _ in suite.models()):
+        try:
+            connection.key(env)
+        except MissingKeyError as error:
+            lines.append(f"  Before a run: {error}")
+
+    first = suite.cases[0]
+    if suite.target.kind == "model":
+        body = request_body(
+            suite.model or "",
+            request_for(suite.target, first),
+            MODES[0],
+            cap_names(suite.connection.address)[0],
+        )
+        lines += ["", f"The first request, for case {first.id}, to {suite.connection.address}:"]
+        lines.append(json.dumps(body, indent=2, ensure_ascii=False))
+    else:
+        given = {name: first.get(name) for name in suite.input_columns}
+        lines += ["", f"The first case for the {suite.target.kind} target: {as_text(given)}"]
+
+    calls, cost = _estimate(suite, applies)
+    repeats = suite.config.repeats
+    lines += [
+        "",
+        f"A run makes {plural(calls * repeats, 'call')}; estimated cost: {money(cost and cost * repeats)} "
+        f"(at {ASSUMED_OUTPUT_TOKENS} tokens an answer).",
+    ]
+    if suite.config.gate.confirm:
+        lines.append(
+            f"Confirming a drop takes about 5 times one pass over the cases, and at most {2 * CAP} times."
+        )
+    console.show(lines)
+    return 0
+
+
+def _estimate(suite: Suite, applies: dict[str, int]) -> tuple[int, float | None]:
+    """The calls in one pass over the cases, and their cost if every model is priced."""
+    meter, some = Meter(suite.config.prices), suite.cases[:SAMPLED_CASES]
+
+    def tokens(texts: list[str]) -> int:
+        return sum(map(len, texts)) // (CHARACTERS_PER_TOKEN * len(some))
+
+    def charge(
+        calls: int, model: str | None, address: str, tokens_in: int, tokens_out: int
+    ) -> None:
+        price = meter.price(model, address, tokens_in, tokens_out) if model else None
+        meter.charge(price and price * calls, calls)
+
+    if suite.target.kind != "recorded":
+        asked = [
+            json.dumps(vars(request_for(suite.target, case))) for case in some if suite.target.model
+        ]
+        charge(
+            len(suite.cases),
+            suite.target.model,
+            suite.connection.address,
+            tokens(asked),
+            ASSUMED_OUTPUT_TOKENS,
+        )
+    for check in suite.checks:
+        if isinstance(check, ModelCheck):
+            is_judge = isinstance(check, Judge)
+            shown = [
+                as_text(
+                    [
+                        check.arguments(c),
+                        is_judge and [INSTRUCTIONS, *map(c.get, suite.input_columns)],
+                    ]
+                )
+                for c in some
+            ]
+            address = check.connection(suite.connection).address
+            charge(
+                applies[check.name],
+                check.model,
+                address,
+                tokens(shown) + ASSUMED_OUTPUT_TOKENS,
+                ASSUMED_OUTPUT_TOKENS * is_judge,
+            )
+    return meter.calls, meter.cost_usd

@@ -1,0 +1,1 @@
+"""Load, sample, gate, store."""

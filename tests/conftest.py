@@ -1,0 +1,58 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.github import GitHub, Slack
+from tests.support.model import Model
+from tests.support.project import Project
+from tests.support.repository import Repository
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch):
+    """No test sees a real key, a real job's variables, or this user's git settings."""
+    for name in os.environ:
+        if name.startswith(("OPENAI_", "GITHUB_", "INPUT_", "SLACK_", "REGRESS_", "GIT_CONFIG")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
+@pytest.fixture
+def model():
+    with Model() as server:
+        yield server
+
+
+@pytest.fixture
+def github():
+    with GitHub() as server:
+        yield server
+
+
+@pytest.fixture
+def slack():
+    with Slack() as server:
+        yield server
+
+
+@pytest.fixture
+def project(tmp_path, model):
+    return Project(tmp_path / "project", model)
+
+
+@pytest.fixture
+def repo(tmp_path, model, github, slack):
+    return Repository(tmp_path, model, github, slack)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Shortens the waits between retries, and the wait before an outage is declared."""
+    monkeypatch.setattr("regress.targets.endpoint.FIRST_BACKOFF_SECONDS", 0.002)
+    monkeypatch.setattr("regress.targets.endpoint.UNREACHABLE_SECONDS", 0.02)
+    monkeypatch.setattr("regress.ci.pull_request.RETRY_SECONDS", 0)

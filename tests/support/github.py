@@ -1,0 +1,162 @@
+"""Stand-ins for GitHub's REST API, its git server, and a Slack webhook."""
+
+import base64
+import os
+import re
+import subprocess
+from datetime import UTC, datetime
+from itertools import count
+
+from tests.support.server import Response, Server
+
+TOKEN = "ghs_stand-in-token-0123456789"
+REPOSITORY = "acme/app"
+BOT = "github-actions[bot]"
+MAX_COMMENT = 65_536
+
+
+def _now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class GitHub(Server):
+    """Served under /api/v3, as GitHub Enterprise is."""
+
+    def __init__(self):
+        super().__init__()
+        self.api_url = f"{self.url}/api/v3"
+        self.comments = {}
+        self.heads, self.labels, self.events = {}, {}, {}
+        # Who the token is, if it is a person's. GITHUB_TOKEN may not ask.
+        self.login = None
+        self.read_only = False
+        self._ids = count(1)
+
+    def bodies(self, pr=1):
+        return [comment["body"] for number, comment in self.comments.values() if number == pr]
+
+    def add_comment(self, pr, body, login):
+        comment_id = next(self._ids)
+        url = f"{self.api_url}/repos/{REPOSITORY}/issues/comments/{comment_id}"
+        user = {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+        self.comments[comment_id] = pr, {"id": comment_id, "url": url, "body": body, "user": user}
+        return self.comments[comment_id][1]
+
+    def label(self, pr, name):
+        self.labels.setdefault(pr, set()).add(name)
+        event = {
+            "id": next(self._ids),
+            "event": "labeled",
+            "label": {"name": name},
+            "created_at": _now(),
+        }
+        self.events.setdefault(pr, []).append(event)
+
+    def respond(self, request):
+        with self.lock:
+            return self._route(request, request.path.removeprefix("/api/v3"))
+
+    def _route(self, request, path):
+        refused = Response(403, {"message": "Resource not accessible by integration"})
+        if not request.headers.get("authorization", "").endswith(TOKEN):
+            return Response(401, {"message": "Bad credentials"})
+        if path == "/user":
+            return Response(200, {"login": self.login}) if self.login else refused
+        if request.method != "GET" and self.read_only:
+            return refused
+        if len((request.body or {}).get("body", "")) > MAX_COMMENT:
+            return Response(
+                422,
+                {
+                    "message": "Validation Failed",
+                    "errors": [{"code": "custom", "message": "Body is too long"}],
+                },
+            )
+        found = re.fullmatch(rf"/repos/{REPOSITORY}/([a-z/]+)/(\d+)(/[a-z]+)?", path)
+        number = int(found[2]) if found else None
+        match found and (request.method, found[1] + (found[3] or "")):
+            case "GET", "pulls":
+                repository = f"{self.api_url}/repos/{REPOSITORY}"
+                pull = {
+                    "number": number,
+                    "url": f"{repository}/pulls/{number}",
+                    "issue_url": f"{repository}/issues/{number}",
+                    "head": {"sha": self.heads[number]},
+                    "labels": [{"name": name} for name in self.labels.get(number, ())],
+                }
+                return Response(200, pull)
+            case "GET", "issues/events":
+                return self._page(request, self.events.get(number, []))
+            case "GET", "issues/comments":
+                return self._page(request, [c for pr, c in self.comments.values() if pr == number])
+            case "POST", "issues/comments":
+                return Response(
+                    201, self.add_comment(number, request.body["body"], self.login or BOT)
+                )
+            case "PATCH", "issues/comments" if number in self.comments:
+                self.comments[number][1]["body"] = request.body["body"]
+                return Response(200, self.comments[number][1])
+            case "DELETE", "issues/comments" if number in self.comments:
+                del self.comments[number]
+                return Response(204)
+        return Response(404, {"message": "Not Found"})
+
+    def _page(self, request, items):
+        size, page = (
+            min(int(request.query.get("per_page", 30)), 100),
+            int(request.query.get("page", 1)),
+        )
+        following = f'<{self.url}{request.path}?per_page={size}&page={page + 1}>; rel="next"'
+        headers = {"Link": following} if page * size < len(items) else {}
+        return Response(200, items[(page - 1) * size : page * size], headers)
+
+
+class GitServer(Server):
+    """`git http-backend`, demanding the token."""
+
+    def __init__(self, root):
+        super().__init__()
+        self.root = root
+        self.read_only = False
+
+    def respond(self, request):
+        login = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+        if request.headers.get("authorization") != f"Basic {login}":
+            return Response(401, "", {"WWW-Authenticate": 'Basic realm="git"'})
+        if self.read_only and "git-receive-pack" in (
+            request.query.get("service"),
+            request.path.rpartition("/")[2],
+        ):
+            return Response(403, "Write access to repository not granted.")
+        env = {
+            "PATH": os.environ["PATH"],
+            "GIT_PROJECT_ROOT": str(self.root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": "actions",
+            "REQUEST_METHOD": request.method,
+            "PATH_INFO": request.path,
+            "QUERY_STRING": "&".join(map("=".join, request.query.items())),
+            "CONTENT_TYPE": request.headers.get("content-type", ""),
+            "HTTP_CONTENT_ENCODING": request.headers.get("content-encoding", ""),
+            "GIT_PROTOCOL": request.headers.get("git-protocol", ""),
+        }
+        done = subprocess.run(
+            ["git", "http-backend"], input=request.content, env=env, capture_output=True
+        )
+        head, _, body = done.stdout.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        return Response(int(headers.pop("Status", "200").split()[0]), body, headers)
+
+
+class Slack(Server):
+    def __init__(self):
+        super().__init__()
+        self.webhook_url = f"{self.url}/services/T000/B000/webhook-secret-path"
+        self.messages = []
+
+    def respond(self, request):
+        blocks = request.body.get("blocks", [])
+        if len(blocks) > 50 or not all(0 < len(block["text"]["text"]) <= 3000 for block in blocks):
+            return Response(400, "invalid_blocks")
+        self.messages.append(request.body)
+        return Response(200, "ok")

@@ -1,0 +1,79 @@
+"""A scripted model behind the OpenAI wire format.
+
+Case N asks "question N", and the right label is "yes". The prompt says where to go wrong:
+"break 1 2" answers "no" to those, "flaky 3" tosses a coin, and "ramble 4" gives a summary that
+the judge fails.
+"""
+
+import json
+import random
+import re
+
+from tests.support.server import Response, Server
+
+
+def completion(content, model="model-a", finish_reason="stop", **message):
+    choice = {
+        "index": 0,
+        "message": {"role": "assistant", "content": content, **message},
+        "finish_reason": finish_reason,
+    }
+    usage = {"prompt_tokens": 100, "completion_tokens": 20}
+    return Response(200, {"model": model, "choices": [choice], "usage": usage})
+
+
+def error(status, message, headers=None, **details):
+    return Response(status, {"error": {"message": message, **details}}, headers or {})
+
+
+def is_judge(request):
+    return request.body.get("messages", [{}])[0].get("content", "").startswith("Grade an answer")
+
+
+def case_number(request):
+    found = re.search(r"question (\d+)", request.body["messages"][-1]["content"])
+    return int(found[1]) if found else None
+
+
+def system_prompt(request):
+    return request.body["messages"][0]["content"]
+
+
+class Model(Server):
+    def __init__(self):
+        super().__init__()
+        self.base_url = f"{self.url}/v1"
+        self.retired = set()
+        # Cases that each model now gets wrong whatever the prompt, and the name it is served under.
+        self.degraded = {}
+        self.served_as = {}
+        self._coin = random.Random(0)
+
+    @property
+    def answers(self):
+        return [request for request in self.requests if not is_judge(request)]
+
+    def respond(self, request):
+        model = request.body["model"]
+        if model in self.retired:
+            return error(404, f"The model `{model}` does not exist", code="model_not_found")
+        served = self.served_as.get(model, model)
+        if is_judge(request):
+            rambles = "ramble" in json.loads(request.body["messages"][-1]["content"])["answer"]
+            verdict = {
+                "reason": "It rambles." if rambles else "On point.",
+                "score": 1 if rambles else 5,
+            }
+            return completion(json.dumps(verdict), served)
+        case = case_number(request)
+
+        def told(word):
+            lists = re.findall(rf"{word}((?: \d+)+)", system_prompt(request))
+            return str(case) in " ".join(lists).split()
+
+        wrong = told("break") or case in self.degraded.get(model, ())
+        wrong |= told("flaky") and self._coin.random() < 0.5
+        summary = "a ramble" if told("ramble") else f"about question {case}"
+        return completion(
+            json.dumps({"label": "no" if wrong else "yes", "summary": summary}), served
+        )

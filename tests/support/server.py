@@ -1,0 +1,109 @@
+"""A loopback HTTP server that records what it is sent."""
+
+import json
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict
+    headers: dict
+    content: bytes
+    at: float = field(default_factory=time.monotonic)
+    response: "Response | None" = None
+
+    @property
+    def body(self):
+        return json.loads(self.content) if self.content else None
+
+
+@dataclass
+class Response:
+    status: int = 200
+    body: object = None
+    headers: dict = field(default_factory=dict)
+
+
+class Server:
+    """`intercept(request)` may return a Response to send in place of the usual one."""
+
+    def __init__(self):
+        self.requests = []
+        self.intercept = lambda request: None
+        self.closing = threading.Event()
+        self.lock = threading.RLock()
+        self._http = _Quiet(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self._http.shutdown()
+        self._http.server_close()
+
+    def respond(self, request):
+        raise NotImplementedError
+
+    def hang(self):
+        self.closing.wait(30)
+        return Response(504, "")
+
+
+class _Quiet(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, request, client_address):
+        with suppress(ConnectionError):
+            raise
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def _handle(self):
+        owner, url = self.server.owner, urlsplit(self.path)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(
+            self.command, url.path, dict(parse_qsl(url.query)), headers, self._content()
+        )
+        owner.requests.append(request)
+        response = request.response = owner.intercept(request) or owner.respond(request)
+        body, kind = response.body, "text/plain"
+        if not isinstance(body, str | bytes):
+            body, kind = "" if body is None else json.dumps(body), "application/json"
+        content = body.encode() if isinstance(body, str) else body
+        self.send_response(response.status)
+        for name, value in {
+            "Content-Type": kind,
+            **response.headers,
+            "Content-Length": len(content),
+        }.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def _content(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        content = b""
+        while size := int(self.rfile.readline(), 16):
+            content += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return content
+
+    do_GET = do_POST = do_PATCH = do_DELETE = _handle  # noqa: N815
+
+    def log_message(self, *_):
+        pass
