@@ -4,19 +4,15 @@ import base64
 import os
 import re
 import subprocess
-from datetime import UTC, datetime
 from itertools import count
 
+from tests.support import github_objects as objects
 from tests.support.server import Response, Server
 
 TOKEN = "ghs_stand-in-token-0123456789"
 REPOSITORY = "acme/app"
 BOT = "github-actions[bot]"
 MAX_COMMENT = 65_536
-
-
-def _now():
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class GitHub(Server):
@@ -37,19 +33,13 @@ class GitHub(Server):
 
     def add_comment(self, pr, body, login):
         comment_id = next(self._ids)
-        url = f"{self.api_url}/repos/{REPOSITORY}/issues/comments/{comment_id}"
-        user = {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
-        self.comments[comment_id] = pr, {"id": comment_id, "url": url, "body": body, "user": user}
-        return self.comments[comment_id][1]
+        comment = objects.comment(self.api_url, REPOSITORY, comment_id, pr, body, login)
+        self.comments[comment_id] = pr, comment
+        return comment
 
     def label(self, pr, name):
         self.labels.setdefault(pr, set()).add(name)
-        event = {
-            "id": next(self._ids),
-            "event": "labeled",
-            "label": {"name": name},
-            "created_at": _now(),
-        }
+        event = objects.labeled_event(self.api_url, REPOSITORY, next(self._ids), name)
         self.events.setdefault(pr, []).append(event)
 
     def respond(self, request):
@@ -57,33 +47,23 @@ class GitHub(Server):
             return self._route(request, request.path.removeprefix("/api/v3"))
 
     def _route(self, request, path):
-        refused = Response(403, {"message": "Resource not accessible by integration"})
+        refused = Response(403, objects.error("Resource not accessible by integration"))
         if not request.headers.get("authorization", "").endswith(TOKEN):
-            return Response(401, {"message": "Bad credentials"})
+            return Response(401, objects.error("Bad credentials"))
         if path == "/user":
-            return Response(200, {"login": self.login}) if self.login else refused
+            profile = self.login and objects.profile(self.api_url, self.login)
+            return Response(200, profile) if profile else refused
         if request.method != "GET" and self.read_only:
             return refused
         if len((request.body or {}).get("body", "")) > MAX_COMMENT:
-            return Response(
-                422,
-                {
-                    "message": "Validation Failed",
-                    "errors": [{"code": "custom", "message": "Body is too long"}],
-                },
-            )
+            problem = {"code": "custom", "message": "Body is too long"}
+            return Response(422, objects.error("Validation Failed", errors=[problem]))
         found = re.fullmatch(rf"/repos/{REPOSITORY}/([a-z/]+)/(\d+)(/[a-z]+)?", path)
         number = int(found[2]) if found else None
         match found and (request.method, found[1] + (found[3] or "")):
-            case "GET", "pulls":
-                repository = f"{self.api_url}/repos/{REPOSITORY}"
-                pull = {
-                    "number": number,
-                    "url": f"{repository}/pulls/{number}",
-                    "issue_url": f"{repository}/issues/{number}",
-                    "head": {"sha": self.heads[number]},
-                    "labels": [{"name": name} for name in self.labels.get(number, ())],
-                }
+            case "GET", "pulls" if number in self.heads:
+                head, labels = self.heads[number], self.labels.get(number, ())
+                pull = objects.pull_request(self.api_url, REPOSITORY, number, head, labels)
                 return Response(200, pull)
             case "GET", "issues/events":
                 return self._page(request, self.events.get(number, []))
@@ -94,12 +74,12 @@ class GitHub(Server):
                     201, self.add_comment(number, request.body["body"], self.login or BOT)
                 )
             case "PATCH", "issues/comments" if number in self.comments:
-                self.comments[number][1]["body"] = request.body["body"]
+                self.comments[number][1].update(body=request.body["body"], updated_at=objects.now())
                 return Response(200, self.comments[number][1])
             case "DELETE", "issues/comments" if number in self.comments:
                 del self.comments[number]
                 return Response(204)
-        return Response(404, {"message": "Not Found"})
+        return Response(404, objects.error("Not Found"))
 
     def _page(self, request, items):
         size, page = (
