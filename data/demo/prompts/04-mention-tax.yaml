@@ -1,0 +1,25 @@
+version_id: 04-mention-tax
+description: Add tax to the definition of billing.
+system_prompt: |-
+  Classify the customer support email and summarize the customer's issue in one sentence.
+  billing: charges, refunds, invoices, tax and prices.
+  technical: bugs, errors, outages and slowness.
+  account: logins, passwords, profiles, permissions and personal data.
+  general: feedback, company questions and anything else.
+few_shot_examples:
+  - input_email: My payment was declined but the money still left my card.
+    category: billing
+    summary: The customer was charged for a declined payment.
+    confidence: 0.9
+  - input_email: Oh great, videos freeze again. Just what I needed.
+    category: technical
+    summary: The customer's videos keep freezing.
+    confidence: 0.8
+  - input_email: how do i chnage my username
+    category: account
+    summary: The customer wants to change their username.
+    confidence: 0.9
+  - input_email: Do you sponsor community events?
+    category: general
+    summary: The customer asks about event sponsorship.
+    confidence: 0.9
