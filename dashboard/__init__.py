@@ -1,0 +1,1 @@
+"""The dashboard. Only `app`, `controls` and `views` call Streamlit; the rest is plain Python."""

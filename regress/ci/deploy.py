@@ -1,9 +1,160 @@
-"""The dashboard's copy on the data branch."""
+"""The dashboard's copy on the data branch, and the branch's front page."""
 
-from regress.records.run import Run
+import ast
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from regress import __version__
+from regress.bundle import PACKAGE, bundled
+from regress.records.base import Record
+from regress.records.formats import UnreadableRunError, decode, encode
+from regress.records.run import FORMAT_VERSION, Run
+from regress.report import badge, markdown
 from regress.store.branch import BranchStore, Files
+
+VERSION, README, STATUS_FOLDER = "dashboard/VERSION", "README.md", "status"
+MARKER = "<!-- Written by llm-regression-detector. Remove this line to keep your own edits. -->"
+_CODE_FOLDERS = ("dashboard/", "regress/")
+# Community Cloud looks for these at the root.
+_AT_THE_ROOT = ("requirements.txt", ".streamlit/config.toml")
+
+_STEPS = """\
+## Open the dashboard
+
+This branch holds the dashboard too. It needs no key and calls no model.
+
+On [Streamlit Community Cloud](https://share.streamlit.io), as an admin of this repository:
+
+1. Choose **Create app**, and pick this repository.
+2. Set the branch to {branch} and the main file to `dashboard/app.py`, then deploy.
+3. Give the app's address to the Action as `dashboard_url`, so that comments and alerts link to it.
+
+New runs appear as they are pushed. The app of a public repository is public.
+
+Or in a clone of this branch, with Python 3.11 or later (`git pull` brings in new runs):
+
+```sh
+pip install -r requirements.txt
+streamlit run dashboard/app.py
+```
+"""
+
+
+class Latest(Record):
+    """A suite's part of the front page, kept so that writing it opens no run."""
+
+    format_version: int = FORMAT_VERSION
+    suite: str
+    created_at: datetime
+    headline: str
+    chart: str
 
 
 def deployment(store: BranchStore, run: Run, chart_path: str) -> Files:
     """The files to commit beside a default-branch run."""
-    return {}
+    return {**_app_update(store), **_front_page(store, run, chart_path)}
+
+
+def _app_update(store: BranchStore) -> Files:
+    app = app_files()
+    present = [path for path in store.files if path in app or path.startswith(_CODE_FOLDERS)]
+    deployed = store.read([VERSION]).get(VERSION)
+    if deployed is None and present:
+        # Those files are someone else's: the data branch is also used for other things.
+        return {}
+    if deployed and _release(deployed.decode(errors="replace")) > _release(__version__):
+        return {}
+    stale = dict.fromkeys(path for path in present if path not in app)
+    changed = {path: new for path, new in app.items() if store.files.get(path) != _git_name(new)}
+    return {**stale, **changed}
+
+
+@cache
+def app_files() -> dict[str, bytes]:
+    """The app, and those modules of `regress` that it imports."""
+    folder = bundled("dashboard")
+    files = {name: (folder / name).read_bytes() for name in _AT_THE_ROOT}
+    for path in sorted([*folder.rglob("*.py"), *folder.glob("*.css")]):
+        files[f"dashboard/{path.relative_to(folder).as_posix()}"] = path.read_bytes()
+    unread = [content for name, content in files.items() if name.endswith(".py")]
+    while unread:
+        for path in _imported_files(unread.pop()):
+            if (name := f"regress/{path.relative_to(PACKAGE).as_posix()}") not in files:
+                files[name] = path.read_bytes()
+                unread.append(files[name])
+    return files | {VERSION: f"{__version__}\n".encode()}
+
+
+def _imported_files(source: bytes) -> Iterator[Path]:
+    modules = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom):
+            modules += [f"{node.module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+    for top, *parts in (module.split(".") for module in modules):
+        for depth in range(len(parts) + 1) if top == "regress" else ():
+            place = PACKAGE.joinpath(*parts[:depth])
+            if place.is_dir():
+                yield place / "__init__.py"
+            elif place.with_suffix(".py").is_file():
+                yield place.with_suffix(".py")
+                break
+
+
+def _release(version: str) -> tuple[tuple[int, ...], bool, tuple[int, ...]]:
+    """1.9.0 < 1.10.0rc1 < 1.10.0. Anything else is older than every release."""
+    match = re.match(r"(\d+(?:\.\d+)*)(\S*)", version.strip())
+    number, suffix = match.groups() if match else ("0", "")
+    is_final = not re.match(r"[.-]?(a|b|rc|dev)", suffix)
+    return tuple(map(int, number.split("."))), is_final, tuple(map(int, re.findall(r"\d+", suffix)))
+
+
+def _git_name(content: bytes) -> str:
+    """Tells whether a file changed without downloading it."""
+    return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def _front_page(store: BranchStore, run: Run, chart_path: str) -> Files:
+    paths = [p for p in store.files if p.startswith(f"{STATUS_FOLDER}/") and p.endswith(".json")]
+    contents = store.read([README, *paths])
+    readme = contents.pop(README, None)
+    suites = {}
+    for path, content in contents.items():
+        with suppress(UnreadableRunError):
+            latest = decode(Latest, content, path)
+            suites[latest.suite] = latest
+    if (
+        run.suite in suites
+        and suites[run.suite].created_at.timestamp() > run.created_at.timestamp()
+    ):
+        # A later run won the race.
+        return {}
+    suites[run.suite] = Latest(
+        suite=run.suite, created_at=run.created_at, headline=run.verdict.headline, chart=chart_path
+    )
+    files = {
+        f"{STATUS_FOLDER}/{run.suite}.json": encode(suites[run.suite]),
+        f"{STATUS_FOLDER}/{run.suite}.svg": badge.render(run.screened.rate, run.verdict.status),
+    }
+    if readme is None or MARKER.encode() in readme:
+        files[README] = _readme([suites[name] for name in sorted(suites)], store.branch).encode()
+    return files
+
+
+def _readme(suites: list[Latest], branch: str) -> str:
+    parts = [MARKER, "# Regression runs", "The Action stores each run here, under `data/runs/`."]
+    for latest in suites:
+        parts += [
+            f"## {markdown.code(latest.suite)}",
+            f"![Pass rate]({STATUS_FOLDER}/{quote(latest.suite)}.svg)",
+            f"{latest.created_at:%Y-%m-%d %H:%M} UTC. {markdown.prose(latest.headline)}",
+            f"![The pass rate over time, and by slice]({quote(latest.chart)})",
+        ]
+    return "\n\n".join([*parts, _STEPS.format(branch=markdown.code(branch))])

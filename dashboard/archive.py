@@ -1,0 +1,116 @@
+"""The runs, shared by every visitor and read no further back than a page looks."""
+
+import re
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from dashboard.outcomes import Outcomes, outcomes_of
+from regress.records.run import Run
+from regress.records.summary import Summary
+from regress.store.base import Store
+from regress.store.git import GitError
+
+# A listing is reused for this many times as long as it took, so a quick one is always current.
+REUSE_FACTOR, MAX_REUSE_SECONDS = 10, 30
+# On the data branch a run's path names its suite, which saves opening it.
+_SUITE_IN_PATH = re.compile(r"(?:^|/)([^/]+)/\d{4}-\d\d/[^/]+/[^/]+$")
+
+
+class _UnreadableError(Exception):
+    """Keeps a failure out of the caches, so that a restored file is read again."""
+
+
+def in_utc(moment: datetime) -> datetime:
+    """Imported runs may have no time zone."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class Archive:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lock = threading.RLock()
+        self._due = 0.0
+        self._listed = False
+        # A run is written once, so its id is all the key that these need.
+        self._run = lru_cache(maxsize=4)(self._read_run)
+        self._outcomes = lru_cache(maxsize=64)(lambda run_id: outcomes_of(self._run(run_id)))
+        # Each suite's run ids, newest first, with the suite that ran last leading.
+        self.suites: dict[str, list[str]] = {}
+        # Why the last attempt to fetch the branch failed, if it did.
+        self.outage: str | None = None
+
+    def refresh(self) -> None:
+        with self._lock:
+            started = time.monotonic()
+            if started < self._due:
+                return
+            self.outage = None
+            try:
+                # A store that was only just opened is current.
+                if self._listed:
+                    self._store.refresh()
+                self._listed = True
+                self.suites = self._by_suite()
+            except GitError as error:
+                self.outage = str(error)
+            now = time.monotonic()
+            self._due = now + min((now - started) * REUSE_FACTOR, MAX_REUSE_SECONDS)
+
+    @property
+    def problems(self) -> list[str]:
+        with self._lock:
+            return list(self._store.problems.values())
+
+    def summary(self, run_id: str | None) -> Summary | None:
+        with self._lock:
+            known = [run_id] if run_id and run_id in self._store.results else []
+            return next(iter(self._store.summaries(known)), None)
+
+    def newest(
+        self, suite: str, most: int, wanted: Callable[[Summary], bool] = lambda _: True
+    ) -> list[Summary]:
+        """Newest first."""
+        found: list[Summary] = []
+        with self._lock:
+            ids = [id_ for id_ in self.suites.get(suite, ()) if id_ in self._store.results]
+            start, size = 0, max(most, 32)
+            while len(found) < most and start < len(ids):
+                found += filter(wanted, self._store.summaries(ids[start : start + size]))
+                start, size = start + size, size * 2
+        return found[:most]
+
+    def run(self, run_id: str) -> Run | None:
+        try:
+            return self._run(run_id)
+        except _UnreadableError:
+            return None
+
+    def outcomes(self, run_id: str) -> Outcomes | None:
+        try:
+            return self._outcomes(run_id)
+        except _UnreadableError:
+            return None
+
+    def _read_run(self, run_id: str) -> Run:
+        with self._lock:
+            if run := self._store.load_if_readable(run_id):
+                return run
+        raise _UnreadableError
+
+    def _by_suite(self) -> dict[str, list[str]]:
+        placed = {
+            run_id: (run_id[:15], match[1])
+            for run_id, path in self._store.results.items()
+            if (match := _SUITE_IN_PATH.search(path))
+        }
+        for run in self._store.summaries(id_ for id_ in self._store.results if id_ not in placed):
+            placed[run.run_id] = f"{in_utc(run.created_at):%Y%m%d-%H%M%S}", run.suite
+        in_order = sorted(filter(placed.get, self._store.results), key=lambda id_: placed[id_][0])
+        suites = defaultdict(list)
+        for run_id in reversed(in_order):
+            suites[placed[run_id][1]].append(run_id)
+        return dict(suites)

@@ -1,0 +1,92 @@
+"""Cases as HTML."""
+
+from collections.abc import Sequence
+
+from dashboard import history
+from dashboard.casebook import HABIT_NAMES, Casebook, Entry, Habit
+from dashboard.markup import Html, fields, join, link, muted, pill, table, tag, verbatim
+from dashboard.outcomes import RESULT_NAMES, Result
+from dashboard.run_panels import comparison_link, origin_links
+from regress.records.base import as_text
+from regress.report import style
+
+MAX_NAMED = 6
+_TONES: dict[Result, str] = {"pass": "good", "mixed": "wary", "fail": "bad", "unscored": "plain"}
+_ADVICE: dict[Habit, str] = {
+    "flaky": "Both passed and failed with nothing changed.",
+    "always_fails": "Failed in every run. Check the expected answer.",
+    "never_differs": "Passed under every prompt tried.",
+}
+
+
+def _link(book: Casebook, text: str, **query: str) -> Html:
+    return link(text, "cases", suite=book.run.suite, run=book.run.run_id, **query)
+
+
+def _result(result: Result) -> Html:
+    return pill(RESULT_NAMES[result], _TONES[result])
+
+
+def habit_lists(book: Casebook) -> Html:
+    cards = []
+    for habit, name in HABIT_NAMES.items():
+        ids = [entry.case.id for entry in book.entries if entry.habit == habit]
+        named = [_link(book, style.clipped(id_, 30), case=id_) for id_ in ids[:MAX_NAMED]]
+        if len(ids) > MAX_NAMED:
+            named.append(_link(book, f"and {len(ids) - MAX_NAMED:,} more", outcome=habit))
+        parts = muted(name), tag("b", f"{len(ids):,}"), muted(_ADVICE[habit])
+        cards.append(tag("div.card.tile", *parts, tag("div.row", *named)))
+    return tag("div.tiles", *cards)
+
+
+def cases_table(book: Casebook, entries: Sequence[Entry]) -> Html:
+    rows = [
+        [
+            tag("span.whole", _link(book, style.clipped(entry.case.id, 30), case=entry.case.id)),
+            tag(
+                "div",
+                style.clipped(book.run.input_of(entry.case), 220) or muted("No text"),
+                tag("div.muted", style.clipped(entry.now.why, 220)),
+            ),
+            muted(style.clipped(", ".join(entry.case.slices.values()), 60)),
+            _result(entry.now.result),
+            muted(HABIT_NAMES[entry.habit] if entry.habit else ""),
+            "{} of {}".format(*entry.record),
+        ]
+        for entry in entries
+    ]
+    return table(["Case", "Input", "Slices", "Result", "Habit", "Runs passed"], rows, numbers=[5])
+
+
+def case_history(book: Casebook, entry: Entry) -> Html:
+    case = entry.case
+    card = tag(
+        f"div.card.verdict.{_TONES[entry.now.result]}",
+        tag(
+            "div.row",
+            tag("h3", case.id),
+            _result(entry.now.result),
+            pill("Must pass", "wary") if case.must_pass else None,
+            entry.habit and pill(HABIT_NAMES[entry.habit]),
+            muted("Passed in {} of {} runs".format(*entry.record)),
+            _link(book, "All cases"),
+        ),
+        fields(
+            (style.title(column), verbatim(as_text(value)))
+            for column, value in (case.values or case.slices).items()
+            if column != "id"
+        ),
+    )
+    rows = [
+        [
+            tag("span.whole", comparison_link(history.when(run), run)),
+            tag("span.whole", style.clipped(run.label, 30)),
+            origin_links(run),
+            _result(outcome.result) if outcome else "",
+            join([outcome.answer or muted("No text"), tag("div.muted", outcome.why)])
+            if outcome
+            else muted("This run lacked the case, or had another version of it."),
+        ]
+        for run, outcome in zip(book.runs, entry.past, strict=True)
+    ]
+    return join([card, table(["When (UTC)", "Prompt", "Source", "Result", "Answer"], rows[::-1])])

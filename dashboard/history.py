@@ -1,0 +1,135 @@
+"""Which runs make a suite's history, and what changed along it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from dashboard.archive import Archive, in_utc
+from regress.gate.drift import TRAILING_RUNS, trailing_average
+from regress.gate.precision import rate_interval
+from regress.records.summary import Summary
+from regress.records.verdict import quoted
+from regress.records.words import plural, points
+from regress.report import style
+
+CHANGES = ("Prompt", "Model", "Golden set", "Checks")
+
+# The first kind that a suite has is its history. Kinds are never mixed, and PRs are none of them.
+_KINDS: tuple[Callable[[Summary], bool], ...] = (
+    lambda run: run.origin.on_default_branch and run.origin.event != "base",
+    lambda run: run.origin.event == "local" and not run.origin.demo,
+    lambda run: run.origin.demo and run.origin.event != "base",
+    lambda run: run.origin.event == "imported",
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    run: Summary
+    rate: float
+    interval: tuple[float, float]
+    average: float
+    anchor_rate: float | None
+    changes: list[str]
+
+
+def main_line(archive: Archive, suite: str, most: int) -> list[Summary]:
+    """Oldest first."""
+    return next((runs[::-1] for kind in _KINDS if (runs := archive.newest(suite, most, kind))), [])
+
+
+def recent(archive: Archive, suites: Sequence[str], most: int) -> list[Summary]:
+    """Newest first. A base that was evaluated on a PR's behalf is part of that PR's run."""
+    runs = [
+        run
+        for suite in suites
+        for run in archive.newest(suite, most, lambda run: run.origin.event != "base")
+    ]
+    return sorted(runs, key=lambda run: in_utc(run.created_at), reverse=True)[:most]
+
+
+def measured(runs: Sequence[Summary]) -> list[Summary]:
+    """An outage says nothing about quality, so it is no point on a chart."""
+    return [run for run in runs if run.status != "error" and run.screened.total]
+
+
+def trend(archive: Archive, suite: str, most: int) -> list[Step]:
+    # The extra runs give the first point its average and its changes.
+    runs = measured(main_line(archive, suite, most + TRAILING_RUNS))
+    steps = []
+    for index, run in enumerate(runs):
+        anchor = archive.summary(run.anchor_run_id)
+        window = runs[max(index + 1 - TRAILING_RUNS, 0) : index + 1]
+        steps.append(
+            Step(
+                run=run,
+                rate=run.screened.rate or 0,
+                interval=rate_interval(run.screened),
+                average=trailing_average(window)[1],
+                anchor_rate=anchor.screened.rate if anchor else None,
+                changes=changes_between(runs[index - 1], run) if index else [],
+            )
+        )
+    return steps[-most:]
+
+
+def changes_between(old: Summary, new: Summary) -> list[str]:
+    def parts(run: Summary) -> tuple[str | None, ...]:
+        prompt = run.prompt_fingerprint or run.label
+        return prompt, run.model, run.fingerprints.cases, run.fingerprints.checks
+
+    return [name for name, a, b in zip(CHANGES, parts(old), parts(new), strict=True) if a != b]
+
+
+def state_of(line: Sequence[Summary]) -> str:
+    """The suite's present state in a sentence, with stored words marked as in a finding."""
+    if not line:
+        return "Nothing has run on the default branch yet."
+    *earlier, now = line
+    branch = now.origin.on_default_branch and now.origin.branch
+    where = f" on {quoted(branch)}" if branch else ""
+    if not measured([now]):
+        known = measured(earlier)
+        last = f"; before it, {style.percent(known[-1].screened.rate)} passed" if known else ""
+        return f"The latest run{where} could not be evaluated{last}."
+    sentence = f"{style.percent(now.screened.rate)} of {plural(now.cases, 'case')} pass{where}"
+    runs, average = trailing_average(measured(earlier))
+    gap = (now.screened.rate or 0) - average
+    past = "the run before" if runs == 1 else f"the average of the {runs} runs before"
+    side = f"{points(gap)} {'above' if gap > 0 else 'below'}" if round(gap, 3) else "level with"
+    return f"{sentence}, {side} {past}." if runs else f"{sentence}."
+
+
+def when(run: Summary) -> str:
+    return f"{in_utc(run.created_at):%Y-%m-%d %H:%M}"
+
+
+def source_of(run: Summary) -> str:
+    origin = run.origin
+    if origin.demo:
+        return "Demo"
+    if origin.event == "base":
+        return "Base of a PR"
+    if origin.pr:
+        return f"PR #{origin.pr}"
+    names = {
+        "local": "Local",
+        "imported": "Imported",
+        "schedule": "Scheduled",
+        "merge_group": "Merge queue",
+    }
+    return names.get(origin.event) or origin.branch or style.title(origin.event)
+
+
+def short_name(run: Summary) -> str:
+    """For an axis."""
+    if run.origin.pr:
+        return f"PR #{run.origin.pr}"
+    if run.origin.commit and run.origin.event != "local":
+        return run.origin.commit[:7]
+    return style.clipped(run.label.rpartition("/")[2], 18)
+
+
+def long_name(run: Summary) -> str:
+    """For a list to choose from."""
+    label = style.clipped(run.label, 40)
+    return f"{label} · {source_of(run)} · {when(run)} · {style.STATUS_NAMES[run.status]}"

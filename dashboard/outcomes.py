@@ -1,0 +1,88 @@
+"""What a run says of each case, small enough to keep for dozens of runs."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from regress.records.case import CaseResult, Sample
+from regress.records.run import Run
+from regress.report import style, view
+
+MAX_CHARACTERS = 600
+
+Result = Literal["pass", "mixed", "fail", "unscored"]
+RESULT_NAMES: dict[Result, str] = {
+    "pass": "Passed",
+    "mixed": "Mixed",
+    "fail": "Failed",
+    "unscored": "Not scored",
+}
+
+
+class Outcome(NamedTuple):
+    fingerprint: str
+    result: Result
+    # Of every sample, those drawn to confirm included.
+    ever_passed: bool
+    ever_failed: bool
+    answer: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    # Equal for runs that asked the same thing and scored it the same way.
+    asked: str
+    cases: dict[str, Outcome]
+    # Those that the gate itself found flaky.
+    flaky: frozenset[str]
+
+
+def outcomes_of(run: Run) -> Outcomes:
+    fresh: dict[str, list[Sample]] = defaultdict(list)
+    for again in run.confirmations:
+        if again.against != "base_test":
+            fresh[again.case_id] += again.after
+    cases = {}
+    for case in run.cases:
+        seen = {sample.passed for sample in (*case.samples, *fresh[case.id])}
+        sample = telling_sample(case)
+        cases[case.id] = Outcome(
+            fingerprint=case.fingerprint,
+            result=result_of(case),
+            ever_passed=True in seen,
+            ever_failed=False in seen,
+            answer=style.clipped(answer_of(sample), MAX_CHARACTERS),
+            why=style.clipped(why_it_failed(sample), MAX_CHARACTERS),
+        )
+    prints, comparison = run.fingerprints, run.verdict.comparison
+    known = prints.target and not run.target.opaque
+    return Outcomes(
+        asked=f"{prints.target}/{prints.checks}" if known else run.run_id,
+        cases=cases,
+        flaky=frozenset(change.id for change in comparison.flaky) if comparison else frozenset(),
+    )
+
+
+def result_of(case: CaseResult) -> Result:
+    rate = case.pass_rate
+    return "unscored" if rate is None else "pass" if rate == 1 else "mixed" if rate else "fail"
+
+
+def telling_sample(case: CaseResult) -> Sample:
+    """A failure if there is one, else a pass, else an error."""
+    return min(case.samples, key=lambda s: (not s.scored, bool(s.passed)), default=Sample())
+
+
+def answer_of(sample: Sample) -> str:
+    calls = [f"{call.name}({call.arguments})" for call in sample.tool_calls or ()]
+    return "\n".join(filter(None, [sample.output, *calls]))
+
+
+def why_it_failed(sample: Sample) -> str:
+    reasons = []
+    for found in view.differences(None, sample):
+        expected = found.expected and f"expected {found.expected}"
+        detail = ", ".join(filter(None, [expected, found.reason]))
+        reasons.append(style.title(found.check) + (f": {detail}" if detail else ""))
+    return "; ".join(reasons)

@@ -1,0 +1,102 @@
+"""Two runs: which verdict holds for them, and how what they asked differs."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from regress.gate.verdict import compare_stored, unscored_verdict
+from regress.records.base import as_text
+from regress.records.run import Run
+from regress.records.summary import Summary
+from regress.records.target import Target
+from regress.records.verdict import Verdict
+
+CONTEXT_LINES = 2
+# Matching word by word is quadratic.
+MAX_WORDS = 2000
+
+
+class Judged(NamedTuple):
+    verdict: Verdict
+    by_the_gate: bool
+
+
+class Line(NamedTuple):
+    kind: Literal["same", "removed", "added", "gap"]
+    # Each stretch of the line, and whether it is the part that differs.
+    parts: list[tuple[str, bool]]
+
+
+def usual_baseline(run: Summary, newest_first: Sequence[Summary]) -> str | None:
+    """The gate's own. An imported run has none, and is held against the one before it."""
+    if run.baseline_run_id or run.status != "not_evaluated":
+        return run.baseline_run_id
+    ids = [other.run_id for other in newest_first]
+    return next(iter(ids[ids.index(run.run_id) + 1 :]), None) if run.run_id in ids else None
+
+
+def judge(run: Run, baseline: Run | None) -> Judged:
+    """Raises UsageError if the two have no case in common."""
+    stored = run.verdict.comparison
+    if baseline is None or (stored and stored.baseline_run_id == baseline.run_id):
+        return Judged(run.verdict, by_the_gate=True)
+    old = {case.id: case.samples for case in baseline.cases}
+    return Judged(unscored_verdict(run, old) or compare_stored(baseline, run), by_the_gate=False)
+
+
+def asked(target: Target) -> list[str]:
+    """What shapes an answer, as lines that read well in a diff."""
+    settings = {
+        "Model": target.model,
+        "Parameters": target.params,
+        "Endpoint": target.endpoint,
+        "Input column": target.input,
+        "Output schema": target.output_schema,
+        "Tools": target.tools,
+        "Settings": target.settings,
+    }
+    lines = [f"{name}: {as_text(value)}" for name, value in settings.items() if value]
+    if (prompt := target.prompt) is None:
+        return lines
+    sections = [("System prompt", prompt.system_prompt)]
+    for example in prompt.few_shot_examples or ():
+        sections.append(("Example", "\n".join(f"{k}: {as_text(v)}" for k, v in example.items())))
+    sections.append(("User prompt", prompt.user_prompt))
+    for message in prompt.messages or ():
+        rest = {key: value for key, value in message.items() if key != "role"}
+        content = rest["content"] if list(rest) == ["content"] else rest
+        sections.append((f"{as_text(message.get('role')).title()} message", as_text(content)))
+    for heading, text in sections:
+        if text:
+            lines += [f"[{heading}]", *text.splitlines()]
+    return lines
+
+
+def diff(old: Sequence[str], new: Sequence[str]) -> list[Line]:
+    """Empty if they are the same."""
+    lines: list[Line] = []
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
+        if lines:
+            lines.append(Line("gap", []))
+        for action, old_start, old_end, new_start, new_end in group:
+            if action == "equal":
+                lines += [Line("same", [(text, False)]) for text in old[old_start:old_end]]
+            else:
+                lines += _replaced(old[old_start:old_end], new[new_start:new_end])
+    return lines
+
+
+def _replaced(old: Sequence[str], new: Sequence[str]) -> list[Line]:
+    """Marks the words that differ, unless so many do that the marks would say nothing."""
+    removed, added = ([[(text, False)] for text in side] for side in (old, new))
+    for index, texts in enumerate(zip(old, new, strict=False)):
+        before, after = (re.findall(r"\w+\s*|\W\s*", text) for text in texts)
+        if max(len(before), len(after)) > MAX_WORDS:
+            continue
+        matcher = SequenceMatcher(None, before, after, autojunk=False)
+        if matcher.ratio() >= 0.5:
+            edits = matcher.get_opcodes()
+            removed[index] = [("".join(before[a:b]), op != "equal") for op, a, b, _, _ in edits]
+            added[index] = [("".join(after[a:b]), op != "equal") for op, _, _, a, b in edits]
+    return [Line("removed", parts) for parts in removed] + [Line("added", parts) for parts in added]

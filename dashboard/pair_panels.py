@@ -1,0 +1,168 @@
+"""A comparison as HTML."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from dashboard.markup import (
+    Html,
+    dotted,
+    fields,
+    join,
+    link,
+    muted,
+    pill,
+    prose,
+    status_pill,
+    table,
+    tag,
+    tile,
+    tone_of,
+    tone_of_change,
+    verbatim,
+)
+from dashboard.outcomes import answer_of, why_it_failed
+from dashboard.pair import Line
+from dashboard.run_panels import change
+from regress.records.base import as_text
+from regress.records.case import Sample
+from regress.records.run import Run
+from regress.records.verdict import CaseChange, Shift
+from regress.report import style, view
+
+MAX_DIFF_LINES, MAX_MATRIX_LABELS, MAX_MISTAKES = 400, 12, 30
+UNCONFIRMED = (
+    "The gate never saw this pair. It is compared here on stored samples, and no case was "
+    "asked again, so some of the difference may be noise."
+)
+_SIGNS = {"same": "", "removed": "\N{MINUS SIGN}", "added": "+", "gap": "…"}
+
+
+def verdict_card(report: view.Report, links: Sequence[str], *, by_the_gate: bool) -> Html:
+    verdict = report.verdict
+    causes = ", ".join(style.CAUSE_NAMES[cause].lower() for cause in verdict.causes)
+    return tag(
+        f"div.card.verdict.{tone_of(verdict.status)}",
+        tag(
+            "div.row",
+            status_pill(verdict.status),
+            None if by_the_gate else pill("Unconfirmed", "wary"),
+            muted(dotted(causes and f"Cause: {causes}", *links)),
+        ),
+        tag("p.lead", prose(verdict.headline)),
+        None if by_the_gate else tag("p", UNCONFIRMED),
+        tag("ul", *(tag("li", prose(finding.text)) for finding in report.findings)),
+        tag("p.muted", prose(" ".join(report.facts()))),
+    )
+
+
+def figures(report: view.Report, run: Run) -> Html:
+    comparison = report.verdict.comparison
+    was = f", was {comparison.before}" if comparison else ""
+    tiles = [tile("Pass rate", style.percent(run.screened.rate), f"{run.screened}{was}")]
+    if comparison:
+        others = f"{len(comparison.fixed):,} fixed, {len(comparison.flaky):,} flaky"
+        against = f"points, against {style.clipped(comparison.baseline_label, 30)}"
+        tiles += [
+            tile("Change", change(comparison.delta), against),
+            tile("Broken cases", f"{len(comparison.broken):,}", others),
+        ]
+    spent = f"cost {style.money(run.spend.cost_usd)}, {len(run.unscored):,} not scored"
+    return tag("div.tiles", *tiles, tile("Model calls", style.amount(run.spend.calls), spent))
+
+
+def prompt_diff(lines: Sequence[Line]) -> Html:
+    rows = [
+        tag(
+            f"div.{line.kind}",
+            tag("span.sign", _SIGNS[line.kind]),
+            tag("span", *(tag("mark", text) if new and text else text for text, new in line.parts)),
+        )
+        for line in lines[:MAX_DIFF_LINES]
+    ]
+    rest = len(lines) - MAX_DIFF_LINES
+    return tag("div.card.diff", *rows, muted(f"and {rest:,} more lines") if rest > 0 else None)
+
+
+def shifts_table(shifts: Sequence[Shift]) -> Html:
+    def name(shift: Shift) -> Html:
+        if shift.column is None:
+            return join([muted("Check: "), style.title(shift.name)])
+        return join([muted(f"{style.title(shift.column)}: "), style.clipped(shift.name, 60)])
+
+    def track(shift: Shift) -> Html:
+        before, after = shift.before.rate or 0, shift.after.rate or 0
+        return tag(
+            f"div.track.{tone_of_change(shift.delta)}",
+            tag("i", style=f"left:{min(before, after):.1%};width:{abs(shift.delta):.1%}"),
+            tag("b", style=f"left:{before:.1%}"),
+            tag("u", style=f"left:{after:.1%}"),
+        )
+
+    rows = [[name(s), track(s), str(s.before), str(s.after), change(s.delta)] for s in shifts]
+    return table(["", "○ before ◆ now", "Before", "Now", "Points"], rows, numbers=[2, 3, 4])
+
+
+def confusion_matrix(
+    now: Counter[tuple[str, str]], before: Counter[tuple[str, str]] | None
+) -> Html:
+    labels = sorted({expected for expected, _ in now})
+    if len(labels) > MAX_MATRIX_LABELS:
+        mistakes = [[a, b, f"{times:,}"] for (a, b), times in now.most_common() if a != b]
+        return table(["Expected", "Mistaken for", "Times"], mistakes[:MAX_MISTAKES], numbers=[2])
+    answers = list(dict.fromkeys([*labels, *(answer for _, answer in now + (before or Counter()))]))
+    most = max(now.values())
+
+    def cell(expected: str, answer: str) -> Html:
+        times = now[expected, answer]
+        was = times if before is None else before[expected, answer]
+        return tag(
+            f"div.cell.{'good' if expected == answer else 'bad'}",
+            f"{times:,}" if times or was else muted("·"),
+            tag("small", f" ({was:,})") if was != times else None,
+            style=f"--share:{0.12 + 0.4 * times / most if times else 0:.0%}",
+        )
+
+    rows = [[label, *(cell(label, answer) for answer in answers)] for label in labels]
+    return tag("div.matrix", table(["Expected ↓ Answered →", *answers], rows))
+
+
+def case_card(report: view.Report, run: Run, found: CaseChange, tone: str) -> Html:
+    case = report.cases.get(found.id)
+    return tag(
+        f"div.card.case.{tone}",
+        tag(
+            "div.row",
+            tag("b", link(found.id, "cases", suite=run.suite, run=run.run_id, case=found.id)),
+            pill("Must pass", "wary") if case and case.must_pass else None,
+            *(pill(style.clipped(value, 40)) for value in (case.slices.values() if case else ())),
+            muted(dotted(view.record_of(found), None if found.confirmed else "not asked again")),
+        ),
+        verbatim(run.input_of(case)) if case else None,
+        tag("div.sides", _side("Before", found.before), _side("Now", found.after)),
+    )
+
+
+def _side(name: str, sample: Sample) -> Html:
+    word, tone = ("passed", "good") if sample.passed else ("failed", "bad")
+    return tag(
+        "div.side",
+        tag(
+            "div",
+            muted(f"{name}: "),
+            tag(f"span.delta.{tone}", word if sample.scored else "not scored"),
+        ),
+        _answer(answer_of(sample)),
+        tag("div.why", verbatim(why)) if (why := why_it_failed(sample)) else None,
+    )
+
+
+def _answer(text: str) -> Html:
+    """A JSON object reads better field by field."""
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError):
+        parsed = None
+    if isinstance(parsed, dict) and 0 < len(parsed) <= 20:
+        return fields((style.title(key), verbatim(as_text(v))) for key, v in parsed.items())
+    return verbatim(text) if text else muted("No text")

@@ -1,0 +1,161 @@
+"""Runs as HTML: a suite's card, and tables of runs."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+
+from dashboard import history
+from dashboard.markup import (
+    Html,
+    dotted,
+    join,
+    link,
+    muted,
+    outside_link,
+    pill,
+    prose,
+    status_pill,
+    table,
+    tag,
+    tile,
+    tone_of,
+    tone_of_change,
+)
+from regress.gate.drift import TRAILING_RUNS
+from regress.records.summary import Summary
+from regress.report import style
+
+NOTHING = muted("\N{EN DASH}")
+
+
+def comparison_link(text: str, run: Summary) -> Html:
+    return link(text, "compare", suite=run.suite, run=run.run_id, baseline=run.baseline_run_id)
+
+
+def origin_links(run: Summary) -> Html:
+    origin, source = run.origin, history.source_of(run)
+    repository = origin.repository_url or ""
+    if origin.demo:
+        return pill(source)
+    return dotted(
+        outside_link(source, f"{repository}/pull/{origin.pr}") if origin.pr else source,
+        origin.commit and outside_link(origin.commit[:7], f"{repository}/commit/{origin.commit}"),
+    )
+
+
+def change(delta: float | None) -> Html:
+    if delta is None:
+        return NOTHING
+    return tag(f"span.delta.{tone_of_change(delta)}", style.signed(delta))
+
+
+def suite_card(suite: str, line: Sequence[Summary]) -> Html:
+    sentence = tag("p.lead", prose(history.state_of(line)))
+    if not line:
+        return tag("div.card.verdict.plain", tag("h3", suite), sentence)
+    now = line[-1]
+    words = tag(
+        "div",
+        tag("div.row", tag("h3", suite), status_pill(now.status), origin_links(now)),
+        sentence,
+        tag("p", muted("Latest run: "), prose(now.headline)),
+        tag(
+            "p.muted",
+            dotted(
+                now.label,
+                now.model,
+                comparison_link("Latest comparison", now),
+                link("Trends", "trends", suite=suite),
+                link("Cases", "cases", suite=suite),
+            ),
+        ),
+    )
+    return tag(f"div.card.verdict.split.{tone_of(now.status)}", words, _sparkline(line))
+
+
+def _sparkline(line: Sequence[Summary]) -> Html | None:
+    runs = history.measured(line)
+    if len(runs) < 2:
+        return None
+    rates = [run.screened.rate or 0 for run in runs]
+    # At least ten points tall, so that noise does not look like a cliff.
+    middle, span = (max(rates) + min(rates)) / 2, max(max(rates) - min(rates), 0.1)
+    spots = [
+        (f"{6 + 288 * i / (len(rates) - 1):.1f}", f"{42 - 70 * (rate - middle) / span:.1f}")
+        for i, rate in enumerate(rates)
+    ]
+    dots = "".join(
+        f'<circle cx="{x}" cy="{y}" r="4" fill="{style.STATUS_COLOURS[run.status]}"/>'
+        for (x, y), run in zip(spots, runs, strict=True)
+    )
+    svg = (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 300 84">'
+        f'<polyline points="{" ".join(map(",".join, spots))}" fill="none" '
+        f'stroke="{style.GREY}" stroke-width="1.5"/>{dots}</svg>'
+    )
+    caption = f"Last {len(runs)} runs: {min(rates):.0%} to {max(rates):.0%}"
+    # Streamlit strips SVG from HTML, but leaves an image alone.
+    source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+    return tag("div.spark", tag("img", src=source, alt="Pass rate by run"), muted(caption))
+
+
+def runs_table(runs: Sequence[Summary], *, with_suite: bool) -> Html:
+    header = ["When (UTC)", *(["Suite"] if with_suite else []), "Prompt", "Source", "Verdict"]
+    header += ["Cause", "Pass rate", "Change (points)", "Cost"]
+    rows = [
+        [
+            tag("span.whole", comparison_link(history.when(run), run)),
+            *([run.suite] if with_suite else []),
+            style.clipped(run.label, 40),
+            origin_links(run),
+            join([status_pill(run.status), muted(" accepted") if run.accepted else None]),
+            ", ".join(style.CAUSE_NAMES[cause] for cause in run.causes) or NOTHING,
+            _rate(run),
+            change(run.delta),
+            NOTHING if run.spend.cost_usd is None else style.money(run.spend.cost_usd),
+        ]
+        for run in runs
+    ]
+    return table(header, rows, numbers=range(len(header) - 3, len(header)))
+
+
+def _rate(run: Summary) -> Html:
+    errors = muted(f"{run.errors:,} not scored · ") if run.errors else None
+    return join([errors, style.percent(run.screened.rate) if run.screened.total else NOTHING])
+
+
+def trend_tiles(steps: Sequence[history.Step]) -> Html:
+    now, (low, high) = steps[-1], steps[-1].interval
+    usage = now.run.usage
+
+    def against(rate: float | None) -> str:
+        return "none stored" if rate is None else f"now {style.signed(now.rate - rate)} points"
+
+    anchor = NOTHING if now.anchor_rate is None else style.percent(now.anchor_rate)
+    return tag(
+        "div.tiles",
+        tile("Pass rate", style.percent(now.rate), f"95% interval {low:.0%} to {high:.0%}"),
+        tile(f"{TRAILING_RUNS}-run average", style.percent(now.average), against(now.average)),
+        tile("Anchor", anchor, against(now.anchor_rate)),
+        tile(
+            "Median latency",
+            style.duration(usage.latency_p50_ms),
+            f"95th percentile {style.duration(usage.latency_p95_ms)}",
+        ),
+    )
+
+
+def changes_table(steps: Sequence[history.Step]) -> Html:
+    rows = [
+        [
+            tag("span.whole", comparison_link(history.when(step.run), step.run)),
+            ", ".join(step.changes),
+            style.clipped(step.run.label, 40),
+            step.run.model or NOTHING,
+            origin_links(step.run),
+            status_pill(step.run.status),
+            change(step.run.delta),
+        ]
+        for step in steps
+    ]
+    header = ["When (UTC)", "What changed", "Prompt", "Model", "Source", "Verdict"]
+    return table([*header, "Change (points)"], rows, numbers=[6])

@@ -1,0 +1,90 @@
+"""The golden set case by case, and one case across history."""
+
+from functools import partial
+
+import streamlit as st
+
+from dashboard import case_panels, charts, controls, history
+from dashboard.archive import Archive
+from dashboard.casebook import HABIT_NAMES, Casebook, Filter, as_csv, open_casebook
+from dashboard.markup import heading, note, prose
+from dashboard.outcomes import RESULT_NAMES
+from regress.records.run import Run
+from regress.records.verdict import quoted
+from regress.records.words import plural
+from regress.report import style
+
+ROWS, MAX_MAPPED_CASES = 20, 70
+
+
+def draw(archive: Archive) -> None:
+    left, middle, right = st.columns([1, 2, 2])
+    with left:
+        suite = controls.choose_suite(archive)
+    listed = archive.newest(suite, controls.MAX_LISTED_RUNS)
+    if not listed:
+        return
+    with middle:
+        line = history.measured(history.main_line(archive, suite, 10))
+        summary = controls.choose_run(archive, listed, line[-1] if line else listed[0], ["page"])
+    if (run := controls.open_run(archive, summary)) is None:
+        return
+    book = open_casebook(archive, run, summary)
+    entries = {entry.case.id: entry for entry in book.entries}
+    with right:
+        names = {"": "All cases"} | {case.id: style.clipped(case.id, 80) for case in run.cases}
+        chosen = controls.choose("Case", "case", names, resets=())
+    if chosen:
+        controls.show(case_panels.case_history(book, entries[chosen]))
+        return
+    if asked := st.query_params.get("case"):
+        controls.show(note(prose(f"This run has no case {quoted(asked)}."), tone="wary"))
+    _draw_all(book)
+
+
+def _draw_all(book: Casebook) -> None:
+    controls.show(case_panels.habit_lists(book))
+    entries = list(filter(_choose_filter(book.run).admits, book.entries))
+    if not entries:
+        controls.show(note("No case matches. Clear a filter to see more."))
+        return
+    mapped = entries[:MAX_MAPPED_CASES]
+    which = plural(len(mapped), "case") if mapped == entries else f"The worst {len(mapped)} cases"
+    controls.show(
+        heading("Cases by run", f"{which} in {plural(len(book.runs), 'run')}, oldest first")
+    )
+    controls.chart(charts.heat_map(book.runs, mapped), "Each case's result in each run")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        controls.show(
+            heading("In this run", f"{len(entries):,} of {plural(len(book.entries), 'case')}")
+        )
+        st.download_button(
+            "Download CSV",
+            partial(as_csv, book.run, entries),
+            file_name=f"cases-{book.run.run_id}.csv",
+            mime="text/csv",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+    controls.paged(entries, ROWS, partial(case_panels.cases_table, book))
+
+
+def _choose_filter(run: Run) -> Filter:
+    pairs = sorted({pair for case in run.cases for pair in case.slices.items()})
+    slices = {f"{column}:{value}": (column, value) for column, value in pairs}
+    names = {key: f"{style.title(column)}: {value}" for key, (column, value) in slices.items()}
+    checks = {"": "Any or none"} | {check.name: style.title(check.name) for check in run.checks}
+    outcomes: dict[str, str] = dict([("", "Any"), *RESULT_NAMES.items(), *HABIT_NAMES.items()])
+    columns = st.columns([3, 4, 2.5, 2.5])
+    with columns[0]:
+        words = controls.search("Search", "q", "Id, input or answer")
+    with columns[1]:
+        chosen = controls.choose_several("Slices", "slice", names)
+    with columns[2]:
+        check = controls.choose("Failed check", "check", checks)
+    with columns[3]:
+        outcome = controls.choose("Outcome", "outcome", outcomes)
+    return Filter(words, [slices[key] for key in chosen], check, outcome)
+
+
+draw(controls.archive())

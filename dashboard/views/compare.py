@@ -1,0 +1,125 @@
+"""Any two runs. The PR comment and Slack link here."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from dashboard import controls, pair, pair_panels
+from dashboard.archive import Archive
+from dashboard.markup import Html, heading, join, link, note, table
+from dashboard.run_panels import origin_links
+from regress.records.errors import UsageError
+from regress.records.run import Run
+from regress.records.summary import Summary
+from regress.records.verdict import CaseChange, Comparison
+from regress.records.words import plural
+from regress.report import style, view
+
+CASES_PER_PAGE, MAX_SLICES = 10, 40
+_PAGERS = ("broken", "fixed", "flaky")
+
+
+def draw(archive: Archive) -> None:
+    left, middle, right = st.columns([1, 2, 2])
+    with left:
+        suite = controls.choose_suite(archive)
+    listed = archive.newest(suite, controls.MAX_LISTED_RUNS)
+    if not listed:
+        return
+    with right:
+        latest = next((run for run in listed if run.origin.event != "base"), listed[0])
+        summary = controls.choose_run(archive, listed, latest, ("baseline", *_PAGERS))
+    with middle:
+        baseline_id = _choose_baseline(archive, listed, summary)
+    if (run := controls.open_run(archive, summary)) is None:
+        return
+    baseline = archive.run(baseline_id) if baseline_id else None
+    if baseline_id and baseline is None:
+        controls.missing(baseline_id, "This is the verdict that was stored with the run.")
+    try:
+        verdict, by_the_gate = pair.judge(run, baseline)
+    except UsageError as error:
+        controls.show(note(str(error), tone="wary"))
+        return
+
+    report, comparison = view.Report(suite, verdict, run), verdict.comparison
+    query = {"suite": suite, "run": run.run_id, "baseline": baseline_id}
+    links = [origin_links(summary), link("Permanent link", "compare", **query)]
+    controls.show(
+        pair_panels.verdict_card(report, links, by_the_gate=by_the_gate),
+        pair_panels.figures(report, run),
+        _prompt_diff(baseline, run) if baseline else None,
+    )
+    _draw_breakdown(run, baseline, comparison)
+    if comparison:
+        _draw_cases(report, run, comparison)
+    else:
+        controls.show(note("Choose a baseline to see which cases differ."))
+
+
+def _choose_baseline(archive: Archive, listed: list[Summary], run: Summary) -> str | None:
+    asked = st.query_params.get("baseline")
+    # The URL's baseline goes with the URL's run, not with one shown in its place.
+    if asked == run.run_id or st.query_params.get("run", run.run_id) != run.run_id:
+        asked = None
+    usual = pair.usual_baseline(run, listed)
+    chosen = asked or usual
+    others = [*listed, *archive.newest("imported", 20), *map(archive.summary, (usual, chosen))]
+    options = ({} if usual else {"": "None"}) | controls.run_options(others)
+    options.pop(run.run_id, None)
+    for run_id in filter(None, (usual, chosen)):
+        options.setdefault(run_id, style.clipped(run_id, 80))
+    value = chosen or ""
+    return controls.choose("Baseline", "baseline", options, value, _PAGERS, takes_any=True) or None
+
+
+def _prompt_diff(baseline: Run, run: Run) -> Html:
+    title = heading("Prompt", f"{baseline.target.label} → {run.target.label}")
+    recorded = baseline.target.prompt and run.target.prompt
+    lines = pair.diff(pair.asked(baseline.target), pair.asked(run.target))
+    if not recorded and (baseline.target.prompt or run.target.prompt or not lines):
+        return join([title, note("There is no diff, as a prompt is not stored with both runs.")])
+    same = note("The prompt, the model and the parameters are the same.")
+    return join([title, pair_panels.prompt_diff(lines) if lines else same])
+
+
+def _draw_breakdown(run: Run, baseline: Run | None, comparison: Comparison | None) -> None:
+    left, right = st.columns([6, 5], gap="medium") if comparison else (None, st.container())
+    earlier = view.confusion(baseline) if baseline else {}
+    with right:
+        for name, matrix in view.confusion(run).items():
+            aside = style.title(name) + (", with the baseline in brackets" * (name in earlier))
+            controls.show(
+                heading("Confusion matrix", aside),
+                pair_panels.confusion_matrix(matrix, earlier.get(name)),
+            )
+        if comparison:
+            rows = [row for row in view.usage_rows(comparison) if set(row[1:]) != {style.UNKNOWN}]
+            if rows:
+                usage = table(["", "Before", "Now"], rows, numbers=[1, 2])
+                controls.show(heading("Latency, tokens and cost"), usage)
+    if left and comparison:
+        slices = view.most_moved(comparison.slices, MAX_SLICES)
+        cut = len(slices) < len(comparison.slices)
+        with left:
+            controls.show(
+                heading("Checks and slices", f"The {MAX_SLICES} that moved most" if cut else None),
+                pair_panels.shifts_table([*comparison.checks, *slices]),
+            )
+
+
+def _draw_cases(report: view.Report, run: Run, comparison: Comparison) -> None:
+    def cards(tone: str, changes: Sequence[CaseChange]) -> Html:
+        return join(pair_panels.case_card(report, run, change, tone) for change in changes)
+
+    kinds = (comparison.broken, "bad"), (comparison.fixed, "good"), (comparison.flaky, "wary")
+    for name, (changes, tone) in zip(_PAGERS, kinds, strict=True):
+        if changes:
+            controls.show(heading(plural(len(changes), f"{name} case")))
+            controls.paged(changes, CASES_PER_PAGE, partial(cards, tone), name)
+    if not any(changes for changes, _ in kinds):
+        controls.show(note("No case broke, and none was fixed."))
+
+
+draw(controls.archive())

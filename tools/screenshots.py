@@ -1,0 +1,106 @@
+"""Remakes docs/screenshots/ from the committed demo runs and from `regress demo`."""
+
+import subprocess
+import sys
+from argparse import ArgumentParser
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from PIL import Image
+from playwright.sync_api import Browser, Page
+
+from regress.store.folder import FolderStore
+from tools.browser import ROOT, chromium, serving, settle
+
+WIDTH, MAX_HEIGHT, SCALE = 1280, 1500, 1.5
+SCHEMES: tuple[Literal["light", "dark"], ...] = ("light", "dark")
+COMMENT_PAGE = """<!doctype html><meta charset="utf-8"><style>
+body { margin: 0; padding: 12px; width: 860px; color: #1f2328; background: #fff;
+  font: 14px/1.5 -apple-system, "Segoe UI", "Noto Sans", Helvetica, Arial, sans-serif }
+main { border: 1px solid #d1d9e0; border-radius: 6px; overflow: hidden }
+header { padding: 8px 16px; background: #f6f8fa; border-bottom: 1px solid #d1d9e0; color: #59636e }
+header b { color: #1f2328 } article { padding: 16px 16px 0 } article > :first-child { margin-top: 0 }
+p, ul, table, details, blockquote, pre { margin: 0 0 16px } h3, h4 { margin: 24px 0 16px; line-height: 1.25 }
+code { padding: .2em .4em; border-radius: 6px; background: #818b981f; font: 85%% ui-monospace, monospace }
+h3 code { font-size: inherit; padding: 0 .2em } a { color: #0969da } img { max-width: 100%% }
+blockquote { padding: 0 1em; color: #59636e; border-left: .25em solid #d1d9e0 }
+table { border-collapse: collapse } td, th { padding: 6px 13px; border: 1px solid #d1d9e0 }
+tr:nth-child(2n) { background: #f6f8fa }
+</style><main><header><b>github-actions</b> commented</header><article>%s</article></main>"""
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--runs-dir", type=Path, default=ROOT / "data/runs/demo")
+    parser.add_argument("--out", type=Path, default=ROOT / "docs/screenshots")
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    with chromium() as browser:
+        shoot_dashboard(browser, arguments.runs_dir.absolute(), arguments.out)
+        shoot_reports(browser, arguments.out)
+
+
+def shoot_dashboard(browser: Browser, runs_dir: Path, out: Path) -> None:
+    store = FolderStore(runs_dir)
+    caught = [run for run in store.summaries(store.results) if run.status == "fail"]
+    compare = f"compare?run={caught[-1].run_id}" if caught else "compare"
+    paths = {"overview": "", "trends": "trends", "compare": compare, "cases": "cases"}
+    with serving({"REGRESS_RUNS_DIR": str(runs_dir)}) as server:
+        for scheme in SCHEMES:
+            page = _new_page(browser, scheme)
+            for name, path in paths.items():
+                page.goto(f"{server.url}/{path}")
+                settle(page)
+                page.wait_for_timeout(700)
+                _save(page, '[data-testid="stMainBlockContainer"]', out / f"{name}-{scheme}.png")
+            page.close()
+
+
+def shoot_reports(browser: Browser, out: Path) -> None:
+    with TemporaryDirectory(prefix="regress-") as scratch:
+        demo = [sys.executable, "-m", "regress", "demo", "--runs-dir", scratch]
+        subprocess.run(demo, check=True, capture_output=True)
+        [comment] = Path(scratch).rglob("comment.md")
+        page = _new_page(browser, "light")
+        page.goto(comment.with_name("report.html").as_uri())
+        _save(page, "body", out / "report.png")
+
+        body = MarkdownIt("commonmark").enable("table").render(comment.read_text(encoding="utf-8"))
+        comment.with_suffix(".html").write_text(COMMENT_PAGE % body, encoding="utf-8")
+        page.goto(comment.with_suffix(".html").as_uri())
+        _save(page, "body", out / "comment.png")
+
+
+def _new_page(browser: Browser, scheme: Literal["light", "dark"]) -> Page:
+    return browser.new_page(
+        viewport={"width": WIDTH, "height": MAX_HEIGHT},
+        device_scale_factor=SCALE,
+        color_scheme=scheme,
+    )
+
+
+def _save(page: Page, content: str, path: Path) -> None:
+    """A long page is cut at the end of a card or a row, not through one."""
+    clip = page.evaluate(
+        """([content, most]) => {
+            const box = document.querySelector(content).getBoundingClientRect()
+            const ends = [...document.querySelectorAll('.card, tr, article > *')]
+                .map(part => part.getBoundingClientRect().bottom).filter(end => end < most - 8)
+            const height = box.bottom <= most ? box.bottom : Math.max(...ends) + 8
+            return {x: box.x, y: 0, width: box.width, height}
+        }""",
+        [content, MAX_HEIGHT],
+    )
+    image = Image.open(BytesIO(page.screenshot(clip=clip))).convert("RGB")
+    # A palette makes the file a third of the size.
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        path, optimize=True
+    )
+    print(f"{path.name}: {path.stat().st_size // 1000} kB")
+
+
+if __name__ == "__main__":
+    main()
