@@ -17,7 +17,9 @@ Spec = dict[str, Any]
 # Beyond this many runs, only those that did not pass get a point.
 MAX_POINTS = 100
 AVERAGE = f"{TRAILING_RUNS}-run average"
-_LEGEND = {"orient": "top", "title": None, "labelLimit": 260}
+_LEGEND = {"orient": "top", "title": None, "labelLimit": 260, "offset": 10, "padding": 0}
+# A fixed width, so that the strip of changes lines up with the chart above it.
+_GUTTER = {"minExtent": 92, "maxExtent": 92, "labelFlush": False}
 _VERDICTS = {
     style.STATUS_NAMES["pass"]: (style.BLUE, "circle"),
     style.STATUS_NAMES["warn"]: (style.AMBER, "diamond"),
@@ -45,11 +47,18 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
         "type": "quantitative",
         "title": None,
         "scale": {"domain": [floor(lowest * 20) / 20, ceil(highest * 20) / 20], "nice": False},
-        "axis": {"format": ".0%", "tickCount": 6, "minExtent": 70, "maxExtent": 70},
+        "axis": {"format": ".0%", "tickCount": 6, **_GUTTER},
     }
     lines = {"Pass rate": style.BLUE, AVERAGE: style.GREY, "Anchor": style.AMBER}
     strokes = {
-        "stroke": _keyed("key", list(lines), list(lines.values()), symbolType="stroke"),
+        "stroke": _keyed(
+            "key",
+            list(lines),
+            list(lines.values()),
+            symbolType="stroke",
+            symbolSize=500,
+            symbolStrokeWidth=2,
+        ),
         "strokeDash": _keyed("key", list(lines), [[1, 0], [6, 4], [2, 3]]),
         "y": y | {"field": "value"},
     }
@@ -72,7 +81,7 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
         },
         {
             "transform": [{"filter": {"field": "Verdict", "oneOf": list(_VERDICTS)[crowded:]}}],
-            "mark": {"type": "point", "filled": True, "opacity": 1, "size": 50 if crowded else 120},
+            "mark": {"type": "point", "filled": True, "opacity": 1, "size": 50 if crowded else 150},
             "encoding": {
                 "y": y | {"field": "Pass rate"},
                 "fill": _keyed("Verdict", list(_VERDICTS), colours),
@@ -104,7 +113,12 @@ def changes(steps: Sequence[Step]) -> Spec:
             "type": "nominal",
             "title": None,
             "sort": kinds,
-            "axis": {"minExtent": 70, "maxExtent": 70, "grid": True, "labelPadding": 6},
+            "axis": {
+                "grid": True,
+                "labelPadding": 6,
+                "labelExpr": "'New ' + lower(datum.value)",
+                **_GUTTER,
+            },
         },
         "tooltip": [{"field": "Run"}, {"field": "Changed"}],
     }
@@ -135,9 +149,14 @@ def series(
         | {
             "title": None,
             "scale": {"zero": from_zero},
-            "axis": {"format": number_format, "tickCount": 5},
+            "axis": {"format": number_format, "tickCount": 5, "labelFlush": False},
         },
-        "color": {"field": "Measure", "type": "nominal", "sort": None, "legend": _LEGEND},
+        "color": {
+            "field": "Measure",
+            "type": "nominal",
+            "sort": None,
+            "legend": _LEGEND | {"columns": 2, "symbolSize": 70},
+        },
         "tooltip": [{"field": "Run"}, {"field": "Measure"}, value | {"format": number_format}],
     }
     return spec | {"mark": {"type": "line", "point": len(steps) <= MAX_POINTS // 2}}
@@ -165,7 +184,8 @@ def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Spec:
             {"name": "runs", "value": [history.short_name(run) for run in runs]},
             {"name": "cases", "value": [style.clipped(entry.case.id, 20) for entry in entries]},
         ],
-        "height": 20 * len(runs) + 140,
+        "height": 20 * len(runs) + 130,
+        "padding": {"top": 2},
         "mark": {"type": "rect", "cornerRadius": 2},
         "encoding": {
             "x": place
@@ -184,7 +204,7 @@ def _about(index: int, run: Summary) -> Spec:
     return {"index": index, "Run": style.clipped(history.long_name(run), 120)}
 
 
-def _keyed(field: str, names: Sequence[str], looks: Sequence[object], **legend: str) -> Spec:
+def _keyed(field: str, names: Sequence[str], looks: Sequence[object], **legend: object) -> Spec:
     scale = {"domain": list(names), "range": list(looks)}
     return {"field": field, "type": "nominal", "scale": scale, "legend": _LEGEND | legend}
 
@@ -212,5 +232,6 @@ def _over_runs(steps: Sequence[Step], rows: list[Spec], height: int) -> Spec:
         "data": {"values": rows},
         "params": [{"name": "runs", "value": [pair[0] for pair in labels] if one_day else labels}],
         "height": height,
+        "padding": {"top": 4, "bottom": 2},
         "encoding": {"x": x},
     }

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from math import ceil
 from typing import TypeVar
 
@@ -78,21 +79,23 @@ def chart(spec: Spec, description: str) -> None:
     st.vega_lite_chart(spec=spec, width="stretch", alt=description)
 
 
-def _bound(name: str, value: object, resets: Sequence[str] = ()) -> tuple[str, Callable[[], None]]:
+def _bound(name: str, value: object, resets: Sequence[str]) -> tuple[str, Callable[[], None]]:
     """A widget's key and callback.
 
     Streamlit's own binding drops a default from the URL, and here defaults move with each new run.
     """
     key = f"control-{name}"
     st.session_state[key] = value
+    return key, partial(_write, name, key, resets)
 
-    def write() -> None:
-        for stale in (name, *resets):
-            st.query_params.pop(stale, None)
-        if chosen := st.session_state[key]:
-            st.query_params[name] = chosen
 
-    return key, write
+def _write(name: str, key: str, resets: Sequence[str]) -> None:
+    for stale in resets:
+        st.query_params.pop(stale, None)
+    if chosen := st.session_state[key]:
+        st.query_params[name] = chosen
+    else:
+        st.query_params.pop(name, None)
 
 
 def choose(
@@ -110,7 +113,7 @@ def choose(
     key, write = _bound(name, value, resets)
     # Streamlit tells options apart by what they show.
     uses = Counter(options.values())
-    shown = {k: text if uses[text] == 1 else f"{text} · {k}" for k, text in options.items()}
+    shown = {k: text if uses[text] == 1 else f"{text} · {k[-9:]}" for k, text in options.items()}
     st.selectbox(
         label,
         list(options),
@@ -155,8 +158,9 @@ def paged(
     number = min(page_number(name), pages)
     show(draw(items[(number - 1) * size : number * size]))
     if pages > 1:
-        key, write = _bound(name, number)
-        st.pagination(pages, key=key, on_change=write)
+        # This widget objects to having its state set, so each page number gets a new one.
+        key = f"control-{name}-{number}"
+        st.pagination(pages, default=number, key=key, on_change=partial(_write, name, key, ()))
 
 
 def choose_suite(runs: Archive) -> str:

@@ -131,5 +131,7 @@ def short_name(run: Summary) -> str:
 
 def long_name(run: Summary) -> str:
     """For a list to choose from."""
-    label = style.clipped(run.label, 40)
-    return f"{label} · {source_of(run)} · {when(run)} · {style.STATUS_NAMES[run.status]}"
+    commit = run.origin.commit[:7] if run.origin.commit and not run.origin.demo else ""
+    source = f"{source_of(run)} {commit}".strip()
+    label = style.clipped(run.label.rpartition("/")[2], 40)
+    return f"{label} · {source} · {when(run)} · {style.STATUS_NAMES[run.status]}"

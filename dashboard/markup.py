@@ -49,7 +49,7 @@ def muted(*children: str | None) -> Html:
 
 
 def dotted(*parts: str | None) -> Html:
-    return Html(" · ".join(join([part]) for part in parts if part))
+    return tag("span", Html(" · ".join(join([part]) for part in parts if part)))
 
 
 def link(text: str, page: str, **query: str | None) -> Html:

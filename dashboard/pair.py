@@ -9,12 +9,22 @@ from regress.gate.verdict import compare_stored, unscored_verdict
 from regress.records.base import as_text
 from regress.records.run import Run
 from regress.records.summary import Summary
-from regress.records.target import Target
+from regress.records.target import Prompt, Target
 from regress.records.verdict import Verdict
 
 CONTEXT_LINES = 2
 # Matching word by word is quadratic.
 MAX_WORDS = 2000
+_SETTINGS = {
+    "model": "Model",
+    "params": "Parameters",
+    "endpoint": "Endpoint",
+    "input": "Input column",
+    "output_schema": "Output schema",
+    "tools": "Tools",
+    "settings": "Settings",
+    "sources": "Fingerprint of the code or recorded outputs",
+}
 
 
 class Judged(NamedTuple):
@@ -45,20 +55,19 @@ def judge(run: Run, baseline: Run | None) -> Judged:
     return Judged(unscored_verdict(run, old) or compare_stored(baseline, run), by_the_gate=False)
 
 
-def asked(target: Target) -> list[str]:
-    """What shapes an answer, as lines that read well in a diff."""
-    settings = {
-        "Model": target.model,
-        "Parameters": target.params,
-        "Endpoint": target.endpoint,
-        "Input column": target.input,
-        "Output schema": target.output_schema,
-        "Tools": target.tools,
-        "Settings": target.settings,
-    }
-    lines = [f"{name}: {as_text(value)}" for name, value in settings.items() if value]
-    if (prompt := target.prompt) is None:
-        return lines
+def target_diff(old: Target, new: Target) -> list[Line]:
+    """The settings that differ, then the prompt's edits. Empty if there are neither."""
+    lines = []
+    for key, name in _SETTINGS.items():
+        before, after = (f"{name}: {as_text(getattr(t, key)) or 'none'}" for t in (old, new))
+        if before != after:
+            lines += _replaced([before], [after])
+    return lines + _diff(_lines_of(old.prompt), _lines_of(new.prompt))
+
+
+def _lines_of(prompt: Prompt | None) -> list[str]:
+    if prompt is None:
+        return []
     sections = [("System prompt", prompt.system_prompt)]
     for example in prompt.few_shot_examples or ():
         sections.append(("Example", "\n".join(f"{k}: {as_text(v)}" for k, v in example.items())))
@@ -67,14 +76,10 @@ def asked(target: Target) -> list[str]:
         rest = {key: value for key, value in message.items() if key != "role"}
         content = rest["content"] if list(rest) == ["content"] else rest
         sections.append((f"{as_text(message.get('role')).title()} message", as_text(content)))
-    for heading, text in sections:
-        if text:
-            lines += [f"[{heading}]", *text.splitlines()]
-    return lines
+    return [line for name, text in sections if text for line in (f"[{name}]", *text.splitlines())]
 
 
-def diff(old: Sequence[str], new: Sequence[str]) -> list[Line]:
-    """Empty if they are the same."""
+def _diff(old: Sequence[str], new: Sequence[str]) -> list[Line]:
     lines: list[Line] = []
     for group in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
         if lines:

@@ -22,10 +22,11 @@ body { margin: 0; padding: 12px; width: 860px; color: #1f2328; background: #fff;
   font: 14px/1.5 -apple-system, "Segoe UI", "Noto Sans", Helvetica, Arial, sans-serif }
 main { border: 1px solid #d1d9e0; border-radius: 6px; overflow: hidden }
 header { padding: 8px 16px; background: #f6f8fa; border-bottom: 1px solid #d1d9e0; color: #59636e }
-header b { color: #1f2328 } article { padding: 16px 16px 0 } article > :first-child { margin-top: 0 }
-p, ul, table, details, blockquote, pre { margin: 0 0 16px } h3, h4 { margin: 24px 0 16px; line-height: 1.25 }
-code { padding: .2em .4em; border-radius: 6px; background: #818b981f; font: 85%% ui-monospace, monospace }
-h3 code { font-size: inherit; padding: 0 .2em } a { color: #0969da } img { max-width: 100%% }
+header b { color: #1f2328 } a { color: #0969da } img { max-width: 100%% }
+article { padding: 16px 16px 0 } article > :first-child { margin-top: 0 }
+p, ul, table, details, blockquote, pre { margin: 0 0 16px }
+h3, h4 { margin: 24px 0 16px; line-height: 1.25 } h3 code { font-size: inherit; padding: 0 .2em }
+code { padding: .2em .4em; border-radius: 6px; background: #818b981f; font: 85%% monospace }
 blockquote { padding: 0 1em; color: #59636e; border-left: .25em solid #d1d9e0 }
 table { border-collapse: collapse } td, th { padding: 6px 13px; border: 1px solid #d1d9e0 }
 tr:nth-child(2n) { background: #f6f8fa }

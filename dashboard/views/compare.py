@@ -75,12 +75,12 @@ def _choose_baseline(archive: Archive, listed: list[Summary], run: Summary) -> s
 
 
 def _prompt_diff(baseline: Run, run: Run) -> Html:
-    title = heading("Prompt", f"{baseline.target.label} → {run.target.label}")
-    recorded = baseline.target.prompt and run.target.prompt
-    lines = pair.diff(pair.asked(baseline.target), pair.asked(run.target))
-    if not recorded and (baseline.target.prompt or run.target.prompt or not lines):
-        return join([title, note("There is no diff, as a prompt is not stored with both runs.")])
-    same = note("The prompt, the model and the parameters are the same.")
+    old, new = baseline.target, run.target
+    title = heading("Prompt", " → ".join(dict.fromkeys([old.label, new.label])))
+    if "imported" in (baseline.origin.event, run.origin.event):
+        return join([title, note("There is no diff, as an imported run does not hold its prompt.")])
+    lines = pair.target_diff(old, new)
+    same = note("The prompt, the model and the settings are the same.")
     return join([title, pair_panels.prompt_diff(lines) if lines else same])
 
 

@@ -1,0 +1,191 @@
+"""The dashboard's copy on the data branch."""
+
+import os
+import re
+import subprocess
+import sys
+import venv
+from datetime import timedelta
+from xml.etree import ElementTree
+
+import pytest
+
+from regress import __version__
+from regress.ci import deploy
+from regress.records.run import Run
+from regress.report import badge
+from regress.store.branch import BranchStore
+from regress.store.git import Remote
+from tests.support.repository import git
+
+BRANCH = "regress-data"
+RUN = Run(
+    run_id="one",
+    suite="mail",
+    created_at="2026-01-01T12:00:00Z",
+    verdict={"status": "pass", "headline": "No regression."},
+    target={"kind": "recorded"},
+    cases=[],
+)
+
+
+def branch_of(repo):
+    return BranchStore(repo.root / "scratch", Remote(repo.origin_url), BRANCH)
+
+
+def deploy_over(repo, files):
+    store = branch_of(repo)
+    store.commit("Earlier", lambda: files)
+    store.commit("Deploy", lambda: deploy.deployment(store, RUN, "chart.png"))
+    return store
+
+
+def content(repo, path):
+    return git(repo.remote, "show", f"{BRANCH}:{path}")
+
+
+def last_changed(repo):
+    return git(repo.remote, "diff", "--name-only", f"{BRANCH}~", BRANCH).splitlines()
+
+
+def clone(repo):
+    git(repo.root, "clone", "--quiet", "--single-branch", "-b", BRANCH, repo.origin_url, "data")
+    return repo.root / "data"
+
+
+def test_a_default_branch_run_deploys_the_app_once(repo):
+    repo.push("").run()
+    files = repo.data_files()
+    assert {"dashboard/app.py", "requirements.txt", ".streamlit/config.toml"} <= set(files)
+    folders = {path.split("/")[1] for path in files if path.startswith("regress/")}
+    assert folders == {"__init__.py", "records", "gate", "report", "store"}
+    assert "gatherUsageStats = false" in content(repo, ".streamlit/config.toml")
+    repo.push("Be kind.").run()
+    assert {path.split("/")[0] for path in last_changed(repo)} == {"README.md", "data", "status"}
+
+
+def test_the_copy_runs_on_its_own_code_without_the_sdks(repo):
+    repo.push("").run()
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["matplotlib", "jinja2", "openai", "github", "yaml", "rich"]))
+from streamlit.testing.v1 import AppTest
+app = AppTest.from_file(sys.argv[1], default_timeout=60).run()
+shown = {"overview": "20 cases", "trends": "1 run", "compare": "20/20", "cases": "20 cases"}
+for page, text in shown.items():
+    assert not app.switch_page(f"views/{page}.py").run().exception, app.exception
+    assert any(text in element.proto.body for element in app.get("html")), page
+for name, module in sys.modules.items():
+    if name.split(".")[0] == "regress":
+        print(module.__file__)
+"""
+    data = clone(repo)
+    command = [sys.executable, "-I", "-c", script, data / "dashboard/app.py"]
+    done = subprocess.run(command, cwd=data, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert {path.startswith(str(data.resolve())) for path in done.stdout.splitlines()} == {True}
+
+
+def test_the_readme_has_each_suites_latest_chart_and_badge(repo):
+    repo.suite(name="mail")
+    repo.suite("other.yaml", name="search")
+    job = repo.push("")
+    job.run()
+    search = job.run(config="other.yaml").outputs["run_id"]
+    mail = repo.push("break 1 2 3 4 5").run().outputs["run_id"]
+    readme = content(repo, "README.md")
+    images = re.findall(r"!\[.*?\]\((.*?)\)", readme)
+    assert set(images) <= set(repo.data_files())
+    assert [path.split("/")[-2] for path in images[1::2]] == [mail, search]
+    assert "pass rate: 75.0% regression" in content(repo, images[0])
+    assert "pass rate: 100.0%" in content(repo, images[2])
+    assert "Streamlit Community Cloud" in readme
+
+
+def test_a_pull_request_or_another_branch_changes_only_the_runs(repo):
+    repo.push("").run()
+    branch_of(repo).commit("Age", lambda: {deploy.VERSION: b"0.1.0", "dashboard/app.py": b"# old"})
+    repo.branch()
+    repo.write("dashboard/app.py", "# proposed")
+    for job in (lambda: repo.pull_request("break 1"), lambda: repo.push("break 2")):
+        job().run()
+        assert {path.split("/")[0] for path in last_changed(repo)} == {"data"}
+    assert content(repo, "dashboard/app.py") == "# old"
+
+
+@pytest.mark.parametrize(
+    ("deployed", "ours", "replaced"),
+    [
+        ("1.9.0", "1.10.0", True),
+        ("1.10.0", "1.9.0", False),
+        ("1.10.0rc1", "1.10.0", True),
+        ("1.10.0", "1.10.0rc1", False),
+        ("1.10.0", "1.10.0", True),
+        ("damaged", "1.0.0", True),
+    ],
+)
+def test_a_newer_copy_is_never_replaced(repo, monkeypatch, deployed, ours, replaced):
+    deploy.app_files()
+    monkeypatch.setattr(deploy, "__version__", ours)
+    theirs = {deploy.VERSION: deployed.encode(), "dashboard/app.py": b"#", "regress/gone.py": b"#"}
+    deploy_over(repo, theirs)
+    assert (content(repo, "dashboard/app.py") != "#") is replaced
+    assert ("regress/gone.py" not in repo.data_files()) is replaced
+    assert content(repo, deploy.VERSION) == (__version__ if replaced else deployed)
+    assert "README.md" in repo.data_files()
+
+
+def test_files_of_someone_elses_are_left_alone(repo):
+    theirs = {"README.md": b"Ours", "dashboard/index.html": b"Ours"}
+    deploy_over(repo, theirs)
+    assert [content(repo, path) for path in theirs] == ["Ours", "Ours"]
+    assert "dashboard/app.py" not in repo.data_files()
+
+
+def test_a_slower_earlier_run_leaves_the_front_page_and_no_run_is_opened(repo, monkeypatch):
+    store = deploy_over(repo, {"data/runs/mail/2026-01/one/summary.json": b"{}"})
+    read, original = [], store.read
+    monkeypatch.setattr(store, "read", lambda paths: read.extend(paths) or original(paths))
+    earlier = RUN.model_copy(update={"created_at": RUN.created_at - timedelta(minutes=1)})
+    assert deploy.deployment(store, earlier, "chart.png") == {}
+    assert not any(path.startswith("data/") for path in read)
+
+
+@pytest.mark.parametrize(
+    ("rate", "status", "value"),
+    [(0.9, "pass", "90.0%"), (0.5, "warn", "50.0% warning"), (None, "error", "unknown")],
+)
+def test_the_badge_is_well_formed(rate, status, value):
+    image = ElementTree.fromstring(badge.render(rate, status))
+    assert [text.text for text in image.findall(".//{*}text")] == ["pass rate", value]
+
+
+@pytest.mark.install
+def test_a_clone_of_the_data_branch_alone_serves_its_runs(repo):
+    from tools.browser import chromium, serving, settle
+
+    repo.push("").run()
+    data, environment = clone(repo), repo.root / "venv"
+    # The clone does not hold this run until it is pulled.
+    repo.push("break 1 2 3 4 5").run()
+    venv.create(environment, with_pip=True)
+    python = str(environment / ("Scripts" if os.name == "nt" else "bin") / "python")
+    install = [python, "-m", "pip", "install", "--quiet", "--no-compile", "-r", "requirements.txt"]
+    subprocess.run(install, cwd=data, check=True)
+    command = (python, "-I", "-m", "streamlit", "run", "dashboard/app.py")
+
+    with serving({}, command, cwd=data) as server, chromium() as browser:
+        page = browser.new_page()
+
+        def text_of(path):
+            page.goto(f"{server.url}/{path}")
+            settle(page)
+            assert page.get_by_test_id("stException").count() == 0
+            return page.inner_text("body")
+
+        assert "100.0% of 20 cases pass" in text_of("")
+        git(data, "pull", "--quiet")
+        assert any("75.0% of 20 cases pass" in text_of("") for _ in range(10))
+        assert "2 runs on trunk" in text_of("trends")
+        assert "5 broken cases" in text_of("compare")
+        assert "20 cases in 2 runs" in text_of("cases")
