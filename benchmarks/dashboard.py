@@ -26,13 +26,15 @@ from tools.browser import chromium, serving, settle
 
 RUNS, CASES, TRIALS = 10_000, 60, 3
 SUITES = ("support-email", "search", "summaries")
-LAYOUTS: dict[str, Callable[[Run], str]] = {
-    "data branch (by suite and month)": branch_folder,
-    "local folder (flat)": lambda run: run.run_id,
-}
+LAYOUTS: list[tuple[int, str, Callable[[Run], str]]] = [
+    (RUNS, "as on the data branch", branch_folder),
+    (RUNS, "in one flat folder", lambda run: run.run_id),
+    # What Streamlit and the browser take by themselves.
+    (12, "for comparison", branch_folder),
+]
 
 
-def write_runs(folder: Path, place: Callable[[Run], str], count: int = RUNS) -> None:
+def write_runs(folder: Path, place: Callable[[Run], str], count: int) -> None:
     """Three in four are of pull requests. One run an hour."""
     chance, start = random.Random(0), datetime(2025, 1, 1, tzinfo=UTC)
     variants = [_cases(chance) for _ in range(20)]
@@ -104,18 +106,21 @@ def _peak_mb(pid: int) -> float:
 
 
 def main() -> None:
-    print(f"{RUNS:,} runs of {CASES} cases; the median of {TRIALS} trials\n")
+    print(f"Runs of {CASES} cases; the median of {TRIALS} trials\n")
     names = ["Overview, first visit", "Overview, again", "Trends, 1,000 runs", "Compare", "Cases"]
-    print(f"| Layout | {' | '.join(names)} | Memory, overview | Memory, all pages |")
+    print(f"| Runs | {' | '.join(names)} | Memory, overview | Memory, all pages |")
     print("|---" * (len(names) + 3) + "|")
     with chromium() as browser:
-        for name, place in LAYOUTS.items():
+        for count, name, place in LAYOUTS:
             with TemporaryDirectory(prefix="regress-") as scratch:
-                write_runs(Path(scratch), place)
+                write_runs(Path(scratch), place, count)
                 trials = [trial(browser, Path(scratch)) for _ in range(TRIALS)]
             *times, overview_mb, all_mb = map(median, zip(*trials, strict=True))
             seconds = " | ".join(f"{taken:.1f} s" for taken in times)
-            print(f"| {name} | {seconds} | {overview_mb:.0f} MB | {all_mb:.0f} MB |", flush=True)
+            print(
+                f"| {count:,}, {name} | {seconds} | {overview_mb:.0f} MB | {all_mb:.0f} MB |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

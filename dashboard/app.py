@@ -12,6 +12,13 @@ PAGES = {
     "compare": ":material/compare_arrows:",
     "cases": ":material/grid_on:",
 }
+# For one of Streamlit's own icons in the tab, each visitor's browser would ask Google.
+ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">'
+    '<rect width="32" height="32" rx="7" fill="#0072B2"/>'
+    '<path d="M6 13h7l4 9 4-12h5" fill="none" stroke="#fff" stroke-width="3" '
+    'stroke-linecap="round" stroke-linejoin="round"/></svg>'
+)
 
 
 def main() -> None:
@@ -20,7 +27,7 @@ def main() -> None:
         sys.path.insert(0, str(HERE.parent))
     from dashboard import controls
 
-    st.set_page_config(page_icon=":material/monitoring:", layout="wide")
+    st.set_page_config(page_icon=ICON, layout="wide")
     pages = [
         st.Page(f"views/{name}.py", title=name.title(), icon=icon, default=name == "overview")
         for name, icon in PAGES.items()

@@ -4,10 +4,20 @@ from collections.abc import Sequence
 
 from dashboard import history
 from dashboard.casebook import HABIT_NAMES, Casebook, Entry, Habit
-from dashboard.markup import Html, fields, join, link, muted, pill, table, tag, verbatim
+from dashboard.markup import (
+    Html,
+    answer,
+    datum,
+    fields,
+    join,
+    link,
+    muted,
+    pill,
+    table,
+    tag,
+)
 from dashboard.outcomes import RESULT_NAMES, Result
 from dashboard.run_panels import comparison_link, origin_links
-from regress.records.base import as_text
 from regress.report import style
 
 MAX_NAMED = 6
@@ -72,7 +82,7 @@ def case_history(book: Casebook, entry: Entry) -> Html:
             _link(book, "All cases"),
         ),
         fields(
-            (style.title(column), verbatim(as_text(value)))
+            (style.title(column), datum(value))
             for column, value in (case.values or case.slices).items()
             if column != "id"
         ),
@@ -83,7 +93,7 @@ def case_history(book: Casebook, entry: Entry) -> Html:
             tag("span.whole", style.clipped(run.label, 30)),
             origin_links(run),
             _result(outcome.result) if outcome else "",
-            join([outcome.answer or muted("No text"), tag("div.muted", outcome.why)])
+            join([answer(outcome.answer), outcome.why and tag("div.why", outcome.why)])
             if outcome
             else muted("This run lacked the case, or had another version of it."),
         ]

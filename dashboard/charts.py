@@ -84,7 +84,7 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
             "mark": {"type": "point", "filled": True, "opacity": 1, "size": 50 if crowded else 150},
             "encoding": {
                 "y": y | {"field": "Pass rate"},
-                "fill": _keyed("Verdict", list(_VERDICTS), colours),
+                "fill": _keyed("Verdict", list(_VERDICTS), colours, padding=5),
                 "shape": _keyed("Verdict", list(_VERDICTS), shapes),
             },
         },
@@ -214,11 +214,13 @@ def _over_runs(steps: Sequence[Step], rows: list[Spec], height: int) -> Spec:
     last = len(steps) - 1
     labels = [[history.short_name(step.run), history.when(step.run)[:10]] for step in steps]
     one_day = labels[0][1] == labels[-1][1]
+    # Room for the outer labels, which would otherwise narrow the chart.
+    margin = max(0.5, 0.04 * last)
     x = {
         "field": "index",
         "type": "quantitative",
         "title": None,
-        "scale": {"domain": [-0.4, last + 0.4], "nice": False, "zero": False},
+        "scale": {"domain": [-margin, last + margin], "nice": False, "zero": False},
         "axis": {
             "values": list(range(last, -1, -ceil(len(steps) / 12)))[::-1],
             "labelExpr": "runs[datum.value]",

@@ -3,10 +3,12 @@
 Streamlit reads Markdown in nearly every label, so stored text reaches a page only through these.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from html import escape
 from urllib.parse import urlencode
 
+from regress.records.base import as_text
 from regress.records.verdict import Status
 from regress.report import style
 
@@ -93,6 +95,24 @@ def tile(name: str, value: str, detail: str = "") -> Html:
 
 def fields(pairs: Iterable[tuple[str, str]]) -> Html:
     return tag("dl", *(join([tag("dt", name), tag("dd", value)]) for name, value in pairs))
+
+
+def datum(value: object) -> Html:
+    """A column of a case, or a field of an answer."""
+    if isinstance(value, list) and all(isinstance(v, str) and "," not in v for v in value):
+        return verbatim(", ".join(value) or "[]")
+    return verbatim(as_text(value))
+
+
+def answer(text: str) -> Html:
+    """A JSON object reads better field by field."""
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError):
+        parsed = None
+    if isinstance(parsed, dict) and 0 < len(parsed) <= 20:
+        return fields((style.title(key), datum(v)) for key, v in parsed.items())
+    return verbatim(text) if text else muted("No text")
 
 
 def table(

@@ -1,13 +1,12 @@
 """A comparison as HTML."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 
 from dashboard.markup import (
     Html,
+    answer,
     dotted,
-    fields,
     join,
     link,
     muted,
@@ -24,7 +23,6 @@ from dashboard.markup import (
 from dashboard.outcomes import answer_of, why_it_failed
 from dashboard.pair import Line
 from dashboard.run_panels import change
-from regress.records.base import as_text
 from regress.records.case import Sample
 from regress.records.run import Run
 from regress.records.verdict import CaseChange, Shift
@@ -67,7 +65,9 @@ def figures(report: view.Report, run: Run) -> Html:
             tile("Change", change(comparison.delta), against),
             tile("Broken cases", f"{len(comparison.broken):,}", others),
         ]
-    spent = f"cost {style.money(run.spend.cost_usd)}, {len(run.unscored):,} not scored"
+    spent = f"cost {style.money(run.spend.cost_usd)}"
+    if run.unscored:
+        tiles.append(tile("Not scored", f"{len(run.unscored):,}", "left out of the pass rate"))
     return tag("div.tiles", *tiles, tile("Model calls", style.amount(run.spend.calls), spent))
 
 
@@ -152,17 +152,6 @@ def _side(name: str, sample: Sample) -> Html:
             muted(f"{name}: "),
             tag(f"span.delta.{tone}", word if sample.scored else "not scored"),
         ),
-        _answer(answer_of(sample)),
+        answer(answer_of(sample)),
         tag("div.why", verbatim(why)) if (why := why_it_failed(sample)) else None,
     )
-
-
-def _answer(text: str) -> Html:
-    """A JSON object reads better field by field."""
-    try:
-        parsed = json.loads(text)
-    except (ValueError, RecursionError):
-        parsed = None
-    if isinstance(parsed, dict) and 0 < len(parsed) <= 20:
-        return fields((style.title(key), verbatim(as_text(v))) for key, v in parsed.items())
-    return verbatim(text) if text else muted("No text")

@@ -22,6 +22,7 @@ from dashboard.markup import (
 )
 from regress.gate.drift import TRAILING_RUNS
 from regress.records.summary import Summary
+from regress.records.words import plural, points
 from regress.report import style
 
 NOTHING = muted("\N{EN DASH}")
@@ -111,7 +112,7 @@ def runs_table(runs: Sequence[Summary], *, with_suite: bool) -> Html:
             ", ".join(style.CAUSE_NAMES[cause] for cause in run.causes) or NOTHING,
             _rate(run),
             change(run.delta),
-            NOTHING if run.spend.cost_usd is None else style.money(run.spend.cost_usd),
+            _cost(run),
         ]
         for run in runs
     ]
@@ -123,12 +124,22 @@ def _rate(run: Summary) -> Html:
     return join([errors, style.percent(run.screened.rate) if run.screened.total else NOTHING])
 
 
+def _cost(run: Summary) -> str:
+    if run.spend.cost_usd is None:
+        return muted(plural(run.spend.calls, "call")) if run.spend.calls else NOTHING
+    return style.money(run.spend.cost_usd)
+
+
 def trend_tiles(steps: Sequence[history.Step]) -> Html:
     now, (low, high) = steps[-1], steps[-1].interval
     usage = now.run.usage
 
     def against(rate: float | None) -> str:
-        return "none stored" if rate is None else f"now {style.signed(now.rate - rate)} points"
+        if rate is None:
+            return "none stored"
+        gap = now.rate - rate
+        side = f"{points(gap)} {'above' if gap > 0 else 'below'}" if round(gap, 3) else "level"
+        return f"the latest is {side}"
 
     anchor = NOTHING if now.anchor_rate is None else style.percent(now.anchor_rate)
     return tag(

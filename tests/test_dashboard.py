@@ -200,8 +200,8 @@ def test_the_trend_has_an_average_an_anchor_and_marks(store, runs):
     screen = Screen("trends")
     assert "7-run average87.5%" in screen.text
     assert screen.rows[1][1] == "Model, Golden set"
-    # The pass rate, its marks, the checks and the latency. This model has no price.
-    assert len(screen.charts) == 4
+    # The pass rate, its marks, the checks, the latency and the calls.
+    assert len(screen.charts) == 5
 
 
 def test_an_outage_is_told_but_is_no_point_on_the_trend(store, runs):

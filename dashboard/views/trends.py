@@ -37,8 +37,11 @@ def draw(archive: Archive) -> None:
     panels = {
         "Checks": charts.series(steps, _checks, ".0%", from_zero=False),
         "Latency in seconds": charts.series(steps, _latency, ",.3~r"),
-        "Cost of a run": charts.series(steps, _cost, "$,.3~r"),
     }
+    if cost := charts.series(steps, _cost, "$,.3~r"):
+        panels["Cost of a run"] = cost
+    else:
+        panels["Calls in a run"] = charts.series(steps, _calls, ",d")
     for column, (title, spec) in zip(st.columns(3, gap="medium"), panels.items(), strict=True):
         with column:
             controls.show(heading(title), None if spec else note("These runs did not record it."))
@@ -70,6 +73,10 @@ def _latency(run: Summary) -> dict[str, float | None]:
 
 def _cost(run: Summary) -> dict[str, float | None]:
     return {"All calls, judge and confirmation included": run.spend.cost_usd}
+
+
+def _calls(run: Summary) -> dict[str, float | None]:
+    return {"Calls, as the model has no known price": run.spend.calls or None}
 
 
 draw(controls.archive())
