@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regress.gate.evidence import Asking, Evidence
-from regress.gate.tally import Mask, Tally, paired
+from regress.gate.tally import Mask, Tally
 
 # A coin-flip case looks broken this many pairs running about once in a thousand times.
 PAIRS_TO_CONFIRM = 5
@@ -28,9 +28,11 @@ def classify(old: Tally, new: Tally, confirmed: Mask) -> Changes:
     return Changes(decisive & (gap > 0), decisive & (gap < 0), flaky, confirmed)
 
 
-def confirm_broken(evidence: Evidence, *, even_if_unasked: bool = False) -> Asking[None]:
-    """Before a case is named as broken, gives it enough samples to show that it is flaky."""
-    old, new = evidence.screen.stored + evidence.old, evidence.screen.new + evidence.new
-    asked = paired(evidence.old, evidence.new) | even_if_unasked
-    wanted = np.where(asked & (old.rates - new.rates == 1), PAIRS_TO_CONFIRM, 0)
-    yield from evidence.top_up(wanted, wanted)
+def confirm_broken(evidence: Evidence, *, unchanged: bool = False) -> Asking[None]:
+    """Before a case is named as broken, gives it the chance to show that it is flaky."""
+    screen = evidence.screen
+    for pairs in (1, 2, PAIRS_TO_CONFIRM):
+        old = screen.stored if unchanged else screen.stored + evidence.old
+        new = screen.new + (evidence.old if unchanged else evidence.new)
+        wanted = np.where(old.rates - new.rates == 1, pairs, 0)
+        yield from evidence.top_up(wanted, wanted * (not unchanged))

@@ -16,7 +16,7 @@ MAX_NAMED_COMMITS = 10
 
 
 def trailing_average(history: Sequence[Summary]) -> tuple[int, float]:
-    """How many of the latest runs it covers, and their mean pass rate. `history` is oldest first."""
+    """How many runs, from the end of `history`, it covers; and their mean pass rate."""
     rates = [rate for run in history if (rate := run.screened.rate) is not None][-TRAILING_RUNS:]
     return len(rates), fmean(rates) if rates else 0
 

@@ -76,7 +76,10 @@ def about_provider(
     if not (answer.level or died.any()):
         if not (answer.too_close and outcome.evidence.old.samples.all()):
             return []
-        text = f"the unchanged prompt scores {points(answer.drop)} lower than it did, which may be noise"
+        text = (
+            f"the unchanged prompt scores {points(answer.drop)} lower than it did, which "
+            "may be noise"
+        )
         return [note(f"{TOO_CLOSE}: {text}.")]
 
     what = f"scores {points(answer.drop)} lower than it did"

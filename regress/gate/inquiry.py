@@ -51,7 +51,7 @@ def into_change(screen: Screen, gate: Gate, *, watch_provider: bool) -> Asking[O
     questions = rules.questions_for_change(screen, gate)
     if watch_provider:
         questions.append(rules.provider_question(screen, gate, rules.PROVIDER))
-    return (yield from _inquire(screen, questions, gate))
+    return (yield from _inquire(screen, questions, gate, names_cases=True))
 
 
 def into_provider(screen: Screen, gate: Gate) -> Asking[Outcome]:
@@ -59,11 +59,13 @@ def into_provider(screen: Screen, gate: Gate) -> Asking[Outcome]:
     evidence = Evidence(screen)
     question = rules.provider_question(screen, gate, rules.OVERALL)
     answers = yield from investigate(evidence, [question])
+    yield from confirm_broken(evidence, unchanged=True)
     return Outcome(evidence, answers, _method(evidence), unchanged=True)
 
 
 def into_drift(screen: Screen, gate: Gate) -> Asking[Outcome]:
-    return (yield from _inquire(screen, [rules.overall_question(screen, gate, rules.DRIFT)], gate))
+    question = rules.overall_question(screen, gate, rules.DRIFT)
+    return (yield from _inquire(screen, [question], gate, names_cases=False))
 
 
 def into_cases(screen: Screen) -> Asking[Outcome]:
@@ -83,13 +85,17 @@ def without_asking(screen: Screen, questions: list[Question], *, test: bool) -> 
     return Outcome(Evidence(screen), answers, "stored" if test else "plain", gained)
 
 
-def _inquire(screen: Screen, questions: list[Question], gate: Gate) -> Asking[Outcome]:
+def _inquire(
+    screen: Screen, questions: list[Question], gate: Gate, *, names_cases: bool
+) -> Asking[Outcome]:
     evidence = Evidence(screen)
     answers = yield from investigate(evidence, questions)
     gained = False
     if not any(answer.level for answer in answers):
         gained = yield from confirm_gain(evidence, rules.exactly(gate.warn))
-    yield from confirm_broken(evidence)
+    # Against the anchor, cases are named only if the drift is real.
+    if names_cases or any(answer.level for answer in answers):
+        yield from confirm_broken(evidence)
     return Outcome(evidence, answers, _method(evidence), gained)
 
 

@@ -156,14 +156,20 @@ async def _judge(run: Run, past: Past, sampler: Sampler, *, may_be_baseline: boo
         and (run.screened.rate or 0) < past.accepted_rate
     ):
         run.accepted = False
-        text = "The label accepted an earlier, better version. Remove it and add it again to accept this one."
+        text = (
+            "The label accepted an earlier, better version. Remove it and add it again "
+            "to accept this one."
+        )
         judgement.found.append(Finding(level="note", text=text))
     if (
         chat := session.chats.get((suite.connection, suite.target.model or ""))
     ) and run.target.output_schema:
         run.output_mode = chat.mode
         if chat.mode != MODES[0]:
-            text = f"The endpoint refused a strict schema, so JSON was asked for by {quoted(chat.mode)}."
+            text = (
+                "The endpoint refused a strict schema, so JSON was asked for by "
+                f"{quoted(chat.mode)}."
+            )
             judgement.found.append(Finding(level="note", text=text))
 
     run.verdict = await judgement.verdict()

@@ -1,10 +1,8 @@
 """From a screened run to its verdict."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from regress.gate import drift, findings, guard, inquiry, rules
-from regress.gate.changes import confirm_broken
 from regress.gate.comparison import Pairing, compare
 from regress.gate.inquiry import Outcome
 from regress.gate.tally import drop
@@ -57,7 +55,8 @@ class Judgement:
         if left_out := len(run.cases) - len(self.before):
             self.found.append(
                 findings.note(
-                    f"The base could not be asked on {plural(left_out, 'case')}, left out of the comparison."
+                    f"The base could not be asked on {plural(left_out, 'case')}, left out "
+                    "of the comparison."
                 )
             )
         if not pairing.new:
@@ -110,7 +109,10 @@ class Judgement:
         try:
             return await confirmer.answer(asking)
         except CannotAskError as reason:
-            text = f"The base could not be asked again, as {reason}, so the stored samples were tested at 5%."
+            text = (
+                f"The base could not be asked again, as {reason}, so the stored samples "
+                "were tested at 5%."
+            )
             self.found.append(findings.note(text))
             return inquiry.without_asking(screen, questions, test=True)
 
@@ -162,18 +164,14 @@ class Judgement:
         run.confirmations += against_anchor.confirmations
         self.moves_anchor = drifted.gained
         if drifted.level("overall"):
-            losses = await self._own_losses(pairing, outcome, confirmer)
+            losses = _own_losses(pairing, outcome)
             self.found += drift.about_drift(run, anchor, since, drifted, line.runs, losses)
         change = float(-drop(*drifted.best()))
         return standing.model_copy(update={"anchor_run_id": anchor_id, "anchor_delta": change})
 
-    async def _own_losses(
-        self, pairing: Pairing, outcome: Outcome, confirmer: Confirmer
-    ) -> list[str]:
-        """A loss too small for the gate to have looked into now decides who answers for the drift."""
-        with suppress(CannotAskError):
-            await confirmer.answer(confirm_broken(outcome.evidence, even_if_unasked=True))
-        changes = outcome.changes()
-        if changes.broken.sum() <= changes.fixed.sum():
-            return []
-        return [case.id for case, broken in zip(pairing.new, changes.broken, strict=True) if broken]
+
+def _own_losses(pairing: Pairing, outcome: Outcome) -> list[str]:
+    changes = outcome.changes()
+    if changes.broken.sum() <= changes.fixed.sum():
+        return []
+    return [case.id for case, broken in zip(pairing.new, changes.broken, strict=True) if broken]

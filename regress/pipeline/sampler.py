@@ -60,7 +60,7 @@ class Sampler:
     async def each(
         self, title: str, jobs: Sequence[T], work: Callable[[T], Awaitable[None]]
     ) -> None:
-        """The first fault stops everything, except a spent budget: calls already paid for finish."""
+        """The first fault stops everything, but a spent budget lets paid calls finish."""
         if not jobs:
             return
         remaining = iter(jobs)
