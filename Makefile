@@ -33,7 +33,7 @@ screenshots: .venv/.installed-dev
 	$(BIN)/python -m tools.screenshots
 
 schema: .venv/.installed
-	$(BIN)/python -m tools.reference
+	$(BIN)/python -m tools.schema
 
 # Needs uv.
 requirements:

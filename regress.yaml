@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=regress/regress.schema.json
 name: support-email
 prompt: prompts/v2.yaml
 dataset: data/golden_dataset.json

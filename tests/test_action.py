@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from base64 import b64encode
 from xml.etree import ElementTree
 
 import pytest
@@ -75,6 +76,7 @@ def test_the_entry_point_pushes_with_the_token_and_leaks_no_secret(
 ):
     with GitServer(repo.root / "remotes") as server:
         repo.origin_url = f"{server.url}/{REPOSITORY}.git"
+        repo.write("matplotlibrc", "text.usetex: True")
         repo.push().run()
         repo.branch()
         job = repo.pull_request(DAMAGE)
@@ -99,7 +101,12 @@ def test_the_entry_point_pushes_with_the_token_and_leaks_no_secret(
         str(slack.messages),
     ]
     seen.append(git(repo.remote, "log", "--patch", "regress-data"))
-    for secret in (KEY, TOKEN, "webhook-secret-path", "x-access-token", "Authorization: Basic"):
+    for secret in (
+        KEY,
+        TOKEN,
+        "webhook-secret-path",
+        b64encode(f"x-access-token:{TOKEN}".encode()).decode(),
+    ):
         assert not [text for text in seen if secret in text]
 
 
@@ -137,6 +144,8 @@ def test_a_wrong_key_is_an_error_that_everyone_hears_of(repo, model, github, sla
         ({"prompt": "../event.json"}, "outside the workspace"),
         ({"shard": "9/8"}, "like 2/8"),
         ({"data_branch": "a..b"}, "not a valid branch name"),
+        ({"data_branch": "trunk"}, "holds code"),
+        ({"openai_base_url": "http://me:pass@127.0.0.1/v1"}, "user or a password"),
         ({"baseline_run": "nope"}, "no run 'nope'"),
         (
             {"openai_api_key": "", "openai_base_url": "https://models.example.test/v1"},
@@ -181,6 +190,8 @@ def test_events_that_mix_secrets_with_strangers_are_refused(repo, event):
 def test_outsiders_get_their_files_validated_and_no_verdict(repo, who):
     repo.commit()
     repo.branch()
+    unrelated = repo.pull_request(**who).run(openai_api_key="", fail_if_not_evaluated="true")
+    assert unrelated.outcome == (0, "skipped")
     job = repo.pull_request(DAMAGE, **who)
     assert job.run(openai_api_key="").outcome == (0, "not_evaluated")
     assert "no secrets" in job.summary
@@ -248,3 +259,22 @@ def test_shards_only_screen_and_the_merge_gives_one_verdict(repo, github, model)
     assert job.run(shard="merge").outcome == (1, "fail")
     assert repo.stored(job).spend.calls == len(model.requests)
     assert len(github.bodies()) == 1
+
+
+def test_a_checkout_below_the_workspace_is_still_compared_with_its_base(repo):
+    repo.commit()
+    repo.branch()
+    job = repo.pull_request(DAMAGE)
+    moved = job.workspace.rename(job.folder / "src")
+    job.workspace.mkdir()
+    moved.rename(job.workspace / "src")
+    assert job.run(config="src/regress.yaml").outcome == (1, "fail")
+    assert (job.workspace / job.outputs["report_path"]).is_file()
+
+
+def test_under_fail_on_warn_a_warning_stays_red_and_an_acceptance_does_not(repo):
+    repo.push().run()
+    assert repo.push(breaking(1)).run(fail_on="warn").outcome == (1, "warn")
+    job = repo.push()
+    assert job.run(fail_on="warn").outcome == (1, "warn")
+    assert repo.push(DAMAGE).run(fail_on="warn", accept="true").outcome == (0, "warn")

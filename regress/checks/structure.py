@@ -11,7 +11,7 @@ from regress.targets.output import read_json, schema_problem, violation
 
 
 def mismatch(expected: Any, given: Any, path: str = "$") -> str | None:
-    """Where `given` first lacks something of `expected`. Objects may have more keys; lists may not."""
+    """Where `given` first lacks something of `expected`. Only objects may have more."""
     if isinstance(expected, dict) and isinstance(given, dict):
         for key, value in expected.items():
             if key not in given:

@@ -3,10 +3,12 @@
 import json
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
+from regress.records.errors import CannotEvaluateError, RegressError
 from regress.targets.secrets import Secrets
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -30,7 +32,17 @@ class Console:
 
             Rich(soft_wrap=True).print(Text(self._safe(lines[0]), style=f"bold {colour}"))
             lines = lines[1:]
-        print(self._safe("\n".join(lines)), flush=True)
+        if lines:
+            print(self._safe("\n".join(lines)), flush=True)
+
+    def as_our_error(self, fault: Exception) -> RegressError:
+        """Whatever went wrong, it must not exit as a regression does."""
+        if isinstance(fault, RegressError):
+            return fault
+        if isinstance(fault, OSError):
+            return CannotEvaluateError(str(fault))
+        self.say("".join(traceback.format_exception(fault)))
+        return CannotEvaluateError(f"A bug in regress, not a regression: {fault!r}")
 
     def show_json(self, value: object) -> None:
         print(self.secrets.hide(json.dumps(value)).replace("##[", "#\\u0023["), flush=True)

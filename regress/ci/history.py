@@ -32,7 +32,6 @@ class History:
     inputs: Inputs
     workspace: Workspace
     suite: Suite
-    suite_path: str
     store: BranchStore
     commits: Commits
     scratch: Path
@@ -49,7 +48,7 @@ class History:
 
     @cached_property
     def past(self) -> Past:
-        checkout = checkouts(self.commits.at, self.suite_path, self.scratch / "checkouts")
+        checkout = checkouts(self.commits.at, self.workspace.suite_path, self.scratch / "checkouts")
         past = Past(self.line, checkout, notes=self._about_unused_prompts())
         if self.inputs.baseline_run:
             past = replace(past, baseline=self.store.load(self.inputs.baseline_run), pinned=True)
@@ -59,7 +58,10 @@ class History:
         else:
             past = replace(past, baseline=self.line.load_nearest(good=True))
         if self.store.problems:
-            text = f"Stored runs that could not be read were passed over: {listed(list(self.store.problems))}."
+            text = (
+                "Stored runs that could not be read were passed over: "
+                f"{listed(list(self.store.problems))}."
+            )
             past.notes.append(Finding(level="note", text=text))
         return past
 
@@ -81,21 +83,21 @@ class History:
             )
         if self.event.name != "push" or nearest is None or nearest.fingerprints != now:
             return None
-        if nearest.is_good:
+        if nearest.is_good and not self.inputs.fails(nearest.status, accepted=nearest.accepted):
             return skipped
         since = quoted((nearest.origin.commit or "")[:7])
         headline = f"Still failing since {since}, as nothing has changed. {nearest.headline}"
-        return Verdict(status="fail", headline=headline, causes=nearest.causes, findings=past.notes)
+        return Verdict(
+            status=nearest.status, headline=headline, causes=nearest.causes, findings=past.notes
+        )
 
     def may_be_baseline(self) -> bool:
         event, baseline = self.event, self.past.baseline
         if event.is_proposal or event.branch is None:
             return False
-        # Trying another model by hand is an experiment, not the branch's new state.
+        # Another model, tried by hand or nightly, is an experiment, not the branch's new state.
         overrides = self.suite.blank_run(Origin()).overrides
-        is_trial = (
-            event.name == "workflow_dispatch" and baseline and baseline.overrides != overrides
-        )
+        is_trial = event.name != "push" and baseline and baseline.overrides != overrides
         return self.inputs.accept or not is_trial
 
     @cached_property
@@ -116,7 +118,7 @@ class History:
         except UsageError as error:
             files = self._files_at_base()
             is_new = isinstance(error, NoSuchFileError) and not files.under(
-                posixpath.basename(self.suite_path)
+                posixpath.basename(self.workspace.suite_path)
             )
             text = (
                 "This pull request adds the suite."
@@ -150,17 +152,17 @@ class History:
     def _suite_at_base(self, stored: Run | None) -> Suite:
         overrides = stored.overrides if stored else self.suite.overrides
         try:
-            return load_suite(self._files_at_base(), self.suite_path, overrides)
+            return load_suite(self._files_at_base(), self.workspace.suite_path, overrides)
         except NoSuchFileError:
             # The workflow may name a prompt that the base does not have.
             return load_suite(
                 self._files_at_base(),
-                self.suite_path,
+                self.workspace.suite_path,
                 overrides.model_copy(update={"prompt": None}),
             )
 
     def _files_at_base(self) -> CommitFiles:
-        folder = posixpath.dirname(self.suite_path) or "."
+        folder = posixpath.dirname(self.workspace.suite_path) or "."
         return CommitFiles(self.commits.at(self._base_commit), self._base_commit, folder)
 
     @cached_property
@@ -178,7 +180,10 @@ class History:
         unused = self.workspace.unused_prompts(
             self._changed, prompt and self.suite.files.show(prompt)
         )
-        text = f"{plural(len(unused), 'changed prompt file')} that no suite uses went untested: {listed(unused, 10)}."
+        text = (
+            f"{plural(len(unused), 'changed prompt file')} that no suite uses went "
+            f"untested: {listed(unused, 10)}."
+        )
         return [Finding(level="note", text=text)] if unused else []
 
 

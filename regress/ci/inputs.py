@@ -1,13 +1,19 @@
 """The Action's inputs."""
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from regress.pipeline.shards import parse_shard
 from regress.records.base import Settings
+from regress.records.verdict import Status
 from regress.store.branch import DEFAULT_BRANCH
 from regress.suite.problems import validated
+
+
+def _shard(text: str) -> tuple[int, int] | str:
+    return text if text == "merge" else parse_shard(text)
 
 
 class Inputs(Settings):
@@ -25,7 +31,7 @@ class Inputs(Settings):
     fail_if_not_evaluated: bool = False
     comment: bool = True
     dashboard_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
-    shard: str | None = None
+    shard: Annotated[tuple[int, int] | Literal["merge"] | None, BeforeValidator(_shard)] = None
     accept: bool = False
 
     @classmethod
@@ -38,3 +44,13 @@ class Inputs(Settings):
         return validated(
             cls, {name: value for name, value in given.items() if value}, "The Action's inputs"
         )
+
+    @property
+    def only_screens(self) -> bool:
+        return isinstance(self.shard, tuple)
+
+    def fails(self, status: Status, *, accepted: bool) -> bool:
+        if status == "not_evaluated":
+            return self.fail_if_not_evaluated
+        failing = {"fail": ("fail",), "warn": ("fail", "warn"), "never": ()}[self.fail_on]
+        return status in failing and not (accepted or self.only_screens)

@@ -18,6 +18,7 @@ from regress.report.view import Report, dashboard_link
 from regress.store.branch import BranchStore, Files
 from regress.store.git import GitError
 from regress.store.names import branch_folder
+from regress.suite.suite import Suite
 
 JUNIT = "junit.xml"
 
@@ -29,20 +30,23 @@ class Publisher:
     event: Event
     inputs: Inputs
     workspace: Workspace
-    prompt_path: str
+    # Both are known once a run is stored.
+    prompt_path: str | None = None
     report_path: str = ""
 
     def store(
-        self, store: BranchStore, report: Report, run: Run, base: Run | None, *, store_text: bool
+        self, store: BranchStore, suite: Suite, report: Report, run: Run, base: Run | None
     ) -> Report:
         """Returns the report as others may see it, with links to what was stored."""
         from regress.report import chart
 
+        prompt = suite.target.prompt_path
+        self.prompt_path = suite.files.show(prompt) if prompt else self.workspace.suite_path
         files = {REPORT: html.render(report, run), JUNIT: junit.render(report)}
-        if not store_text:
+        if not suite.config.store_text:
             run, base = run.without_text(), base and base.without_text()
             report = replace(report, run=run, verdict=run.verdict)
-        image = {CHART: chart.render(report, run)} if run.verdict.status != "error" else {}
+        image = {CHART: chart.render(report)} if run.verdict.status != "error" else {}
         try:
             self.report_path = f"{self.workspace.write_report(run.suite, files | image)}/{REPORT}"
         except OSError as error:
@@ -61,9 +65,8 @@ class Publisher:
             return {**stored, **(deployment(store, run, f"{folder}/{CHART}") if deploys else {})}
 
         try:
-            # Some CI services build every branch; this one holds nothing to build.
             commit = store.commit(
-                f"{run.suite}: {run.verdict.status}, {run.run_id} [skip ci]", with_dashboard
+                f"{run.suite}: {run.verdict.status}, {run.run_id}", with_dashboard
             )
         except GitError as error:
             return self._warned(report, "The run was not stored", str(error))
@@ -75,17 +78,19 @@ class Publisher:
         chart_url = f"{url}/blob/{commit}/{folder}/{CHART}?raw=true" if image else None
         return replace(report, links=links, chart_url=chart_url)
 
-    def announce(self, report: Report, *, new_comment: bool, slack: bool) -> None:
-        """Without `new_comment`, a comment is only corrected if there is one."""
+    def announce(self, report: Report, *, is_news: bool) -> None:
+        """Unless it is news, no one is alerted, and a comment is only corrected if there is one."""
         event = self.event
         report = replace(report, links=report.links | {"Job log": event.origin().job_url or ""})
-        if event.pr and self.inputs.comment:
+        speaks = not self.inputs.only_screens
+        can_write = not event.outsider or report.run is not None
+        if event.pr and self.inputs.comment and speaks and can_write:
             from regress.ci.pull_request import GitHubError, PullRequest
 
             body = self.console.secrets.hide(markdown.render(report))
             try:
                 PullRequest(event, self.inputs.github_token).keep_comment(
-                    report.suite, body, create=new_comment
+                    report.suite, body, create=is_news
                 )
             except GitHubError as error:
                 report = self._warned(report, "The comment was not posted", str(error))
@@ -95,8 +100,10 @@ class Publisher:
             else ("Commit", f"commit/{event.commit}")
         )
         links = {name: f"{event.repository_url}/{path}", **report.links}
-        if slack and (
-            problem := alert(self.inputs.slack_webhook_url, replace(report, links=links))
+        if (
+            is_news
+            and speaks
+            and (problem := alert(self.inputs.slack_webhook_url, replace(report, links=links)))
         ):
             report = self._warned(report, "The alert was not sent", problem)
         tell_the_runner(self.env, self.console, report, self.prompt_path, self.report_path)

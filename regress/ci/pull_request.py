@@ -9,7 +9,6 @@ from functools import cached_property
 from github import Auth, Github, GithubException
 from github.IssueComment import IssueComment
 from github.PullRequest import PullRequest as GithubPullRequest
-from requests import RequestException
 
 from regress.ci.event import Event
 
@@ -65,20 +64,19 @@ class PullRequest:
     def _write(self, marker: str, body: str, *, create: bool) -> None:
         stamped = f"{marker}<!-- commit:{self._event.commit} -->\n"
         comments = self._ours(marker)
-        if not comments and create:
+        if not (comments or create):
+            return
+        is_outdated = self._pull().head.sha != self._event.commit
+        if not (comments or is_outdated):
             self._pull().create_issue_comment(stamped + body)
             comments = self._ours(marker)  # Another job may have posted at the same moment.
-        if not comments:
+        if not comments or (is_outdated and not comments[0].body.startswith(stamped)):
             return
         kept, *extras = comments
-        is_outdated = (
-            not kept.body.startswith(stamped) and self._pull().head.sha != self._event.commit
-        )
-        if kept.body.rstrip() != (stamped + body).rstrip() and not is_outdated:
+        if kept.body.rstrip() != (stamped + body).rstrip():
             kept.edit(stamped + body)
         for extra in extras:
-            if extra.body.startswith(stamped) or not is_outdated:
-                extra.delete()
+            extra.delete()
 
     def _ours(self, marker: str) -> list[IssueComment]:
         marked = [
@@ -86,7 +84,7 @@ class PullRequest:
             for c in self._pull().get_issue_comments()
             if c.body.replace("\r", "").startswith(marker)
         ]
-        return [comment for comment in marked if self._is_me(comment.user.login)]
+        return [comment for comment in marked if comment.user and self._is_me(comment.user.login)]
 
     def _is_me(self, login: str) -> bool:
         return login == self._login if self._login else login.endswith("[bot]")
@@ -115,5 +113,5 @@ def _explained() -> Iterator[None]:
         if error.status in (401, 403, 404) and "rate limit" not in said:
             advice = " Give the job the permission `pull-requests: write`."
         raise GitHubError(f"GitHub answered {error.status} {said}.{advice}", error.status) from None
-    except RequestException as error:
-        raise GitHubError(f"GitHub could not be reached ({type(error).__name__}).", None) from None
+    except Exception as error:  # On a reply that it does not expect, PyGithub may raise anything.
+        raise GitHubError(f"GitHub gave no usable reply ({type(error).__name__}).", None) from None

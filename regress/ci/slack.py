@@ -28,14 +28,13 @@ def alert(webhook_url: str | None, report: Report) -> str | None:
             return f"Slack could not be reached ({type(error).__name__}). Check the webhook URL."
         headers = {name.lower(): value for name, value in response.headers.items()}
         wait = seconds(str(headers.get("retry-after", ""))) or 1
-        if response.status_code != 429 or wait > LONGEST_WAIT_SECONDS:
+        may_pass = response.status_code == 429 or response.status_code >= 500
+        if not may_pass or wait > LONGEST_WAIT_SECONDS:
             break
         time.sleep(wait)
     if response.status_code == 200:
         return None
     advice = (
-        "Check that the webhook and its channel still exist."
-        if response.status_code != 429
-        else "It is rate limited."
+        "It is busy or down." if may_pass else "Check that the webhook and its channel still exist."
     )
     return f"Slack refused the alert ({response.status_code} {response.body[:60]}). {advice}"

@@ -9,14 +9,22 @@ from pathlib import Path, PurePosixPath
 from regress.ci.event import Event
 from regress.records.errors import UsageError
 from regress.store.git import Git, Remote
+from regress.suite.files import FolderFiles
 
 REPORT_FOLDER = "regress-report"
 _PROMPT_SUFFIXES = (".yaml", ".yml", ".txt", ".md", ".json", ".j2", ".jinja", ".prompt")
 
 
 class Workspace:
-    def __init__(self, event: Event) -> None:
-        self.root, self._event = event.workspace, event
+    def __init__(self, event: Event, config: str) -> None:
+        self._event, self.root = event, event.workspace
+        # With `path:`, actions/checkout puts the repository below the workspace.
+        folders = (
+            event.workspace / folder for folder in reversed(Path(self.relative(config)).parents)
+        )
+        self.root = next((folder for folder in folders if (folder / ".git").exists()), self.root)
+        self.suite_path = self.relative(config)
+        self.files = FolderFiles((self.root / self.suite_path).parent, self.root)
         # In the container we are root, and git distrusts a folder that another user owns.
         self._git = Git(self.root, {"safe.directory": str(self.root)})
 
@@ -77,31 +85,35 @@ class Workspace:
         ]
         return [str(path) for path in candidates[:50] if not is_used(path)]
 
-    def relative(self, path: str, name: str) -> str:
-        relative = Path(os.path.relpath(self.root / path, self.root)).as_posix()
+    def relative(self, path: str) -> str:
+        """An input's path, from the repository's root."""
+        relative = Path(os.path.relpath(self._event.workspace / path, self.root)).as_posix()
         if relative.split("/")[0] == "..":
-            raise UsageError(
-                f"The input `{name}` leads outside the workspace. Keep it in the repository."
-            )
+            raise UsageError(f"{path} leads outside the workspace. Keep it in the repository.")
         return relative
 
     def write_report(self, suite: str, files: Mapping[str, bytes]) -> str:
-        """Returns the folder, relative to the workspace. Later steps are not root, so it is theirs."""
-        owner, top = self.root.stat(), self.root / REPORT_FOLDER
+        """Returns the folder, relative to the workspace."""
+        top = self._event.workspace / REPORT_FOLDER
         paths: dict[Path, bytes | None] = {top: None, top / ".gitignore": b"*\n", top / suite: None}
         paths |= {top / suite / name: content for name, content in files.items()}
         for path, content in paths.items():
             if path.is_symlink():
-                raise OSError(
-                    f"{path.relative_to(self.root)} is a link, and is not written through"
-                )
+                raise OSError(f"{path.name} is a link, and is not written through")
             if content is None:
                 path.mkdir(exist_ok=True)
             else:
                 path.write_bytes(content)
-            if path.stat().st_uid != owner.st_uid:
-                os.chown(path, owner.st_uid, owner.st_gid)
+        self.hand_over(top)
         return f"{REPORT_FOLDER}/{suite}"
+
+    def hand_over(self, folder: Path | None) -> None:
+        """Later steps are not root, so what we leave in the workspace goes to its owner."""
+        owner = self._event.workspace.stat()
+        if folder and folder.is_dir() and folder.resolve().is_relative_to(self._event.workspace):
+            for path in (folder, *folder.rglob("*")):
+                if path.lstat().st_uid != owner.st_uid:
+                    os.lchown(path, owner.st_uid, owner.st_gid)
 
     def _is_suite(self, path: PurePosixPath) -> bool:
         return self._git.ask("grep", "-q", "-e", "^checks:", "--", f":(literal){path}") is not None

@@ -18,10 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
 
-    import traceback
-
     from regress.ci.console import Console
-    from regress.records.errors import CannotEvaluateError, RegressError
+    from regress.records.errors import RegressError
 
     env = dict(os.environ)
     console = Console(env)
@@ -31,15 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
                 arguments, env, console
             )
             return code
-    except RegressError as error:
-        fault = error
     except KeyboardInterrupt:
-        fault = CannotEvaluateError("Interrupted. Run again to carry on from the cached replies.")
-    except OSError as error:
-        fault = CannotEvaluateError(str(error))
+        fault = RegressError("Interrupted. Run again to carry on from the cached replies.")
     except Exception as error:
-        console.say(traceback.format_exc())
-        fault = CannotEvaluateError(f"A bug in regress, not a regression: {error!r}")
+        fault = console.as_our_error(error)
     console.say(f"error: {fault}")
     if getattr(arguments, "json", False):
         from regress.report.view import error_report

@@ -8,7 +8,7 @@ from regress.ci.console import Console
 from regress.cli.common import show
 from regress.gate.verdict import compare_stored, unscored_verdict
 from regress.records.formats import COMPRESSED_RESULTS, RESULTS, decode
-from regress.records.run import Origin, Run
+from regress.records.run import Origin, Run, Spend
 from regress.records.target import Target
 from regress.records.verdict import Verdict
 from regress.report.view import Report
@@ -23,6 +23,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         _open(name, store, arguments.slice) for name in (arguments.before, arguments.after)
     )
     verdict = compare_stored(before, after)
+    after.spend = Spend(cost_usd=0)
     old = {case.id: case.samples for case in before.cases}
     return show(
         Report(after.suite, unscored_verdict(after, old) or verdict, after),

@@ -1,6 +1,8 @@
 """`regress demo`."""
 
 from argparse import Namespace
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,9 +14,11 @@ from regress.pipeline.evaluate import World
 from regress.pipeline.local import Project, run_locally
 from regress.records.formats import CHART, REPORT
 from regress.records.run import Origin, Overrides
-from regress.report import chart, markdown
+from regress.report import chart, markdown, style
 from regress.report.view import Report
 from regress.store.folder import FolderStore
+from regress.suite.files import FolderFiles
+from regress.suite.prompt import load_prompt
 from regress.targets.replay import Recording, ReplayWire
 
 SUITE, RECORDING = "data/demo/regress.yaml", "data/demo/recording.json"
@@ -25,31 +29,35 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     recording = Recording.model_validate_json(bundled(RECORDING).read_bytes())
     console.show(
         [
-            f"This is a replay of real replies from {recording.model}, recorded on {recording.recorded_on}.",
+            f"This is a replay of real replies from {recording.model}, recorded on "
+            f"{recording.recorded_on}.",
             "No key and no network are used; everything else is the real pipeline.",
         ]
     )
     wire = ReplayWire(recording)
-    world = World({}, console, connect=lambda *_: wire)
-    kept = FolderStore(arguments.runs_dir)
+    world = World({}, _Quiet(), connect=lambda *_: wire)
     # Each demo starts with no history, so that it asks exactly what was recorded.
     with TemporaryDirectory(prefix="regress-") as scratch:
-        store = FolderStore(Path(scratch))
-        for number, step in enumerate(recording.steps, 1):
-            console.show(["", f"Step {number}: {step.about}"])
-            report, folder = run_step(step.prompt, world, store)
-            show(report, console)
-            files = {path.name: path.read_bytes() for path in folder.iterdir()}
-            if report.run and number == len(recording.steps):
-                comment = markdown.render(replace(report, chart_url=CHART))
-                files |= {CHART: chart.render(report, report.run), COMMENT: comment.encode()}
-            folder = kept.write(folder.name, files)
-    if arguments.runs_dir.parent.name == ".regress":
-        (kept.root / ".gitignore").write_text("*\n")
-    if report.verdict.status == "fail":
-        console.show(["", "On a pull request, that last step would exit 1 and fail the check."])
-    console.show(
-        [f"Report:  {shown_path(folder / REPORT)}", f"Comment: {shown_path(folder / COMMENT)}"]
+        store, example = FolderStore(Path(scratch)), FolderFiles(bundled(SUITE).parent)
+        steps = []
+        for prompt in recording.prompts:
+            report, folder = run_step(prompt, world, store)
+            steps.append((report, folder))
+            edit, verdict = load_prompt(example, prompt, None), report.verdict
+            console.show(["", f"{edit.version_id}: {edit.description}"])
+            console.show([f"  {verdict.headline}"], style.STATUS_COLOURS[verdict.status])
+        report, folder = max(reversed(steps), key=lambda step: step[0].verdict.status == "fail")
+        files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    comment = markdown.render(replace(report, chart_url=CHART)).encode()
+    files |= {CHART: chart.render(report), COMMENT: comment, ".gitignore": b"*\n"}
+    folder = FolderStore(arguments.runs_dir).write(folder.name, files)
+    console.show(["", f"In full, {report.run and report.run.target.label}:", ""])
+    show(
+        report,
+        console,
+        *["On a pull request this would exit 1 and fail the check."] * (report.verdict.status == "fail"),
+        f"Report:  {shown_path(folder / REPORT)}",
+        f"Comment: {shown_path(folder / COMMENT)}",
     )
     return 0
 
@@ -59,3 +67,13 @@ def run_step(prompt: str, world: World, store: FolderStore) -> tuple[Report, Pat
     suite = project.load(Overrides(prompt=prompt))
     with project.past(suite, store, None, accept=False, demo=True) as past:
         return run_locally(suite, past, Origin(demo=True), world, store)
+
+
+class _Quiet:
+    """A replay is over too soon for progress to be of use."""
+
+    def say(self, message: str) -> None:
+        pass
+
+    def stage(self, title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+        return nullcontext(lambda: None)

@@ -37,13 +37,12 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             runs = prunable(branch, before)
             gone = runs + stale_shards(branch, before)
             if gone and not arguments.dry_run:
-                branch.commit(
-                    f"Prune {plural(len(runs), 'run')} [skip ci]", lambda: dict.fromkeys(gone)
-                )
+                branch.commit(f"Prune {plural(len(runs), 'run')}", lambda: dict.fromkeys(gone))
     verb = "Would drop" if arguments.dry_run else "Dropped"
     console.show(
         [
-            f"{verb} {plural(len(runs), 'pull-request run')} older than {arguments.older_than:g} days."
+            f"{verb} {plural(len(runs), 'pull-request run')} older than "
+            f"{arguments.older_than:g} days."
         ]
     )
     return 0

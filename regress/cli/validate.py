@@ -28,7 +28,8 @@ SAMPLED_CASES = 200
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     suite = open_suite(arguments, env, console)[1].with_judges(None)
     lines = [
-        f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, {plural(len(suite.checks), 'check')}."
+        f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, "
+        f"{plural(len(suite.checks), 'check')}."
     ]
     applies = {
         c.name: sum(c.arguments(case) is not None for case in suite.cases) for c in suite.checks
@@ -63,12 +64,14 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     repeats = suite.config.repeats
     lines += [
         "",
-        f"A run makes {plural(calls * repeats, 'call')}; estimated cost: {money(cost and cost * repeats)} "
+        f"A run makes {plural(calls * repeats, 'call')}; estimated cost: "
+        f"{money(cost and cost * repeats)} "
         f"(at {ASSUMED_OUTPUT_TOKENS} tokens an answer).",
     ]
     if suite.config.gate.confirm:
         lines.append(
-            f"Confirming a drop takes about 5 times one pass over the cases, and at most {2 * CAP} times."
+            "Confirming a drop takes about 5 times one pass over the cases, and at most "
+            f"{2 * CAP} times."
         )
     console.show(lines)
     return 0

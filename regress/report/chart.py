@@ -4,13 +4,12 @@ import warnings
 from collections.abc import Sequence
 from io import BytesIO
 
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.style import context as style_context
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from regress.records.run import Run
 from regress.records.verdict import Shift
 from regress.report import style
 from regress.report.view import Report, most_moved, trend_points
@@ -35,22 +34,23 @@ _STYLE = {
 }
 
 
-def render(report: Report, run: Run) -> bytes:
+def render(report: Report) -> bytes:
     comparison = report.verdict.comparison
     shifts = most_moved(comparison.slices or comparison.checks, MAX_ROWS) if comparison else []
     image = BytesIO()
+    # "default" undoes a matplotlibrc in the user's repository.
     # A label in a script that the font lacks is drawn as boxes; the tables have it as text.
-    with rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+    with style_context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(9.6, 3.1), layout="constrained")
         figure.get_layout_engine().set(w_pad=0.16, h_pad=0.14)  # type: ignore[union-attr, call-arg]
-        _draw_trend(figure.add_subplot(1, 2 if shifts else 1, 1), report, run)
+        _draw_trend(figure.add_subplot(1, 2 if shifts else 1, 1), report)
         if shifts:
             _draw_shifts(figure.add_subplot(1, 2, 2), shifts)
         figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
     return image.getvalue()
 
 
-def _draw_trend(axes: Axes, report: Report, run: Run) -> None:
+def _draw_trend(axes: Axes, report: Report) -> None:
     *past, now = trend_points(report)
     rates, here = [point.rate for point in past], len(past)
     colour = style.STATUS_COLOURS[report.verdict.status]
@@ -101,9 +101,8 @@ def _draw_trend(axes: Axes, report: Report, run: Run) -> None:
         ]
     )
     axes.grid(axis="y")
-    branch = (
-        report.trend[-1].origin.branch if report.trend and run.origin.event != "local" else None
-    )
+    origin = report.trend[-1].origin if report.trend else None
+    branch = origin.branch if origin and origin.event != "local" else None
     axes.set_title(f"Pass rate on {style.clipped(branch, 24)}" if branch else "Pass rate")
 
 

@@ -80,7 +80,9 @@ def _sections(report: Report, room: Room) -> Iterable[str]:
             "\n\n".join(cases) + _more(len(failing), room),
         )
     if verdict.status == "fail" and report.run and report.run.origin.event == "pull_request":
-        yield "If this drop is intended, add the label `regression-accepted` and run the check again."
+        yield (
+            "If this drop is intended, add the label `regression-accepted` and run the check again."
+        )
     yield _footer(report)
 
 
@@ -170,7 +172,10 @@ def _footer(report: Report) -> str:
 def _chart_description(report: Report) -> str:
     comparison = report.verdict.comparison
     before = f"{style.percent(comparison.before.rate)} before, " if comparison else ""
-    return f"Chart of the pass rate: {before}{style.percent(report.run.screened.rate if report.run else None)} now"
+    return (
+        "Chart of the pass rate: "
+        f"{before}{style.percent(report.run.screened.rate if report.run else None)} now"
+    )
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

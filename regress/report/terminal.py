@@ -27,9 +27,8 @@ def render(report: Report) -> list[str]:
     if comparison.broken:
         lines += ["", f"{broken_heading(comparison)}:"]
     for change in comparison.broken[:MAX_CASES]:
-        lines.append(
-            f"  {style.clipped(change.id, 40)}  {style.clipped(report.input_of(change.id), 76)}".rstrip()
-        )
+        given = style.clipped(report.input_of(change.id), 76)
+        lines.append(f"  {style.clipped(change.id, 40)}  {given}".rstrip())
         for found in differences(change.before, change.after, report.run):
             named = (
                 ("scored", found.grades),
@@ -42,7 +41,7 @@ def render(report: Report) -> list[str]:
             if found.reason:
                 is_traceback = change.after.crashed
                 lines += (
-                    [f"      {line}" for line in found.reason.splitlines()[-12:]]
+                    [f"      {line}" for line in found.reason.splitlines()[:20]]
                     if is_traceback
                     else [f"      {style.clipped(found.reason, 100)}"]
                 )

@@ -53,14 +53,16 @@ class Report:
             else ""
         )
         facts = [
-            f"Change: {style.signed(comparison.delta)} points (95% interval {low} to {high}{test}); "
+            f"Change: {style.signed(comparison.delta)} points (95% interval {low} to "
+            f"{high}{test}); "
             f"{style.METHOD_NAMES[comparison.method]}."
         ]
         if comparison.changes:
             facts.append(f"What changed: {', '.join(comparison.changes)}.")
         if comparison.detectable_drop:
             facts.append(
-                f"This suite can detect a drop of about {points(comparison.detectable_drop)} or more."
+                "This suite can detect a drop of about "
+                f"{points(comparison.detectable_drop)} or more."
             )
         elif comparison.method != "plain":
             facts.append("This suite is too small to prove a drop from these samples.")
@@ -82,7 +84,10 @@ class Report:
             return ""
         spend = self.run.spend
         cached = f", {spend.cached:,} from the cache" if spend.cached else ""
-        return f"{plural(spend.calls, 'call')}{cached}, cost {style.money(spend.cost_usd)}, {spend.seconds:.1f} s"
+        return (
+            f"{plural(spend.calls, 'call')}{cached}, cost {style.money(spend.cost_usd)}, "
+            f"{spend.seconds:.1f} s"
+        )
 
     def result(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -136,7 +141,10 @@ def differences(before: Sample | None, after: Sample, run: Run | None = None) ->
             (s.expected for side in sides for s in side.scores.values() if s.expected), None
         )
         what = problem.failure or problem.error or ""
-        return [Difference(what, expected, sides[0].output, after.output, None, problem.detail)]
+        # A traceback ends with its point, and views cut long text from the end.
+        *trace, last = (problem.detail or "").splitlines() or [""]
+        detail = "\n".join([last, *trace]) if problem.crashed else problem.detail
+        return [Difference(what, expected, sides[0].output, after.output, None, detail or None)]
     judges = {check.name for check in run.checks if check.type == "judge"} if run else set()
     found = []
     for name, new in after.scores.items():
@@ -162,7 +170,9 @@ def record_of(change: CaseChange) -> str:
 
 def broken_heading(comparison: Comparison) -> str:
     heading = plural(len(comparison.broken), "broken case")
-    return heading if comparison.method != "screened" else f"{heading}, not asked again"
+    return (
+        heading if any(case.confirmed for case in comparison.broken) else f"{heading}, unconfirmed"
+    )
 
 
 def usage_rows(comparison: Comparison) -> list[tuple[str, str, str]]:

@@ -63,7 +63,7 @@ def local_line(store: Store, suite: str, *, demo: bool = False) -> Line:
 def ancestral_line(
     store: Store, branch: str | None, first_parents: Callable[[int], list[str]]
 ) -> Line:
-    """By first-parent distance. A feature branch sees the default branch's runs, never the reverse."""
+    """By first-parent distance. Any branch sees the default one's runs, never the reverse."""
 
     def eligible(run: Summary) -> bool:
         return run.origin.on_default_branch or (branch is not None and run.origin.branch == branch)

@@ -47,7 +47,11 @@ class BranchStore(Store):
             self._git.fetch(f"+refs/heads/{self.branch}:{_TIP}", leave_out="blob:none", depth=1)
         except GitError as error:
             if "couldn't find remote ref" not in str(error):
-                raise
+                denied = any(sign in str(error) for sign in _DENIED)
+                advice = "Give the job its `github_token` and the permission `contents: write`."
+                raise GitError(
+                    f"Could not read {self} ({error}). {advice * denied}".strip()
+                ) from error
             self.tip, self.files = None, {}
         else:
             self._move_to(self._git.text("rev-parse", _TIP))
@@ -97,7 +101,8 @@ class BranchStore(Store):
         parts = [
             f"reset {_DRAFT}\ncommit {_DRAFT}\n".encode(),
             f"committer {COMMITTER} {int(time.time())} +0000\n".encode(),
-            data(message.encode()),
+            # Some CI services build every branch; this one holds nothing to build.
+            data(f"{message} [skip ci]".encode()),
             f"from {self.tip}\n".encode() if self.tip else b"",
         ]
         for path, content in files.items():

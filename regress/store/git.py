@@ -2,7 +2,9 @@
 
 import base64
 import os
+import re
 import subprocess
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +13,8 @@ from urllib.parse import urlsplit
 from regress.records.errors import CannotEvaluateError
 
 TIMEOUT_SECONDS = 300
+RETRY_SECONDS = (0.5, 2)
+_PASSING = re.compile(r"(error:|HTTP) (5\d\d|429)|early EOF|hung up|reset by peer|timed out")
 
 
 class GitError(CannotEvaluateError):
@@ -75,10 +79,10 @@ class Git:
                 check=False,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise GitError(f"git {arguments[0]} could not run: {error}") from error
+            raise GitError(f"git could not run: {error}") from error
         if done.returncode:
             said = " ".join(done.stderr.decode(errors="replace").split())
-            raise GitError(f"git {arguments[0]} failed: {said}")
+            raise GitError(f"git failed: {said}")
         return done.stdout
 
     def text(self, *arguments: str) -> str:
@@ -92,17 +96,31 @@ class Git:
             return None
 
     def fetch(self, *what: str, leave_out: str, depth: int) -> None:
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", f"--depth={depth}")
-        self.run("fetch", *options, f"--filter={leave_out}", "origin", *what)
+        self._fetch(f"--depth={depth}", f"--filter={leave_out}", "origin", *what)
 
     def download(self, objects: Iterable[str]) -> None:
         """In one request: left to itself, git would make one for each."""
         if wanted := "\n".join(objects):
-            self.run(
-                *("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags"),
-                *("--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin"),
-                feed=wanted.encode(),
-            )
+            self._fetch("--filter=blob:none", "--stdin", "origin", feed=wanted.encode())
+
+    def _fetch(self, *arguments: str, feed: bytes = b"") -> None:
+        # Nothing is negotiated: what a scratch repository has of a commit may be only part of it.
+        command = (
+            "-c",
+            "fetch.negotiationAlgorithm=noop",
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+        )
+        for pause in (*RETRY_SECONDS, None):
+            try:
+                self.run(*command, *arguments, feed=feed)
+                return
+            except GitError as error:
+                if pause is None or not _PASSING.search(str(error)):
+                    raise
+                time.sleep(pause)
 
     def check_out(self, commit: str, folder: Path) -> None:
         """Writes the commit's files through an index of its own, leaving the repository alone."""

@@ -30,7 +30,8 @@ def check_columns(
             slips = get_close_matches(key, own - keys, n=1, cutoff=0.85) if key not in own else []
             if slips and not any({key, slips[0]} <= set(map(column_key, s)) for s in shapes):
                 problems.add(
-                    f"{dataset}, case {case.id!r} has `{present[slips[0]]}`. Did you mean `{column}`?"
+                    f"{dataset}, case {case.id!r} has `{present[slips[0]]}`. Did you mean "
+                    f"`{column}`?"
                 )
                 break
 
@@ -59,5 +60,6 @@ def check_arguments(
     if unchecked and all(check.columns() for check in checks):
         problems.add(
             f"{dataset}, case {next(iter(unchecked))!r}: every check's cell is empty, so it would "
-            f"pass whatever the answer ({len(unchecked):,} like it). Fill one in, or remove the case."
+            f"pass whatever the answer ({len(unchecked):,} like it). Fill one in, or "
+            "remove the case."
         )

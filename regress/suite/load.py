@@ -12,21 +12,21 @@ from regress.checks import check_types
 from regress.checks.base import Check
 from regress.checks.judge import Judge
 from regress.records.base import as_text, fingerprint
-from regress.records.case import column_key
+from regress.records.case import Case, column_key
 from regress.records.errors import UsageError
 from regress.records.run import Overrides
 from regress.records.target import Target
 from regress.suite import fit
-from regress.suite.config import SuiteFile, output_schema
+from regress.suite.config import SuiteFile
 from regress.suite.dataset import read_records, to_cases
 from regress.suite.files import Files
 from regress.suite.problems import Problems, explain, suggest, validated
-from regress.suite.prompt import load_prompt, read_data
+from regress.suite.prompt import read_data
 from regress.suite.suite import Suite
+from regress.suite.target import input_columns, load_target
 from regress.targets.connection import DEFAULT_BASE_URL, Connection, checked_url
-from regress.targets.custom import LiveTarget, RecordedTarget
-from regress.targets.messages import prompt_columns, sends_input
-from regress.targets.output import schema_problem
+from regress.targets.custom import RecordedTarget
+from regress.targets.messages import sends_input
 from regress.targets.templates import TemplateError
 
 
@@ -42,7 +42,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         raise UsageError(f"OPENAI_BASE_URL: {error}.") from None
     connection = Connection(base_url, config.api_key_env)
 
-    target = _target(config, files, overrides.prompt or config.prompt, problems)
+    target = load_target(config, files, overrides.prompt or config.prompt, problems)
     if target.kind == "model":
         target.model, target.endpoint, target.params = model, connection.address, config.params
         if not model:
@@ -55,7 +55,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
                 check_sources[check.name] = files.fingerprint(check.sources())
 
     prompt_place = files.show(target.prompt_path) if target.prompt_path else place
-    inputs = _input_columns(config, target)
+    inputs = input_columns(config, target)
     wanted = dict.fromkeys(config.slices, f"{place}: `slices`")
     wanted |= {c: f"{place}: the check `{check.name}`" for check in checks for c in check.columns()}
     wanted |= {c: f"{place}: `input`" if c == config.input else prompt_place for c in inputs}
@@ -77,19 +77,11 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     fit.check_arguments(checks, cases, dataset, problems)
     problems.raise_any()
 
-    everything = list(dict.fromkeys(name for case in cases for name in case.values))
-    checked = [
-        c for check in checks for c in (everything if check.reads_whole_case() else check.columns())
-    ]
-    columns = checked + (inputs or everything)
-    if not inputs:
-        answers = {"id", *(column_key(c) for check in checks for c in check.columns())}
-        inputs = [name for name in everything if column_key(name) not in answers]
+    columns, inputs = _columns_read(cases, checks, inputs, outputs)
     if outputs:
         target.sources = fingerprint({case.id: as_text(case.get(outputs)) for case in cases})
-        columns, inputs = (_without(outputs, names) for names in (columns, inputs))
     return Suite(
-        name=_slug(config.name or _name_from(path)),
+        name=_slug(config.name, path),
         files=files,
         config=config,
         overrides=overrides,
@@ -99,9 +91,17 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         checks=checks,
         check_sources=check_sources,
         cases=cases,
-        columns=sorted(set(map(column_key, columns))),
+        columns=columns,
         input_columns=inputs,
     )
+
+
+def suite_name(files: Files, path_in_repository: str) -> str:
+    """Even of a suite that does not load, so that its comment can be corrected."""
+    path, data = PurePosixPath(path_in_repository), None
+    with suppress(UsageError):
+        data = read_data(files, path.name)
+    return _slug(as_text(data.get("name")) if isinstance(data, dict) else None, path)
 
 
 def build_check(settings: dict[str, Any], place: str) -> Check:
@@ -138,50 +138,6 @@ def _read_config(files: Files, name: str, problems: Problems) -> SuiteFile:
     raise UsageError(message)
 
 
-def _target(config: SuiteFile, files: Files, prompt_path: str | None, problems: Problems) -> Target:
-    custom = config.target
-    target = Target(
-        kind=custom.type if custom else "model", input=config.input, prompt_path=prompt_path
-    )
-    with problems.gathered():
-        target.prompt = load_prompt(files, prompt_path, config.input) if prompt_path else None
-    with problems.gathered():
-        target.output_schema = _output_schema(config, files)
-    with problems.gathered():
-        target.tools = _tools(config.tools, files)
-    if isinstance(custom, RecordedTarget):
-        target.settings = {"column": custom.column}
-    elif custom:
-        target.settings, target.opaque = custom.recorded_settings(), not custom.depends_on
-        with problems.gathered():
-            target.sources = files.fingerprint(custom.sources())
-    return target
-
-
-def _output_schema(config: SuiteFile, files: Files) -> dict[str, Any] | None:
-    if config.output_schema is None:
-        return output_schema(config.output) if config.output else None
-    schema = read_data(files, config.output_schema)
-    if not isinstance(schema, dict):
-        raise UsageError(f"{files.show(config.output_schema)} must hold a JSON Schema object.")
-    if problem := schema_problem(schema):
-        raise UsageError(
-            f"{files.show(config.output_schema)} is not a usable JSON Schema: {problem}."
-        )
-    return schema
-
-
-def _tools(tools: list[dict[str, Any]] | str | None, files: Files) -> list[dict[str, Any]] | None:
-    if not tools:
-        return None
-    listed = read_data(files, tools) if isinstance(tools, str) else tools
-    if not (isinstance(listed, list) and all(isinstance(tool, dict) for tool in listed)):
-        raise UsageError(f"{files.show(str(tools))} must hold a list of tools.")
-    return [
-        tool if "function" in tool else {"type": "function", "function": tool} for tool in listed
-    ]
-
-
 def _checks(
     config: SuiteFile, overrides: Overrides, target: Target, place: str, problems: Problems
 ) -> list[Check]:
@@ -203,26 +159,25 @@ def _checks(
     return list(checks.values())
 
 
-def _input_columns(config: SuiteFile, target: Target) -> list[str]:
-    """Empty means that the target is given the whole case."""
-    if config.target is None:
-        named = prompt_columns(target.prompt)
-        return list(
-            dict.fromkeys([config.input] * sends_input(target) + named if config.input else named)
-        )
-    named = config.target.columns() if isinstance(config.target, LiveTarget) else []
-    return named or ([config.input] if config.input else [])
+def _columns_read(
+    cases: Sequence[Case], checks: Sequence[Check], inputs: list[str], outputs: str | None
+) -> tuple[list[str], list[str]]:
+    """Those that a case's fingerprint covers, and those shown as its input."""
+    everything = {
+        column_key(name): name
+        for shape in dict.fromkeys(tuple(c.values) for c in cases)
+        for name in shape
+    }
+    everything.pop(column_key(outputs or ""), None)
+    answers = {column_key(name) for check in checks for name in check.columns()}
+    if inputs and not any(check.reads_whole_case() for check in checks):
+        return sorted((answers | set(map(column_key, inputs))) & everything.keys()), inputs
+    return sorted(everything), inputs or [
+        name for key, name in everything.items() if key not in {"id", *answers}
+    ]
 
 
-def _without(column: str, names: Sequence[str]) -> list[str]:
-    return [name for name in names if column_key(name) != column_key(column)]
-
-
-def _name_from(path: PurePosixPath) -> str:
-    parts = [*path.parent.parts, *([] if path.stem == "regress" else [path.stem])]
-    return "-".join(parts) or "default"
-
-
-def _slug(name: str) -> str:
+def _slug(name: str | None, path: PurePosixPath) -> str:
     """Safe as a folder on the data branch, and in a comment's marker."""
-    return re.sub(r"\W+", "-", name).strip("-") or "default"
+    parts = [*path.parent.parts, *([] if path.stem == "regress" else [path.stem])]
+    return re.sub(r"\W+", "-", name or "-".join(parts)).strip("-") or "default"

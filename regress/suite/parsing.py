@@ -33,7 +33,7 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 
 
 class _CaseLoader(_Loader):
-    """In a golden set, `1.10` may be a version, so a number that would read otherwise stays text."""
+    """In a case `1.10` may be a version, so a number that would read otherwise stays text."""
 
     def number(self, node: yaml.ScalarNode) -> float | str:
         text: str = node.value
@@ -54,6 +54,7 @@ for _name, _pattern in {
     _Loader.add_implicit_resolver(f"{_TAG}{_name}", re.compile(_pattern), None)
 for _name in ("timestamp", "binary"):
     _Loader.add_constructor(f"{_TAG}{_name}", _Loader.construct_yaml_str)
+_Loader.add_constructor(f"{_TAG}set", _Loader.construct_undefined)
 _CaseLoader.add_constructor(f"{_TAG}float", _CaseLoader.number)
 
 # YAML 1.1 breaks lines at these, unlike any editor. Private-use characters stand in while parsing.
@@ -68,6 +69,8 @@ def parse_yaml(text: str, place: str, *, cases: bool = False) -> Any:
         _check_limits(shielded, place)
         data = yaml.load(shielded, _CaseLoader if cases else _Loader)
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):
+            raise UsageError(f"{place}: {_TOO_DEEP}") from None
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = " ".join(filter(None, [error.problem, error.context]))
         raise UsageError(

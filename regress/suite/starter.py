@@ -89,13 +89,16 @@ def suite_file(columns: Columns, dataset: str, prompt: str, model: str | None) -
     elif columns.labels:
         check = f"  - type: equals  # trims and ignores case\n    expected: {cell}"
     else:
-        check = f"  - type: judge  # a model compares each answer with yours\n    rubric: correctness\n    reference: {cell}"
+        check = (
+            "  - type: judge  # a model compares each answer with yours\n    rubric: "
+            f"correctness\n    reference: {cell}"
+        )
     return f"""\
 # Paths are relative to this file. `regress validate` checks it without calling a model.
 prompt: {_scalar(prompt)}
 dataset: {_scalar(dataset)}
 input: {_scalar(columns.input)}  # the column sent as the user message
-model: {f"{_scalar(model)} " if model else ""} # the model to test; set OPENAI_BASE_URL for another provider
+model: {f"{_scalar(model)} " if model else ""} # the model to test, at OPENAI_BASE_URL
 checks:  # a sample passes when every check does
 {check}
 slices: {_scalar(columns.slices)}  # a collapse in one of these groups fails on its own

@@ -63,7 +63,7 @@ class Cache:
         try:
             database.execute("PRAGMA journal_mode = WAL")
         except sqlite3.OperationalError as error:
-            # This one statement does not wait for a lock. Whoever holds it is making the same switch.
+            # This statement does not wait for a lock, but its holder is making the same switch.
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 raise
         database.execute("PRAGMA synchronous = NORMAL")

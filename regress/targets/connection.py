@@ -17,6 +17,8 @@ class Connection:
     base_url: str = DEFAULT_BASE_URL
     # None sends no key: one provider's key is never sent to another unasked.
     key_env: str | None = DEFAULT_KEY_ENV
+    # Only the suite's own endpoint gets the headers that the SDK finds in the environment.
+    is_suites: bool = True
 
     @property
     def address(self) -> str:
@@ -24,7 +26,7 @@ class Connection:
 
     def elsewhere(self, base_url: str | None, key_env: str | None) -> "Connection":
         if base_url and public_address(base_url) != self.address:
-            return Connection(base_url, key_env)
+            return Connection(base_url, key_env, is_suites=False)
         return Connection(self.base_url, key_env or self.key_env)
 
     def key(self, env: Mapping[str, str]) -> str | None:
@@ -52,6 +54,8 @@ def checked_url(url: str) -> str:
         usable = False
     if not usable:
         raise ValueError(f"it is not a URL. Write it like {DEFAULT_BASE_URL}")
+    if "@" in parts.netloc:
+        raise ValueError("it holds a user or a password. Give that as a key or a header instead")
     return url
 
 

@@ -14,7 +14,7 @@ _FENCE = re.compile(r"```[\w-]*[ \t]*\r?\n?(.*?)```", re.DOTALL)
 
 
 def without_thinking(text: str) -> str:
-    """Servers that do not split out reasoning leave it in, at times with one of its tags missing."""
+    """Some servers leave the reasoning in, at times with one of its tags missing."""
     if text.lstrip().startswith(("{", "[")) and _parses(text):
         return text
     if "</think>" in text:

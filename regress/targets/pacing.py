@@ -97,7 +97,8 @@ class Pacer:
             return None if busy >= int(self.width) else 0
         if wait > LONGEST_WAIT_SECONDS and not busy:
             raise CannotEvaluateError(
-                f"Stopped by {reason}, which lasts another {wait / 60:,.0f} minutes. Run again then."
+                f"Stopped by {reason}, which lasts another {wait / 60:,.0f} minutes. Run "
+                "again then."
             )
         if wait >= 1 and not busy:
             self._waiting(f"Waiting {wait:.0f} s for {reason}.")

@@ -20,15 +20,11 @@ class Recorded(Record):
     latency_ms: float
 
 
-class Step(Record):
-    prompt: str
-    about: str
-
-
 class Recording(Record):
     model: str
     recorded_on: date
-    steps: list[Step]
+    # In the order that they were run, relative to the suite file.
+    prompts: list[str]
     # Each request's replies in the order they came, by the request's fingerprint.
     replies: dict[str, list[Recorded]] = Field(default_factory=dict)
 

@@ -13,7 +13,7 @@ from regress.targets.processes import Workers
 from regress.targets.secrets import Secrets
 from regress.targets.wire import OpenAIWire, PlainWire, Wire
 
-Connect = Callable[[str, str | None], Wire]
+Connect = Callable[[Connection, str | None], Wire]
 # Which of a case's screening samples this is. None asks afresh, past the cache.
 Slot = int | None
 
@@ -40,7 +40,7 @@ class Session:
         if connection not in self._endpoints:
             key = connection.key(self.env)
             self.secrets.add(key or "")
-            wire = self._connect(connection.base_url, key)
+            wire = self._connect(connection, key)
             key_name = connection.key_env or "`api_key_env`"
             self._endpoints[connection] = Endpoint(
                 connection.address, wire, self.limits, self.say, key_name, has_key=bool(key)

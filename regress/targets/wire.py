@@ -1,7 +1,10 @@
 """One request and its reply, with no retry and no opinion."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
+
+from regress.targets.connection import Connection
 
 CONNECT_SECONDS = 10
 
@@ -22,15 +25,27 @@ class Wire(Protocol):
 
 
 class OpenAIWire:
-    def __init__(self, base_url: str, key: str | None) -> None:
+    def __init__(self, connection: Connection, key: str | None) -> None:
         import httpx2
         import openai
 
         self._response_type = httpx2.Response
+        # The SDK insists on a key, and local servers ignore it.
+        key = key or "none"
+        headers: dict[str, Any] = {}
+        if not connection.is_suites:
+            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+            ambient = [
+                "OpenAI-Organization",
+                "OpenAI-Project",
+                *(h.partition(":")[0].strip() for h in custom),
+            ]
+            headers = {name: openai.omit for name in ambient if name.lower() != "authorization"}
+            headers["Authorization"] = f"Bearer {key}"
         self._client = openai.AsyncOpenAI(
-            base_url=base_url,
-            # The SDK insists on a key, and local servers ignore it.
-            api_key=key or "none",
+            base_url=connection.base_url,
+            api_key=key,
+            default_headers=headers,
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
             http_client=openai.DefaultAioHttpClient(),

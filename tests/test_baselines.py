@@ -1,0 +1,260 @@
+"""Which run the Action compares with, and when it need not run at all."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support.project import breaking, make_cases
+from tests.support.repository import git
+
+DAMAGE = breaking(1, 2, 3, 4)
+LABEL = "regression-accepted"
+
+
+@pytest.fixture(autouse=True)
+def _no_charts(monkeypatch):
+    """Drawing one takes longer than the rest of a job, and no test here looks at it."""
+    monkeypatch.setattr("regress.report.chart.render", lambda *_: b"chart")
+
+
+def baseline_of(repo, job):
+    return repo.stored(job).verdict.comparison.baseline_run_id
+
+
+def test_a_pr_is_compared_with_the_base_it_was_merged_onto(repo):
+    repo.push().run()
+    lagging = repo.git("rev-parse", "HEAD")
+    repo.branch()
+    repo.suite(params={"temperature": 0})
+    repo.commit()
+    repo.switch()
+    merged_onto = repo.push("Second.").run()
+    repo.switch("change")
+    job = repo.pull_request(base_sha=lagging)
+    repo.switch()
+    repo.push("Third.").run()
+    assert baseline_of(repo, job.run()) == merged_onto.outputs["run_id"]
+
+
+def test_a_checkout_of_the_prs_head_is_compared_with_the_merge_base(repo):
+    forked_from = repo.push().run()
+    repo.branch()
+    repo.switch()
+    repo.cases(make_cases(25))
+    repo.push().run()
+    repo.switch("change")
+    job = repo.pull_request("Reworded.")
+    git(job.workspace, "fetch", "--quiet", "--depth=1", "origin", "change")
+    git(job.workspace, "checkout", "--quiet", "FETCH_HEAD")
+    assert baseline_of(repo, job.run()) == forked_from.outputs["run_id"]
+
+
+def test_a_baseline_beyond_the_first_fetch_is_found(repo, monkeypatch):
+    monkeypatch.setattr("regress.store.baseline.DEPTHS", (2, 50))
+    first = repo.push().run()
+    for _ in range(4):
+        repo.commit()
+    assert baseline_of(repo, repo.push(DAMAGE).run()) == first.outputs["run_id"]
+
+
+@pytest.mark.parametrize(
+    "merge", [["merge", "--ff-only"], ["cherry-pick", "-x"], ["merge", "--no-ff", "-m", "Merge"]]
+)
+def test_a_branchs_runs_never_become_mains_baseline(repo, merge):
+    first = repo.push().run()
+    repo.branch()
+    repo.push(DAMAGE).run(accept="true")
+    repo.switch()
+    repo.git(*merge, "change")
+    job = repo.push().run()
+    assert (job.outcome, baseline_of(repo, job)) == ((1, "fail"), first.outputs["run_id"])
+
+
+def test_a_failing_main_stays_red_until_it_is_fixed(repo, model, slack):
+    first = repo.push().run()
+    repo.push(DAMAGE).run()
+    repo.write("README.md", "Unrelated.")
+    assert repo.push().run().outcome == (1, "fail")
+    assert (len(model.requests), len(slack.messages)) == (0, 1)
+    assert repo.push(f"Reworded. {DAMAGE}").run().outcome == (1, "fail")
+    fixed = repo.push("").run()
+    assert (fixed.outcome, baseline_of(repo, fixed)) == ((0, "pass"), first.outputs["run_id"])
+
+
+def test_a_pr_onto_a_failing_main_answers_only_for_itself(repo):
+    repo.push().run()
+    red = repo.push(DAMAGE).run()
+    repo.branch()
+    job = repo.pull_request(f"Reworded. {DAMAGE}").run()
+    assert (job.outcome, baseline_of(repo, job)) == ((0, "warn"), red.outputs["run_id"])
+    assert repo.stored(job).verdict.causes == ["drift"]
+
+
+def test_a_model_changed_only_in_the_workflow_is_noticed(repo, model):
+    repo.push().run(model="model-b")
+    repo.branch()
+    job = repo.pull_request()
+    model.degraded["model-c"] = range(4)
+    assert job.run(model="model-b").outcome == (0, "skipped")
+    assert job.run(model="model-c").outcome == (1, "fail")
+    assert "`model-b` to `model-c`" in job.summary
+
+
+@pytest.mark.parametrize("history", ["none", "stale"])
+def test_without_a_run_of_the_base_its_commit_is_evaluated(repo, history):
+    if history == "stale":
+        repo.push(DAMAGE).run()
+    repo.commit("Good.")
+    repo.branch()
+    job = repo.pull_request(DAMAGE).run()
+    assert job.outcome == (1, "fail")
+    assert any(f"{baseline_of(repo, job)}/results.json" in path for path in repo.data_files())
+
+
+def test_a_pr_that_adds_the_suite_says_so(repo, github):
+    repo.git("commit", "--allow-empty", "-m", "Start")
+    repo.git("push", "origin", "HEAD")
+    repo.branch()
+    assert repo.pull_request(breaking(1)).run().outcome == (0, "pass")
+    assert "adds the suite" in github.bodies()[0]
+    assert "1 case not passing" in github.bodies()[0]
+
+
+def test_an_unrelated_change_is_skipped_and_names_an_unused_prompt(repo, model, github):
+    repo.push().run()
+    stored = repo.data_files()
+    repo.branch()
+    repo.prompt(DAMAGE, "prompts/draft.yaml")
+    repo.write("prompts/main.yaml", "# A comment.\nversion_id: v2\nsystem_prompt: 'Answer. '\n")
+    job = repo.pull_request().run()
+    assert job.outcome == (0, "skipped")
+    assert "`prompts/draft.yaml`" in job.summary
+    assert repo.squash().run().outcome == (0, "skipped")
+    assert (model.requests, github.comments, repo.data_files()) == ([], {}, stored)
+
+
+def test_a_reverted_pr_is_skipped_and_its_failing_comment_corrected(repo, github):
+    repo.push().run()
+    repo.branch()
+    repo.pull_request(DAMAGE).run()
+    assert repo.pull_request("").run().outcome == (0, "skipped")
+    [comment] = github.bodies()
+    assert ("Skipped" in comment, "Regression" in comment) == (True, False)
+
+
+def test_loosening_a_limit_is_not_skipped(repo):
+    repo.push().run()
+    repo.branch()
+    repo.suite(gate={"fail": 0.5})
+    assert repo.pull_request().run().outcome == (0, "warn")
+
+
+def test_a_removed_case_is_guarded_even_where_no_text_is_stored(repo):
+    repo.suite(store_text=False)
+    repo.push().run()
+    repo.branch()
+    repo.cases(make_cases(19))
+    job = repo.pull_request(breaking(19)).run()
+    assert (job.outcome, "breaks 1 case that it also removes" in job.summary) == ((0, "warn"), True)
+
+
+def test_a_scheduled_run_asks_afresh_and_fails_on_a_provider_change(
+    repo, model, slack, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("REGRESS_CACHE_DIR", str(tmp_path / "cache"))
+    repo.push().run()
+    assert repo.event("schedule").run().outcome == (0, "pass")
+    assert len(model.requests) == 20
+    model.degraded["model-a"] = range(5)
+    job = repo.event("schedule").run()
+    assert (job.outcome, repo.stored(job).verdict.causes) == ((1, "fail"), ["provider"])
+    assert "provider's model changed" in slack.messages[0]["text"]
+    monkeypatch.delenv("REGRESS_CACHE_DIR")
+    assert repo.event("schedule").run().outcome == (1, "fail")
+    assert repo.event("workflow_dispatch").run(accept="true").outcome == (0, "warn")
+    assert repo.event("schedule").run().outcome == (0, "pass")
+
+
+@pytest.mark.parametrize("event", ["workflow_dispatch", "schedule"])
+def test_a_trial_of_another_model_is_not_a_baseline(repo, event):
+    repo.push().run()
+    assert not repo.stored(repo.event(event).run(model="model-b")).may_be_baseline
+    assert repo.push().run().outcome == (0, "skipped")
+
+
+def test_the_label_accepts_a_drop_through_the_queue_and_a_squash_merge(repo, github):
+    repo.push().run()
+    repo.branch()
+    job = repo.pull_request(DAMAGE).run()
+    assert repo.merge_group().run().outcome == (1, "fail")
+    github.label(1, LABEL)
+    assert job.run().outcome == (0, "warn")
+    assert "Accepted regression" in github.bodies()[0]
+    assert repo.merge_group().run().outcome == (0, "warn")
+    landed = repo.squash().run()
+    assert landed.outcome == (0, "warn")
+    assert repo.stored(landed).anchor_run_id == landed.outputs["run_id"]
+    assert repo.push(f"Reworded. {DAMAGE}").run().outcome == (0, "pass")
+    repo.push("").run()
+    assert repo.push(DAMAGE).run().outcome == (1, "fail")
+
+
+def test_the_label_covers_no_later_worse_change_until_it_is_added_again(repo, github):
+    repo.push().run()
+    repo.branch()
+    github.label(1, LABEL)
+    github.events[1][0]["created_at"] = (
+        f"{datetime.now(UTC) - timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}"
+    )
+    repo.pull_request(DAMAGE).run()
+    assert repo.pull_request(f"Reworded. {DAMAGE}").run().outcome == (0, "warn")
+    worse = repo.pull_request(breaking(*range(9)))
+    assert worse.run().outcome == (1, "fail")
+    github.label(1, LABEL)
+    assert worse.run().outcome == (0, "warn")
+
+
+def test_taking_the_label_off_withdraws_the_acceptance(repo, github):
+    repo.push().run()
+    repo.branch()
+    github.label(1, LABEL)
+    job = repo.pull_request(DAMAGE).run()
+    github.labels[1].clear()
+    assert job.run().outcome == (1, "fail")
+    assert repo.squash().run().outcome == (1, "fail")
+
+
+def test_edits_that_each_break_one_case_fail_once_they_add_up(repo):
+    repo.cases(make_cases(60))
+    repo.push().run()
+    commits = []
+    for edit in range(1, 5):
+        assert repo.push(breaking(*range(edit))).run().outcome == (0, "pass")
+        commits.append(repo.git("rev-parse", "HEAD")[:7])
+    repo.branch()
+    job = repo.pull_request(breaking(*range(5))).run()
+    assert (job.outcome, repo.stored(job).verdict.causes) == ((1, "fail"), ["drift"])
+    for case, commit in enumerate(commits):
+        assert f"`{commit}` lost `c{case}`" in job.summary
+    assert "this change lost `c4`" in job.summary
+    assert "5-run average of 96.7%" in job.summary
+    assert repo.squash().run().outcome == (1, "fail")
+
+
+def test_prune_drops_old_pr_runs_and_nothing_else(repo, github):
+    first = repo.push().run()
+    repo.branch()
+    plain = repo.pull_request(DAMAGE).run()
+    repo.pull_request().run(shard="1/2")
+    github.label(1, LABEL)
+    accepted = repo.pull_request().run()
+    assert "Dropped 0" in repo.regress("prune").out
+    assert "Would drop 1" in repo.regress("prune", "--older-than", 0, "--dry-run").out
+    assert "Dropped 1" in repo.regress("prune", "--older-than", 0).out
+    left = " ".join(repo.data_files())
+    assert [job.outputs["run_id"] in left for job in (first, plain, accepted)] == [
+        True,
+        False,
+        True,
+    ]
+    assert "shard.json" not in left
