@@ -1,0 +1,37 @@
+"""Data flows one way."""
+
+import re
+
+import pytest
+
+from tests.support.project import ROOT
+
+LAYERS = [
+    "records",
+    "gate",
+    "report",
+    "store",
+    "targets",
+    "checks",
+    "suite",
+    "pipeline",
+    "ci",
+    "cli",
+]
+
+
+def imported_by(folder, pattern):
+    sources = (path.read_text(encoding="utf-8") for path in (ROOT / folder).rglob("*.py"))
+    return {name for source in sources for name in re.findall(pattern, source, re.MULTILINE)}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_folder_imports_only_from_those_above_it(layer):
+    used = imported_by(f"regress/{layer}", r"^\s*from regress\.(\w+)") - {"bundle"}
+    assert set() < used <= set(LAYERS[: LAYERS.index(layer) + 1])
+
+
+@pytest.mark.parametrize("layer", LAYERS[:3])
+def test_the_pure_folders_touch_nothing(layer):
+    used = imported_by(f"regress/{layer}", r"^\s*(?:from|import) (\w+)")
+    assert not used & {"os", "pathlib", "subprocess", "socket", "asyncio", "time", "random"}

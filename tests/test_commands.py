@@ -1,0 +1,171 @@
+"""`compare`, `calibrate`, `init` and `validate`."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.support.model import completion, is_judge
+from tests.support.project import JUDGE, LABEL, SHARED, breaking, needs_shared, regress
+
+
+def test_compare_takes_ids_folders_and_files_and_calls_no_model(project, model):
+    first, second = project.run()["run_id"], project.run(prompt=breaking(*range(8)))["run_id"]
+    model.requests.clear()
+    for before, after in (
+        (first, second),
+        (f"data/runs/{first}", f"data/runs/{second}/results.json"),
+    ):
+        result = project.regress("compare", before, after, "--json")
+        assert (result.code, result["delta"], result["p_value"], result["calls"]) == (
+            1,
+            -0.4,
+            1 / 256,
+            0,
+        )
+    assert project.regress("compare", second, first).out.startswith("Improved")
+    assert not model.requests
+
+
+@pytest.mark.parametrize(
+    ("after", "code", "words"),
+    [
+        ("ID;Passed\n1;TRUE\n2;fail\n", 0, "Too close to call"),
+        ("id,passed\nx,1\n", 2, "no scored case in common"),
+        ("id,passed\n1,maybe\n", 2, "b.csv, line 2"),
+        ("id,ok\n1,1\n", 2, "`passed`"),
+        ("id,passed\n1,1\n2,\n", 3, "could not be scored"),
+    ],
+)
+def test_compare_on_another_tools_results(project, after, code, words):
+    project.write("a.jsonl", '{"id": 1, "passed": true}\n{"id": "2", "passed": 1}\n')
+    project.write("b.csv", after)
+    result = project.regress("compare", "a.jsonl", "b.csv")
+    assert (result.code, words in result.log) == (code, True)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "verdict", "before", "after"),
+    [("gpt4", "fail", 0.84, 0.511), ("gpt35", "pass", 0.496, 0.762)],
+)
+def test_compare_finds_the_published_drift(project, name, verdict, before, after):
+    rows = [
+        json.loads(line)
+        for line in (SHARED / f"llmdrift/prime_{name}.jsonl").read_text().split("\n")
+        if line
+    ]
+    for month in ("march", "june"):
+        lines = (
+            json.dumps({"id": r["id"], "passed": r[f"{month}_pass"], "reference": r["reference"]})
+            for r in rows
+        )
+        project.write(f"{month}.jsonl", "\n".join(lines))
+    result = project.regress("compare", "march.jsonl", "june.jsonl", "--json")
+    assert (result["verdict"], result["baseline_pass_rate"], result["pass_rate"]) == (
+        verdict,
+        before,
+        after,
+    )
+    if name == "gpt4":
+        assert (len(result["broken"]), len(result["fixed"])) == (476, 147)
+        sliced = " ".join(
+            project.regress(
+                "compare", "march.jsonl", "june.jsonl", "--slice", "reference"
+            ).out.split()
+        )
+        assert "reference: yes 488/500 12/500" in sliced
+        assert "reference: No 352/500 499/500" in sliced
+
+
+@needs_shared
+def test_compare_reads_the_older_runs(tmp_path):
+    result = regress(
+        "compare",
+        "v1_demo",
+        "v2_demo",
+        "--runs-dir",
+        SHARED / "legacy-format/runs",
+        "--json",
+        cwd=tmp_path,
+    )
+    assert (result.code, result["baseline_pass_rate"], result["pass_rate"]) == (0, 49 / 60, 56 / 60)
+
+
+def test_calibrate_runs_the_judge_over_labelled_outputs(project, model):
+    project.suite(checks=[LABEL, JUDGE])
+    rows = (
+        [("5", "pass")] * 4 + [("3", "fail")] * 2 + [("1", "fail")] * 3 + [("2", "pass"), ("5", "")]
+    )
+    project.write(
+        "labels.csv",
+        "id,question,output,label\n"
+        + "".join(f"r{n},q{n},{o},{label}\n" for n, (o, label) in enumerate(rows)),
+    )
+
+    def scores_as_told(request):
+        score = int(json.loads(request.body["messages"][1]["content"])["answer"])
+        return completion(json.dumps({"reason": "Because.", "score": score}))
+
+    model.intercept = scores_as_told
+    result = project.regress("calibrate", "labels.csv", "--json")
+    expected = {
+        "outputs": 10,
+        "left_out": 1,
+        "agreement": 0.7,
+        "kappa": 0.4,
+        "false_pass_rate": 0.4,
+        "false_fail_rate": 0.2,
+        "best_pass_score": 4,
+    }
+    assert {key: result[key] for key in expected} == expected
+    assert {case["case"] for case in result["disagreements"]} == {"r4", "r5", "r9"}
+    assert [is_judge(request) for request in model.requests] == [True] * 10
+    assert "r9: labelled good, scored 2. Because." in project.regress("calibrate", "labels.csv").out
+
+
+@needs_shared
+def test_calibrate_replays_the_published_kappa(tmp_path):
+    columns = ("--label-column", "human_coherence", "--score-column", "chatgpt_coherence")
+    result = regress("calibrate", SHARED / "hanna_1to5.csv", *columns, "--json", cwd=tmp_path)
+    assert (result["outputs"], round(result["kappa"], 2)) == (1056, 0.09)
+
+
+def test_init_from_nothing_needs_only_a_model(tmp_path, model):
+    assert regress("init", cwd=tmp_path).code == 0
+    assert "`model` is missing" in regress("validate", cwd=tmp_path).err
+    model.intercept = lambda request: completion("neutral")
+    result = regress(
+        "run", "--model", "m", "--json", cwd=tmp_path, env={"OPENAI_BASE_URL": model.base_url}
+    )
+    assert (result.code, result["pass_rate"]) == (0, 2 / 6)
+
+
+def test_init_fits_the_columns_and_the_repository_and_overwrites_nothing(repo):
+    repo.write(
+        "faq/set.csv",
+        "Topic,User Question,Ground Truth\n"
+        + "".join(f"t{n % 2},Why {n}?,Because {n}.\n" for n in range(8)),
+    )
+    repo.write("faq/prompt.yaml", "system_prompt: Mine.")
+    folder = repo.folder / "faq"
+    assert regress("init", "--dataset", "set.csv", "--model", "m", cwd=folder).code == 0
+    suite = yaml.safe_load((folder / "regress.yaml").read_text())
+    assert (suite["input"], suite["slices"], suite["checks"][0]["reference"]) == (
+        "User Question",
+        ["Topic"],
+        "{{ ground_truth }}",
+    )
+    assert '"content": "Mine."' in regress("validate", cwd=folder).out
+    workflow = yaml.safe_load((repo.folder / ".github/workflows/regress-faq.yml").read_text())
+    assert workflow[True]["push"]["branches"] == ["trunk"]
+    assert workflow["jobs"]["regress"]["steps"][1]["with"]["config"] == "faq/regress.yaml"
+    assert regress("init", cwd=folder).code == 2
+
+
+def test_validate_shows_the_request_and_an_estimate_with_no_call(project, model):
+    project.suite(checks=[LABEL, JUDGE], prices={"model-a": {"input": 0, "output": 100}})
+    result = project.regress("validate")
+    assert (result.code, model.requests) == (0, [])
+    assert '"content": "question 0"' in result.out
+    assert "40 calls; estimated cost: $0.40" in result.out

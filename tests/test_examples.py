@@ -1,0 +1,72 @@
+"""The example suites, and the demo."""
+
+import json
+import socket
+from collections import Counter
+
+import pytest
+
+from regress.store.folder import FolderStore
+from tests.support.model import completion, is_judge
+from tests.support.project import KEY, ROOT, regress
+
+ORDER = '{"item": "kettle", "quantity": 1, "coupon": "007"}'
+TIMER = {"function": {"name": "set_timer", "arguments": '{"minutes": 15}'}}
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "passing"),
+    [
+        ("extraction", completion(ORDER), ["leading-zeros"]),
+        ("rag", completion("It says so."), ["return-window", "small-order", "dropped-in-water"]),
+        ("tools", completion(None, tool_calls=[TIMER]), ["quarter-hour", "idiom"]),
+    ],
+)
+def test_an_example_passes_just_the_cases_that_one_fixed_reply_suits(
+    tmp_path, model, name, reply, passing
+):
+    model.intercept = lambda request: None if is_judge(request) else reply
+    env = {"OPENAI_BASE_URL": model.base_url, "OPENAI_API_KEY": KEY}
+    config = ROOT / "examples" / name / "regress.yaml"
+    result = regress(
+        "run",
+        "--config",
+        config,
+        "--runs-dir",
+        tmp_path,
+        "--concurrency",
+        1,
+        "--json",
+        cwd=tmp_path,
+        env=env,
+    )
+    assert (result.code, result["errors"]) == (0, 0), result.log
+    run = FolderStore(tmp_path).load(result["run_id"])
+    assert [case.id for case in run.cases if case.pass_rate] == passing
+
+
+def test_the_golden_set_is_balanced():
+    cases = json.loads((ROOT / "data/golden_dataset.json").read_text(encoding="utf-8"))
+    assert set(Counter(case["expected_category"] for case in cases).values()) == {15}
+    assert "is valid: 60 cases" in regress("validate", cwd=ROOT).out
+
+
+def test_the_demo_replays_the_committed_runs_and_catches_the_regression(tmp_path, monkeypatch):
+    monkeypatch.delattr(socket, "getaddrinfo")
+    result = regress("demo", cwd=tmp_path)
+    assert result.code == 0, result.log
+    assert "replay of real replies from google/flan-t5-large" in result.out
+    committed = FolderStore(ROOT / "data/runs/demo")
+    runs = {run.label: run for run in committed.summaries(committed.results)}
+    assert runs["v2"].screened.rate > runs["v1"].screened.rate
+    assert all(run.headline in result.out for run in runs.values())
+    assert "would exit 1" in result.out
+    assert len(list(tmp_path.glob(".regress/demo/*/report.html"))) == 1
+
+
+def test_demo_runs_are_never_a_users_baseline(project):
+    for path in (ROOT / "data/runs").glob("demo/*/*.json"):
+        project.write(path.relative_to(ROOT), path.read_bytes())
+    project.suite(name="support-email")
+    assert len(FolderStore(project.folder / "data/runs").results) >= 2
+    assert project.run()["baseline_run_id"] is None

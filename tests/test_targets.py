@@ -1,0 +1,147 @@
+"""Targets other than a prompt."""
+
+import sys
+
+import pytest
+
+from tests.support.project import Project, make_cases
+from tests.support.server import Response, Server
+
+PYTHON = {"type": "python", "function": "app/bot.py:answer"}
+COMMAND = {"type": "command", "command": [sys.executable, "-S", "app/bot.py"]}
+BOT = """\
+import os, sys, time
+from rules import ACTIONS
+
+{kind}def answer(question):
+    print("chatter", file=sys.stdout if __name__ != "__main__" else sys.stderr)
+    return eval(ACTIONS.get(int(question.split()[1]), "'yes'"))
+
+if __name__ == "__main__":
+    print(answer(sys.stdin.read()))
+"""
+
+
+def bot(project, target, actions=None, kind="", **keys):
+    project.write("app/bot.py", BOT.format(kind=kind))
+    project.write("app/rules.py", f"ACTIONS = {actions or {}!r}")
+    checks = [{"type": "equals", "expected": "{{ expected }}"}]
+    project.suite(
+        prompt=None, model=None, output=None, target=target, checks=checks, concurrency=2, **keys
+    )
+    project.cases(make_cases(6))
+
+
+@pytest.mark.parametrize(("target", "kind"), [(PYTHON, "async "), (COMMAND, "")])
+def test_the_base_side_runs_from_its_own_commit(repo, target, kind):
+    bot(repo, target, kind=kind)
+    repo.push().run()
+    repo.branch()
+    bot(repo, target, {1: "'no'", 2: "1 / 0"}, kind=kind)
+    job = repo.pull_request().run()
+    assert job.outcome == (1, "fail"), job.result.log
+    comparison = repo.stored(job).verdict.comparison
+    assert (comparison.method, [case.id for case in comparison.broken]) == (
+        "confirmed",
+        ["c1", "c2"],
+    )
+    assert "ZeroDivisionError" in job.summary
+    assert not list(job.workspace.rglob("__pycache__"))
+
+
+def test_a_local_baseline_is_asked_again_only_if_it_was_committed(repo):
+    bot(repo, PYTHON)
+    repo.commit()
+    repo.run()
+    bot(repo, PYTHON, {1: "'no'"})
+    assert Project.stored(repo, repo.run("--accept")).verdict.comparison.method == "confirmed"
+    bot(repo, PYTHON, {1: "'no'", 2: "'no'"})
+    assert Project.stored(repo, repo.run()).verdict.comparison.method == "stored"
+    assert repo.git("status", "--porcelain", "--untracked-files=no") == "M app/rules.py"
+
+
+@pytest.mark.parametrize("target", [PYTHON, COMMAND])
+def test_a_crash_or_a_hang_touches_only_its_case(project, target):
+    bot(project, target, {1: "1 / 0", 2: "os._exit(9)", 3: "time.sleep(60)"}, timeout=2)
+    result = project.run()
+    samples = [case.samples[0] for case in project.stored(result).cases]
+    assert [sample.passed for sample in samples] == [True, None, None, None, True, True]
+    assert "bot.py" in samples[1].detail
+    assert "worker.py" not in samples[1].detail
+    assert samples[3].error == "no answer within 2 s"
+
+
+def test_code_that_does_not_import_is_exit_2(project):
+    bot(project, PYTHON)
+    project.write("app/rules.py", "import not_installed")
+    result = project.run()
+    assert (result.code, "not_installed" in result.err) == (2, True)
+
+
+def test_code_is_cached_and_skipped_only_with_its_files_listed(repo):
+    bot(repo, PYTHON)
+    assert [repo.run("--runs-dir", repo.root / "runs")["calls"] for _ in range(2)] == [6, 6]
+    repo.push().run()
+    assert repo.push().run().outcome == (0, "pass")
+
+    listed = PYTHON | {"depends_on": ["app/*.py"]}
+    bot(repo, listed)
+    assert [repo.run("--runs-dir", repo.root / "runs")["calls"] for _ in range(2)] == [6, 0]
+    repo.push().run()
+    repo.branch()
+    assert repo.pull_request().run().outcome == (0, "skipped")
+    bot(repo, listed, {1: "'no'"})
+    assert repo.pull_request().run().outcome == (1, "fail")
+
+
+def test_code_gets_the_models_key_but_not_the_actions_token(repo):
+    bot(
+        repo,
+        PYTHON,
+        {0: "' '.join(n for n in os.environ if n.startswith(('INPUT_', 'OPENAI_')))"},
+    )
+    job = repo.push().run()
+    assert repo.stored(job).cases[0].samples[0].output == "OPENAI_API_KEY"
+
+
+def test_a_service_is_posted_each_case_and_compared_on_stored_samples(project):
+    with Server() as service:
+        service.respond = lambda request: Response(200, {"reply": {"text": "yes"}})
+        headers = {"Authorization": "Bearer ${SERVICE_PASS}"}
+        target = {
+            "type": "http",
+            "url": f"{service.url}/ask",
+            "headers": headers,
+            "body": {"q": "{{ question }}"},
+            "field": "reply.text",
+        }
+        bot(project, target)
+        assert "needs SERVICE_PASS" in project.run().err
+        project.env["SERVICE_PASS"] = "service-secret"
+        first = project.run()
+        service.respond = lambda request: Response(200, {"reply": {"text": "no service-secret"}})
+        second = project.run()
+    assert (first["pass_rate"], second["verdict"], second["p_value"]) == (1, "fail", 1 / 64)
+    assert {"q": "question 0"} in [request.body for request in service.requests]
+    assert service.requests[0].headers["authorization"] == "Bearer service-secret"
+    assert "service-secret" not in project.stored(second).model_dump_json()
+
+
+def test_recorded_outputs_are_compared_with_the_base_commits(repo):
+    bot(repo, {"type": "recorded", "column": "output"})
+    repo.cases(
+        [
+            {"question": case["question"], "expected": "yes", "output": "yes"}
+            for case in make_cases(6)
+        ]
+    )
+    repo.commit()
+    repo.branch()
+    repo.cases(
+        [
+            {"question": case["question"], "expected": "yes", "output": "no"}
+            for case in make_cases(6)
+        ]
+    )
+    job = repo.pull_request().run(openai_api_key="")
+    assert (job.outcome, repo.stored(job).verdict.causes) == ((1, "fail"), ["change"])
