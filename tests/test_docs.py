@@ -1,0 +1,89 @@
+"""The manual keeps step with the code."""
+
+import json
+import re
+
+import jsonschema
+import pytest
+import yaml
+
+from regress.checks import check_types
+from regress.ci.inputs import Inputs
+from regress.cli.arguments import build_parser
+from regress.records.verdict import Verdict
+from regress.report.view import Report
+from regress.suite.config import SuiteFile, json_schema
+from regress.suite.load import build_check
+from regress.suite.parsing import parse_yaml
+from tests.support.project import ROOT, SUITE
+
+PAGES = {
+    path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+EXAMPLES = [
+    block for text in PAGES.values() for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
+]
+
+
+def named_in(page):
+    return set(
+        re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", PAGES[ROOT / "docs" / page])))
+    )
+
+
+def test_the_shipped_schema_is_the_models():
+    shipped = json.loads((ROOT / "regress/regress.schema.json").read_text())
+    assert shipped == json_schema(), "run `make schema`"
+
+
+@pytest.mark.parametrize("path", [ROOT / "regress.yaml", *ROOT.glob("examples/*/regress.yaml")])
+def test_the_schema_accepts_our_suites_and_not_a_typo(path):
+    validator = jsonschema.Draft202012Validator(json_schema())
+    suite = yaml.safe_load(path.read_text())
+    validator.validate(suite)
+    suite["checks"][0]["feild"] = "x"
+    assert not validator.is_valid(suite)
+
+
+def test_the_suite_reference_names_every_key_and_check():
+    schema = json_schema()
+    keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
+    assert keys | check_types().keys() <= named_in("suite.md")
+
+
+def test_the_command_reference_names_every_command_flag_and_json_key():
+    commands = build_parser()._subparsers._group_actions[0].choices
+    flags = {flag for parser in commands.values() for flag in parser._option_string_actions} - {
+        "-h",
+        "--help",
+    }
+    keys = Report("", Verdict(status="pass", headline="")).result()
+    assert commands.keys() | flags | keys.keys() <= named_in("commands.md")
+    assert {name for name in named_in("commands.md") if name.startswith("--")} <= flags
+
+
+def test_action_yml_declares_the_inputs_that_are_read_with_their_defaults():
+    declared = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
+    assert declared.keys() == Inputs.model_fields.keys()
+    del declared["github_token"]
+    env = {f"INPUT_{name.upper()}": spec.get("default", "") for name, spec in declared.items()}
+    assert Inputs.from_env(env).model_dump() == Inputs().model_dump()
+
+
+@pytest.mark.parametrize("block", EXAMPLES, ids=lambda block: block.split()[0])
+def test_a_yaml_example_loads(block):
+    data = parse_yaml(block, "the example")
+    assert data
+    if (
+        isinstance(data, dict)
+        and data.keys() & SuiteFile.model_fields.keys() - {"name"}
+        and "jobs" not in data
+    ):
+        for check in SuiteFile.model_validate(SUITE | data).checks:
+            build_check(check, "the example")
+
+
+def test_every_link_and_picture_is_there():
+    for page, text in PAGES.items():
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
