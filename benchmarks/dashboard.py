@@ -4,6 +4,7 @@ A new server is started for each trial and opened in Chromium. The time runs fro
 page until its table is drawn. The runs are synthetic, with 60 cases each.
 """
 
+import os
 import random
 import re
 import time
@@ -83,21 +84,32 @@ def _cases(chance: random.Random) -> list[CaseResult]:
     ]
 
 
-def trial(browser: Browser, folder: Path) -> list[float]:
-    """Seconds for the first overview, a reload and the other pages; then the server's peak MB."""
-    with serving({"REGRESS_RUNS_DIR": str(folder)}) as server:
-        page = browser.new_page()
-        figures = []
-        for path in ("", "", "trends?runs=1000", "compare", "cases"):
+def trial(browser: Browser, folder: Path) -> dict[str, float]:
+    with serving({"REGRESS_RUNS_DIR": str(folder)}) as server, browser.new_page() as page:
+
+        def visit(path: str) -> float:
             started = time.perf_counter()
             page.goto(f"{server.url}/{path}")
             page.wait_for_selector(".regress .tiles" if path else ".regress table")
             settle(page)
-            figures.append(time.perf_counter() - started)
-            if len(figures) == 2:
-                overview_mb = _peak_mb(server.pid)
-        page.close()
-        return [*figures, overview_mb, _peak_mb(server.pid)]
+            return time.perf_counter() - started
+
+        idle = _cpu_seconds(server.pid)
+        return {
+            "Overview, first visit (s)": visit(""),
+            "Server's CPU time for that visit (s)": _cpu_seconds(server.pid) - idle,
+            "Overview, reloaded (s)": visit(""),
+            "Server's peak memory so far (MB)": _peak_mb(server.pid),
+            "Trends, longest period (s)": visit("trends?runs=1000"),
+            "Compare (s)": visit("compare"),
+            "Cases (s)": visit("cases"),
+            "Server's peak memory in all (MB)": _peak_mb(server.pid),
+        }
+
+
+def _cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def _peak_mb(pid: int) -> float:
@@ -106,21 +118,19 @@ def _peak_mb(pid: int) -> float:
 
 
 def main() -> None:
-    print(f"Runs of {CASES} cases; the median of {TRIALS} trials\n")
-    names = ["Overview, first visit", "Overview, again", "Trends, 1,000 runs", "Compare", "Cases"]
-    print(f"| Runs | {' | '.join(names)} | Memory, overview | Memory, all pages |")
-    print("|---" * (len(names) + 3) + "|")
+    columns = []
     with chromium() as browser:
-        for count, name, place in LAYOUTS:
+        for count, _, place in LAYOUTS:
             with TemporaryDirectory(prefix="regress-") as scratch:
                 write_runs(Path(scratch), place, count)
-                trials = [trial(browser, Path(scratch)) for _ in range(TRIALS)]
-            *times, overview_mb, all_mb = map(median, zip(*trials, strict=True))
-            seconds = " | ".join(f"{taken:.1f} s" for taken in times)
-            print(
-                f"| {count:,}, {name} | {seconds} | {overview_mb:.0f} MB | {all_mb:.0f} MB |",
-                flush=True,
-            )
+                columns.append([trial(browser, Path(scratch)) for _ in range(TRIALS)])
+    print(f"Runs of {CASES} cases; the median of {TRIALS} trials; load {os.getloadavg()[0]:.1f}\n")
+    print("| |", " | ".join(f"{count:,} runs, {name}" for count, name, _ in LAYOUTS), "|")
+    print("|---" + "|--:" * len(LAYOUTS) + "|")
+    for figure in columns[0][0]:
+        digits = 0 if figure.endswith("(MB)") else 1
+        medians = (median(one[figure] for one in trials) for trials in columns)
+        print(f"| {figure} |", " | ".join(f"{value:.{digits}f}" for value in medians), "|")
 
 
 if __name__ == "__main__":

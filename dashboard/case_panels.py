@@ -58,9 +58,9 @@ def cases_table(book: Casebook, entries: Sequence[Entry]) -> Html:
                 style.clipped(book.run.input_of(entry.case), 220) or muted("No text"),
                 tag("div.muted", style.clipped(entry.now.why, 220)),
             ),
-            muted(style.clipped(", ".join(entry.case.slices.values()), 60)),
+            join(tag("div.muted.whole", style.clipped(v, 30)) for v in entry.case.slices.values()),
             _result(entry.now.result),
-            muted(HABIT_NAMES[entry.habit] if entry.habit else ""),
+            tag("span.muted.whole", entry.habit and HABIT_NAMES[entry.habit]),
             "{} of {}".format(*entry.record),
         ]
         for entry in entries

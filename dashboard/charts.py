@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import ceil, floor
+from textwrap import wrap
 from typing import Any
 
 from dashboard import history
@@ -16,6 +17,7 @@ Spec = dict[str, Any]
 
 # Beyond this many runs, only those that did not pass get a point.
 MAX_POINTS = 100
+LABEL_WIDTH = 12
 AVERAGE = f"{TRAILING_RUNS}-run average"
 _LEGEND = {"orient": "top", "title": None, "labelLimit": 260, "offset": 10, "padding": 0}
 # A fixed width, so that the strip of changes lines up with the chart above it.
@@ -66,7 +68,7 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
     tooltip += [{"field": name, "type": "quantitative", "format": ".1%"} for name in lines]
     colours, shapes = zip(*_VERDICTS.values(), strict=True)
     crowded = len(steps) > MAX_POINTS
-    band = {"type": "area" if len(steps) > 1 else "rule", "color": style.BLUE, "opacity": 0.13}
+    band = {"type": "area" if len(steps) > 1 else "rule", "color": style.BLUE, "opacity": 0.16}
     layers = [
         {"mark": band, "encoding": {"y": y | {"field": "low"}, "y2": {"field": "high"}}},
         {
@@ -85,7 +87,7 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
             "encoding": {
                 "y": y | {"field": "Pass rate"},
                 "fill": _keyed("Verdict", list(_VERDICTS), colours, padding=5),
-                "shape": _keyed("Verdict", list(_VERDICTS), shapes),
+                "shape": _keyed("Verdict", list(_VERDICTS), shapes, padding=5),
             },
         },
         # Unseen and wide, so that a run is easy to point at.
@@ -94,7 +96,7 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
             "encoding": {"tooltip": tooltip},
         },
     ]
-    return _over_runs(steps, rows, height=330) | {"layer": layers}
+    return _over_runs(steps, rows, height=350) | {"layer": layers}
 
 
 def changes(steps: Sequence[Step]) -> Spec:
@@ -142,7 +144,7 @@ def series(
     ]
     if not rows:
         return None
-    spec = _over_runs(steps, rows, height=250)
+    spec = _over_runs(steps, rows, height=270)
     value = {"field": "Value", "type": "quantitative"}
     spec["encoding"] |= {
         "y": value
@@ -176,7 +178,7 @@ def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Spec:
     ]
     # Passes are pale, so that failures stand out by lightness as well as by hue.
     colours = [f"{style.BLUE}55", style.AMBER, style.VERMILION, style.GREY]
-    axis = {"labelOverlap": False, "labelLimit": 170, "ticks": False, "domain": False}
+    axis = {"labelOverlap": False, "labelLimit": 200, "ticks": False, "domain": False}
     place = {"type": "ordinal", "title": None, "scale": {"paddingInner": 0.12}}
     return {
         "data": {"values": rows},
@@ -184,7 +186,7 @@ def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Spec:
             {"name": "runs", "value": [history.short_name(run) for run in runs]},
             {"name": "cases", "value": [style.clipped(entry.case.id, 20) for entry in entries]},
         ],
-        "height": 20 * len(runs) + 130,
+        "height": 20 * len(runs) + 150,
         "padding": {"top": 2},
         "mark": {"type": "rect", "cornerRadius": 2},
         "encoding": {
@@ -212,8 +214,11 @@ def _keyed(field: str, names: Sequence[str], looks: Sequence[object], **legend: 
 def _over_runs(steps: Sequence[Step], rows: list[Spec], height: int) -> Spec:
     """Runs are evenly spaced: a busy afternoon would otherwise be a smear."""
     last = len(steps) - 1
-    labels = [[history.short_name(step.run), history.when(step.run)[:10]] for step in steps]
-    one_day = labels[0][1] == labels[-1][1]
+    days = [history.when(step.run)[:10] for step in steps]
+    labels = [
+        wrap(history.short_name(step.run), LABEL_WIDTH) + [day] * (days[0] != days[-1])
+        for step, day in zip(steps, days, strict=True)
+    ]
     # Room for the outer labels, which would otherwise narrow the chart.
     margin = max(0.5, 0.04 * last)
     x = {
@@ -232,7 +237,7 @@ def _over_runs(steps: Sequence[Step], rows: list[Spec], height: int) -> Spec:
     }
     return {
         "data": {"values": rows},
-        "params": [{"name": "runs", "value": [pair[0] for pair in labels] if one_day else labels}],
+        "params": [{"name": "runs", "value": labels}],
         "height": height,
         "padding": {"top": 4, "bottom": 2},
         "encoding": {"x": x},

@@ -126,7 +126,7 @@ def short_name(run: Summary) -> str:
         return f"PR #{run.origin.pr}"
     if run.origin.commit and run.origin.event != "local":
         return run.origin.commit[:7]
-    return style.clipped(run.label.rpartition("/")[2], 18)
+    return style.clipped(run.label.rpartition("/")[2], 30)
 
 
 def long_name(run: Summary) -> str:

@@ -53,7 +53,7 @@ def outcomes_of(run: Run) -> Outcomes:
             ever_passed=True in seen,
             ever_failed=False in seen,
             answer=style.clipped(answer_of(sample), MAX_CHARACTERS),
-            why=style.clipped(why_it_failed(sample), MAX_CHARACTERS),
+            why=style.clipped(why_it_failed(sample, run), MAX_CHARACTERS),
         )
     prints, comparison = run.fingerprints, run.verdict.comparison
     known = prints.target and not run.target.opaque
@@ -79,10 +79,12 @@ def answer_of(sample: Sample) -> str:
     return "\n".join(filter(None, [sample.output, *calls]))
 
 
-def why_it_failed(sample: Sample) -> str:
+def why_it_failed(sample: Sample, run: Run) -> str:
     reasons = []
-    for found in view.differences(None, sample):
-        expected = found.expected and f"expected {found.expected}"
-        detail = ", ".join(filter(None, [expected, found.reason]))
-        reasons.append(style.title(found.check) + (f": {detail}" if detail else ""))
+    for found in view.differences(None, sample, run):
+        check = style.title(found.check) + (f" scored {found.grades}" if found.grades else "")
+        wanted = found.expected and f"expected {style.clipped(found.expected, 200)}"
+        got = wanted and found.after and f"got {style.clipped(found.after, 60)}"
+        detail = ", ".join(filter(None, [wanted, got, found.reason]))
+        reasons.append(f"{check}: {detail}" if detail else check)
     return "; ".join(reasons)

@@ -139,11 +139,11 @@ def case_card(report: view.Report, run: Run, found: CaseChange, tone: str) -> Ht
             muted(dotted(view.record_of(found), None if found.confirmed else "not asked again")),
         ),
         verbatim(run.input_of(case)) if case else None,
-        tag("div.sides", _side("Before", found.before), _side("Now", found.after)),
+        tag("div.sides", _side("Before", found.before, run), _side("Now", found.after, run)),
     )
 
 
-def _side(name: str, sample: Sample) -> Html:
+def _side(name: str, sample: Sample, run: Run) -> Html:
     word, tone = ("passed", "good") if sample.passed else ("failed", "bad")
     return tag(
         "div.side",
@@ -153,5 +153,5 @@ def _side(name: str, sample: Sample) -> Html:
             tag(f"span.delta.{tone}", word if sample.scored else "not scored"),
         ),
         answer(answer_of(sample)),
-        tag("div.why", verbatim(why)) if (why := why_it_failed(sample)) else None,
+        tag("div.why", verbatim(why)) if (why := why_it_failed(sample, run)) else None,
     )

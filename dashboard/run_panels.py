@@ -101,7 +101,7 @@ def _sparkline(line: Sequence[Summary]) -> Html | None:
 
 def runs_table(runs: Sequence[Summary], *, with_suite: bool) -> Html:
     header = ["When (UTC)", *(["Suite"] if with_suite else []), "Prompt", "Source", "Verdict"]
-    header += ["Cause", "Pass rate", "Change (points)", "Cost"]
+    header += ["Cause", "Pass rate", "Points vs. baseline", "Cost"]
     rows = [
         [
             tag("span.whole", comparison_link(history.when(run), run)),
@@ -169,4 +169,4 @@ def changes_table(steps: Sequence[history.Step]) -> Html:
         for step in steps
     ]
     header = ["When (UTC)", "What changed", "Prompt", "Model", "Source", "Verdict"]
-    return table([*header, "Change (points)"], rows, numbers=[6])
+    return table([*header, "Points vs. baseline"], rows, numbers=[6])

@@ -49,7 +49,8 @@ def shoot_dashboard(browser: Browser, runs_dir: Path, out: Path) -> None:
     caught = [run for run in store.summaries(store.results) if run.status == "fail"]
     compare = f"compare?run={caught[-1].run_id}" if caught else "compare"
     paths = {"overview": "", "trends": "trends", "compare": compare, "cases": "cases"}
-    with serving({"REGRESS_RUNS_DIR": str(runs_dir)}) as server:
+    env = {"REGRESS_RUNS_DIR": str(runs_dir), "STREAMLIT_SERVER_FILE_WATCHER_TYPE": "none"}
+    with serving(env) as server:
         for scheme in SCHEMES:
             page = _new_page(browser, scheme)
             for name, path in paths.items():
