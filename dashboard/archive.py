@@ -107,6 +107,11 @@ class Archive:
             for run_id, path in self._store.results.items()
             if (match := _SUITE_IN_PATH.search(path))
         }
+        # A folder that was arranged by hand may only look like that, so one run vouches for each.
+        newest = {suite: run_id for run_id, (_, suite) in placed.items()}
+        for suite, run_id in newest.items():
+            if (witness := self.summary(run_id)) and witness.suite != suite:
+                placed = {id_: place for id_, place in placed.items() if place[1] != suite}
         for run in self._store.summaries(id_ for id_ in self._store.results if id_ not in placed):
             placed[run.run_id] = f"{in_utc(run.created_at):%Y%m%d-%H%M%S}", run.suite
         in_order = sorted(filter(placed.get, self._store.results), key=lambda id_: placed[id_][0])

@@ -166,6 +166,11 @@ def test_the_overview_links_to_commit_and_pr_and_leaves_out_a_prs_base(store, re
     assert "95.0% of 20 cases pass on trunk." in screen.text
 
 
+def test_a_folder_that_only_looks_like_a_suite_is_not_one(store, recorded):
+    store.write(f"backup/2026-01/{recorded[0].run_id}", run_files(recorded[0]))
+    assert list(opened(store).suites) == ["mail"]
+
+
 def test_older_runs_are_on_later_pages(store, recorded):
     first, *_ = [keep(store, variant(recorded[0], hours)) for hours in range(17)]
     screen = Screen("overview")

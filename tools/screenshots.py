@@ -64,7 +64,7 @@ def shoot_dashboard(browser: Browser, runs_dir: Path, out: Path) -> None:
 def shoot_reports(browser: Browser, out: Path) -> None:
     with TemporaryDirectory(prefix="regress-") as scratch:
         demo = [sys.executable, "-m", "regress", "demo", "--runs-dir", scratch]
-        subprocess.run(demo, check=True, capture_output=True)
+        subprocess.run(demo, check=True, stdout=subprocess.DEVNULL)
         [comment] = Path(scratch).rglob("comment.md")
         page = _new_page(browser, "light")
         page.goto(comment.with_name("report.html").as_uri())
