@@ -49,6 +49,11 @@ FILE_MISTAKES = [
     ("regress.yaml", "", ["regress init"]),
     ("cases.json", '[\n{"id": 1,}]', ["cases.json", "broken JSON", "line 2"]),
     ("cases.json", "[]", ["cases.json has no cases"]),
+    (
+        "cases.json",
+        json.dumps([CASES[0] | {"question": ""}]),
+        ["`question` is empty in every case"],
+    ),
     ("cases.json", '["a"]', ["case 1", "must have columns"]),
     ("cases.json", json.dumps([*CASES, CASES[1]]), ["case 4", "'c1' is already used at case 2"]),
     (

@@ -38,6 +38,7 @@ def scores(project, check, output, cell=None):
         ({"type": "equals", "expected": CELL}, "B", ["A", "B"], True),
         ({"type": "equals", "expected": CELL}, "B", '["A", "B"]', True),
         ({"type": "equals", "expected": CELL}, "7", "007", False),
+        ({"type": "equals", "expected": CELL}, "a b", "a\xa0b", True),
         ({"type": "equals", "expected": CELL}, "0", 0, True),
         ({"type": "equals", "expected": CELL, "field": "order.items.0.count"}, NESTED, "2.0", True),
         ({"type": "equals", "expected": CELL, "field": "order.paid"}, NESTED, "TRUE", True),

@@ -12,7 +12,17 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.model import completion, is_judge
-from tests.support.project import JUDGE, KEY, LABEL, ROOT, SHARED, breaking, needs_shared, regress
+from tests.support.project import (
+    JUDGE,
+    KEY,
+    LABEL,
+    ROOT,
+    SHARED,
+    breaking,
+    make_cases,
+    needs_shared,
+    regress,
+)
 
 DAMAGE = breaking(1, 2, 3, 4)
 
@@ -216,3 +226,21 @@ def test_a_bug_of_ours_is_exit_3_and_never_a_regression(project, monkeypatch):
     result = project.run()
     assert (result.code, result["verdict"]) == (3, "error")
     assert regress("run", "--nope", cwd=project.folder).code == 2
+
+
+def test_a_slice_is_one_however_it_is_typed(project):
+    project.suite(slices=["group"])
+    typed = ["hard", "Hard ", "", "easy"]
+    project.cases([case | {"group": text} for case, text in zip(make_cases(4), typed, strict=True)])
+    slices = [case.slices.get("group") for case in project.stored(project.run()).cases]
+    assert slices == ["hard", "hard", None, "easy"]
+
+
+def test_a_log_that_is_not_utf_8_still_gets_the_verdict(project):
+    project.run()
+    project.prompt(DAMAGE)
+    env = {**os.environ, **project.env, "PYTHONIOENCODING": "ascii", "PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        [sys.executable, "-m", "regress", "run"], cwd=project.folder, env=env, capture_output=True
+    )
+    assert (done.returncode, done.stdout[:10]) == (1, b"Regression")

@@ -13,7 +13,7 @@ from regress.targets.output import unfenced
 
 
 def _comparable(value: object, *, ignore_case: bool, trim: bool = True) -> str:
-    text = normalize("NFC", as_text(value)).replace("\r\n", "\n")
+    text = normalize("NFC", as_text(value)).replace("\r\n", "\n").replace("\xa0", " ")
     text = text.strip() if trim else text
     return text.casefold() if ignore_case else text
 

@@ -1,5 +1,6 @@
 """Everything that is printed passes through here, to lose its secrets and its commands."""
 
+import io
 import json
 import re
 import sys
@@ -19,6 +20,10 @@ class Console:
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.secrets = Secrets(env)
+        for stream in (sys.stdout, sys.stderr):
+            # A log that is not UTF-8, as on Windows, must not turn a verdict into a crash.
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
         self._animated = sys.stderr.isatty() and not env.get("CI")
 
     def say(self, message: str) -> None:

@@ -1,7 +1,7 @@
 """A case, and what came of asking it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -30,6 +30,15 @@ class Case(Record):
     def fingerprint_of(self, columns: Iterable[str]) -> str:
         """Covers only `columns`, so that editing a note does not make it another case."""
         return fingerprint({column_key(column): as_text(self.get(column)) for column in columns})
+
+
+def slices_of(cases: Sequence[Case], columns: Sequence[str]) -> list[dict[str, str]]:
+    """Each case's label in each column. `Hard` and `hard` are one slice, under one spelling."""
+    typed = [{c: text for c in columns if (text := as_text(case.get(c)).strip())} for case in cases]
+    spelling = {
+        text.casefold(): text for text in sorted({t for row in typed for t in row.values()})
+    }
+    return [{column: spelling[text.casefold()] for column, text in row.items()} for row in typed]
 
 
 class Score(Record):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from regress.checks.base import Check
+from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.target import Target
 from regress.suite.problems import Problems, suggest
@@ -37,6 +38,8 @@ def check_columns(
 
 
 def check_prompt(target: Target, cases: Sequence[Case], place: str, problems: Problems) -> None:
+    if target.input and not any(as_text(case.get(target.input)).strip() for case in cases):
+        problems.add(f"The column `{target.input}` is empty in every case. Name another `input`.")
     for case in cases:
         try:
             messages_for(target, case)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from regress.records.base import as_text
-from regress.records.case import Case, CaseResult, Sample
+from regress.records.case import Case, CaseResult, Sample, slices_of
 from regress.records.errors import UsageError
 from regress.suite.dataset import read_records
 from regress.suite.files import Files
@@ -36,14 +36,14 @@ def read_results(files: Files, path: str, slices: Sequence[str]) -> list[CaseRes
         True: Sample(passed=True),
         False: Sample(passed=False),
     }
-    for row in read_rows(files, path, wanted):
+    rows, place = read_rows(files, path, wanted), files.show(path)
+    for row, labels in zip(rows, slices_of(rows, slices), strict=True):
         case_id = as_text(row.get("id")).strip()
         if not case_id:
-            raise UsageError(f"{files.show(path)}, {row.id} has no `id`. Fill it in.")
+            raise UsageError(f"{place}, {row.id} has no `id`. Fill it in.")
         if case_id not in cases:
-            labels = {name: label for name in slices if (label := as_text(row.get(name)).strip())}
             cases[case_id] = CaseResult(id=case_id, slices=labels, samples=[])
-        cases[case_id].samples.append(samples[_passed(row, "passed", files.show(path))])
+        cases[case_id].samples.append(samples[_passed(row, "passed", place)])
     return list(cases.values())
 
 

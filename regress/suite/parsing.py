@@ -89,7 +89,9 @@ def parse_json(text: str, place: str, line: int | None = None) -> Any:
         problem = str(error) if line is None else str(error).replace(" at line 1 ", " at ")
         if "recursion" in problem:
             raise UsageError(f"{place}: {_TOO_DEEP}") from None
-        fix = "Fix it there."
+        fix = "JSON has no comments, code fences or trailing commas."
+        if line:
+            fix = f"Each line must be one whole object. {fix}"
         if "trailing characters" in problem and line is None:
             fix = "If it holds one case a line, name it .jsonl."
         where = f"{place}, line {line}" if line else place

@@ -8,8 +8,8 @@ from typing import Self
 from regress import __version__
 from regress.checks.base import Check, ModelCheck
 from regress.checks.judge import Judge
-from regress.records.base import as_text, fingerprint
-from regress.records.case import Case, CaseResult
+from regress.records.base import fingerprint
+from regress.records.case import Case, CaseResult, slices_of
 from regress.records.errors import UsageError
 from regress.records.run import Fingerprints, Origin, Overrides, Run
 from regress.records.target import CheckRecord, Target
@@ -90,13 +90,11 @@ class Suite:
                 values=case.values,
                 must_pass=case.must_pass,
                 fingerprint=case.fingerprint_of(self.columns),
-                slices={
-                    name: label
-                    for name in self.config.slices
-                    if (label := as_text(case.get(name)).strip())
-                },
+                slices=slices,
             )
-            for case in self.cases
+            for case, slices in zip(
+                self.cases, slices_of(self.cases, self.config.slices), strict=True
+            )
         ]
         gate = self.config.gate
         marks = {case.id: [case.must_pass, case.slices] for case in cases}
