@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from regress.gate.evidence import Screen
-from regress.gate.exact import p_value
 from regress.gate.inquiry import Outcome
 from regress.gate.precision import delta_interval, detectable_drop, unseen_variance
 from regress.gate.tally import Mask, Tally, drop
@@ -73,13 +72,6 @@ def compare(
     old, new = outcome.best()
     before = [sample for samples in pairing.old for sample in samples]
     after = [sample for case in pairing.new for sample in case.samples]
-    answer = outcome.answer("provider" if outcome.unchanged else "overall")
-    if answer:
-        p = answer.p_value
-    elif outcome.method == "confirmed" and not outcome.unchanged:
-        p = p_value(evidence.old, evidence.new)
-    else:
-        p = p_value(screen.old, screen.new)
     asks_again = outcome.method in ("confirmed", "screened") and not outcome.unchanged
     broken, fixed, flaky = _case_changes(pairing, outcome, fresh)
     return Comparison(
@@ -91,7 +83,7 @@ def compare(
         after=count(after),
         delta=float(-drop(old, new)),
         interval=delta_interval(old, new, unseen_variance(evidence)),
-        p_value=p,
+        p_value=outcome.p_value,
         detectable_drop=None
         if outcome.method == "plain"
         else detectable_drop(*outcome.pooled(), run.gate.warn, fresh=asks_again),

@@ -1,7 +1,7 @@
 """What the gate's answers mean for this run, as sentences."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, SupportsFloat
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from regress.records.run import Run
 from regress.records.verdict import Cause, Comparison, Finding, quoted
 from regress.records.words import listed, plural, points
 
+TOO_CLOSE = "Too close to call"
 LEVELS: dict[Level, Literal["note", "warn", "fail"]] = {
     Level.PASS: "note",
     Level.WARN: "warn",
@@ -29,7 +30,7 @@ def note(text: str) -> Finding:
 def about_change(pairing: Pairing, outcome: Outcome, comparison: Comparison) -> list[Finding]:
     findings = []
     if (overall := outcome.answer("overall")) and overall.level:
-        text = f"The pass rate fell {points(overall.drop)}{_evidence(overall, comparison)}."
+        text = _overall_drop(overall, comparison)
         findings.append(Finding(level=LEVELS[overall.level], cause="change", text=text))
     elif overall and overall.too_close:
         findings.append(
@@ -42,25 +43,45 @@ def about_change(pairing: Pairing, outcome: Outcome, comparison: Comparison) -> 
         text = f"{plural(len(ids), 'must-pass case')} broke: {listed(ids)}."
         findings.append(Finding(level="fail", cause="change", text=text))
     collapsed = sorted((a for a in failed if a.question.kind == "slice"), key=lambda a: -a.drop)
-    for answer in collapsed[:3]:
-        text = f"The slice {quoted(answer.question.name)} collapsed: it fell {points(answer.drop)}."
+    if collapsed:
+        falls = [f"{quoted(a.question.name)} fell {points(a.drop)}" for a in collapsed[:3]]
+        text = f"{plural(len(collapsed), 'slice')} collapsed: {'; '.join(falls)}."
         findings.append(Finding(level="fail", cause="change", text=text))
+    if any(finding.level != "note" for finding in findings):
+        findings += _worst_check(comparison)
     return findings
 
 
-TOO_CLOSE = "Too close to call"
+def broke_and_fixed(comparison: Comparison) -> str:
+    broken, fixed = len(comparison.broken), len(comparison.fixed)
+    also = f" and {fixed:,} {'was' if fixed == 1 else 'were'} fixed" if fixed else ""
+    return f"{plural(broken, 'case')} broke{also}"
 
 
-def _evidence(answer: Answer, comparison: Comparison) -> str:
-    broken = f"{plural(len(comparison.broken), 'case')} broke" if comparison.broken else ""
-    moved = (
-        f"{comparison.before} to {comparison.after}"
-        if comparison.after.rate != comparison.before.rate
-        else ""
-    )
-    facts = "; ".join(filter(None, [moved, broken]))
-    confirmed = ", and asking again confirmed it" if comparison.method == "confirmed" else ""
-    return f" ({facts}){confirmed}" if facts else confirmed
+def moved(comparison: Comparison, by: SupportsFloat) -> str:
+    """The screen's counts, and then the gate's own estimate, which need not be their difference."""
+    verb, noun = ("fell", "drop") if float(by) < 0 else ("rose", "gain")
+    counts, size = f"from {comparison.before} to {comparison.after}", f"a {noun} of {points(by)}"
+    if comparison.method != "confirmed":
+        return f"the pass rate {verb} {counts}, {size}"
+    if ((comparison.after.rate or 0) - (comparison.before.rate or 0)) * float(by) > 0:
+        return f"the pass rate {verb} {counts}; asking again confirmed {size}"
+    return f"the pass rate went {counts} at first, but asking again showed {size}"
+
+
+def _overall_drop(answer: Answer, comparison: Comparison) -> str:
+    text = moved(comparison, -answer.drop)
+    if comparison.broken:
+        return f"{broke_and_fixed(comparison)}, and {text}."
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _worst_check(comparison: Comparison) -> list[Finding]:
+    checks = sorted(comparison.checks, key=lambda check: check.delta)
+    if len(checks) < 2 or checks[0].delta >= min(checks[1].delta, 0):
+        return []
+    worst = checks[0]
+    return [note(f"The check {quoted(worst.name)} lost most: {worst.before} to {worst.after}.")]
 
 
 def about_provider(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from regress.gate import rules
 from regress.gate.changes import PAIRS_TO_CONFIRM, Changes, classify, confirm_broken
 from regress.gate.evidence import Asking, Evidence, Screen
+from regress.gate.exact import p_value
 from regress.gate.rules import Level, Question
 from regress.gate.sequential import Answer, confirm_gain, decide_on_screen, investigate
 from regress.gate.tally import Tally
@@ -17,6 +18,8 @@ class Outcome:
     evidence: Evidence
     answers: list[Answer]
     method: Method
+    # Of the overall drop.
+    p_value: float
     gained: bool = False
     # One target on both sides, so the stored samples stand against fresh ones.
     unchanged: bool = False
@@ -60,7 +63,8 @@ def into_provider(screen: Screen, gate: Gate) -> Asking[Outcome]:
     question = rules.provider_question(screen, gate, rules.OVERALL)
     answers = yield from investigate(evidence, [question])
     yield from confirm_broken(evidence, unchanged=True)
-    return Outcome(evidence, answers, _method(evidence), unchanged=True)
+    p = answers[0].p_value if answers else p_value(screen.old, screen.new)
+    return Outcome(evidence, answers, _method(evidence), p, unchanged=True)
 
 
 def into_drift(screen: Screen, gate: Gate) -> Asking[Outcome]:
@@ -72,7 +76,7 @@ def into_cases(screen: Screen) -> Asking[Outcome]:
     """Each must-pass case on its own."""
     evidence = Evidence(screen)
     answers = yield from investigate(evidence, rules.must_pass_questions(screen, rules.BASE_TEST))
-    return Outcome(evidence, answers, _method(evidence))
+    return Outcome(evidence, answers, _method(evidence), _overall_p(evidence, answers))
 
 
 def without_asking(screen: Screen, questions: list[Question], *, test: bool) -> Outcome:
@@ -82,7 +86,9 @@ def without_asking(screen: Screen, questions: list[Question], *, test: bool) -> 
     if overall and overall.drop < 0:
         mirrored = replace(screen, old=screen.new, new=screen.old)
         gained = bool(decide_on_screen(mirrored, [overall.question], test=test)[0].level)
-    return Outcome(Evidence(screen), answers, "stored" if test else "plain", gained)
+    evidence = Evidence(screen)
+    method: Method = "stored" if test else "plain"
+    return Outcome(evidence, answers, method, _overall_p(evidence, answers), gained)
 
 
 def _inquire(
@@ -93,10 +99,21 @@ def _inquire(
     gained = False
     if not any(answer.level for answer in answers):
         gained = yield from confirm_gain(evidence, rules.exactly(gate.warn))
+    # Taken now, since the samples that follow go only to cases that look broken.
+    p = _overall_p(evidence, answers)
     # Against the anchor, cases are named only if the drift is real.
     if names_cases or any(answer.level for answer in answers):
         yield from confirm_broken(evidence)
-    return Outcome(evidence, answers, _method(evidence), gained)
+    return Outcome(evidence, answers, _method(evidence), p, gained)
+
+
+def _overall_p(evidence: Evidence, answers: list[Answer]) -> float:
+    if overall := next((a for a in answers if a.question.kind == "overall"), None):
+        return overall.p_value
+    differs = evidence.screen.differs
+    both_ways = differs.any() and evidence.new.samples[differs].all()
+    sides = evidence if both_ways else evidence.screen
+    return p_value(sides.old, sides.new)
 
 
 def _method(evidence: Evidence) -> Method:

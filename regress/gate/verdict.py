@@ -11,7 +11,7 @@ from regress.records.case import Sample
 from regress.records.errors import UsageError
 from regress.records.run import Run
 from regress.records.verdict import Comparison, Drift, Finding, Status, Verdict, quoted
-from regress.records.words import listed, plural, points
+from regress.records.words import listed, plural
 
 _SEVERITY = {"fail": 0, "warn": 1, "note": 2}
 
@@ -116,14 +116,17 @@ def _all_clear(run: Run, comparison: Comparison | None, gained: bool) -> str:
         return f"Nothing to compare with yet: {run.screened} pass ({run.screened.rate or 0:.1%})."
     before, after = comparison.before, comparison.after
     if gained:
-        return f"Improved: the pass rate rose {points(comparison.delta)} ({before} to {after})."
-    if before == after:
-        return f"No regression: {after} pass, as before."
+        return f"Improved: {findings.moved(comparison, comparison.delta)}."
+    counts = f"{after} pass, " + ("as before" if before == after else f"against {before} before")
     why = ""
-    if (after.rate or 0) < (before.rate or 0):
-        why = "; the drop is too small to matter"
-        if comparison.method == "confirmed" and not comparison.broken:
+    if comparison.broken:
+        why = f"; {findings.broke_and_fixed(comparison)}"
+        if 0 < -comparison.delta < run.gate.warn:
+            why += ", which is within the limit"
+    elif (after.rate or 0) < (before.rate or 0):
+        why = "; the gap is within the noise"
+        if comparison.method == "confirmed":
             why = "; asking again showed the gap to be noise"
-        elif comparison.flaky and not comparison.broken:
+        elif comparison.flaky:
             why = "; only flaky cases differ"
-    return f"No regression: {after} pass, against {before} before{why}."
+    return f"No regression: {counts}{why}."

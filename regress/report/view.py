@@ -145,19 +145,21 @@ def differences(before: Sample | None, after: Sample, run: Run | None = None) ->
         *trace, last = (problem.detail or "").splitlines() or [""]
         detail = "\n".join([last, *trace]) if problem.crashed else problem.detail
         return [Difference(what, expected, sides[0].output, after.output, None, detail or None)]
-    judges = {check.name for check in run.checks if check.type == "judge"} if run else set()
+    checks = run.checks if run else []
+    rubrics = {c.name: str(c.settings.get("rubric", "")) for c in checks if c.type == "judge"}
     found = []
     for name, new in after.scores.items():
         old = sides[0].scores.get(name)
         if new.passed != (old.passed if old else True):
             values = [f"{s.value:.2g}" for s in (old, new) if s and s.value is not None]
+            rubric = rubrics.get(name, "")
             found.append(
                 Difference(
                     check=name,
-                    expected=new.expected,
+                    expected=new.expected or (rubric if "{{" not in rubric else "") or None,
                     before=(old and old.actual) or sides[0].output,
                     after=new.actual or after.output,
-                    grades=" → ".join(values) if name in judges else None,
+                    grades=" → ".join(values) if name in rubrics else None,
                     reason=new.reason,
                 )
             )
