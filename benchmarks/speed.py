@@ -1,5 +1,6 @@
 """Whole-process time and memory, beside a bare script and pydantic-evals."""
 
+import compileall
 import json
 import os
 import shutil
@@ -105,6 +106,8 @@ def compare(cases: int, delay: float, concurrency: int, names: Sequence[str], re
 
 
 def main() -> None:
+    # An install compiles the package, as it did the peers; a checkout may not have been.
+    compileall.compile_dir(HERE.parent / "regress", quiet=1)
     if not (PEER_VENV / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", PEER_VENV], check=True)
         subprocess.run(

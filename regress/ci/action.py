@@ -13,7 +13,8 @@ from regress.ci.inputs import Inputs
 from regress.ci.publish import Publisher
 from regress.ci.runner import tell_the_runner
 from regress.ci.workspace import Workspace
-from regress.pipeline.evaluate import World, evaluate
+from regress.pipeline.evaluate import evaluate
+from regress.pipeline.world import World
 from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.run import Overrides
 from regress.records.verdict import Verdict

@@ -1,8 +1,9 @@
 """Shards meet on the data branch, so that a matrix needs no artifacts."""
 
 from regress.ci.history import History
-from regress.pipeline.evaluate import World, screen_shard
+from regress.pipeline.evaluate import screen_shard
 from regress.pipeline.shards import SHARD_FILE, require_all
+from regress.pipeline.world import World
 from regress.records.formats import decode, encode
 from regress.records.run import Shard
 from regress.records.verdict import Verdict

@@ -1,5 +1,7 @@
 """The `regress` command. A subcommand's module is imported only when it runs."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -24,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     env = dict(os.environ)
     console = Console(env)
     try:
-        with _interruptible():
+        with _interruptible(), _seldom_collecting():
             code: int = import_module(f"regress.cli.{arguments.module}").main(
                 arguments, env, console
             )
@@ -58,3 +60,15 @@ def _interruptible() -> Iterator[None]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """The SDK's modules and a run's samples live to the end, and hold few cycles to find."""
+    earlier = gc.get_threshold()
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*earlier)

@@ -9,8 +9,8 @@ from regress.checks.judge import Judge
 from regress.ci.console import Console
 from regress.cli.common import cache_folder, open_suite
 from regress.gate.precision import rate_interval
-from regress.pipeline.evaluate import World, with_session
 from regress.pipeline.sampler import Sampler
+from regress.pipeline.world import World, with_session
 from regress.records.base import as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import CannotEvaluateError, UsageError

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from regress.bundle import bundled
 from regress.ci.console import Console
 from regress.cli.common import show, shown_path
-from regress.pipeline.evaluate import World
 from regress.pipeline.local import Project, run_locally
+from regress.pipeline.world import World
 from regress.records.formats import CHART, REPORT
 from regress.records.run import Origin, Overrides
 from regress.report import chart, markdown, style
@@ -55,7 +55,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     show(
         report,
         console,
-        *["On a pull request this would exit 1 and fail the check."] * (report.verdict.status == "fail"),
+        *["On a pull request this would exit 1 and fail the check."]
+        * (report.verdict.status == "fail"),
         f"Report:  {shown_path(folder / REPORT)}",
         f"Comment: {shown_path(folder / COMMENT)}",
     )

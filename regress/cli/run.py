@@ -6,9 +6,10 @@ from dataclasses import replace
 from regress.ci.console import Console
 from regress.ci.slack import alert
 from regress.cli.common import cache_folder, open_suite, show, shown_path
-from regress.pipeline.evaluate import World, screen_shard
+from regress.pipeline.evaluate import screen_shard
 from regress.pipeline.local import run_locally
 from regress.pipeline.shards import SHARD_FILE, parse_shard, require_all
+from regress.pipeline.world import World
 from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.formats import REPORT, decode, encode
 from regress.records.run import Shard

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from regress.pipeline.evaluate import World, evaluate
+from regress.pipeline.evaluate import evaluate
 from regress.pipeline.past import Past, checkouts
+from regress.pipeline.world import World
 from regress.records.formats import REPORT, run_files
 from regress.records.run import Origin, Overrides, Shard
 from regress.report import html

@@ -18,7 +18,7 @@ def render(report: view.Report, run: Run) -> bytes:
     worst_first = sorted(
         run.cases, key=lambda case: -1 if case.pass_rate is None else case.pass_rate
     )
-    page = _template().render(
+    page = template().render(
         report=report,
         run=run,
         comparison=report.verdict.comparison,
@@ -43,7 +43,7 @@ def _cut(text: str | None) -> str:
 
 
 @cache
-def _template() -> Template:
+def template() -> Template:
     environment = Environment(
         loader=PackageLoader("regress.report", "."),
         autoescape=True,

@@ -4,8 +4,9 @@ import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable
 from hashlib import sha256
-from json import dumps
 from pathlib import Path
+
+from pydantic_core import to_json
 
 from regress.records.case import Sample
 
@@ -21,7 +22,7 @@ class Cache:
 
     async def get_or_ask(self, request: object, ask: Callable[[], Awaitable[Sample]]) -> Sample:
         """Nothing is kept when `ask` raises, so an outage is never replayed."""
-        key = sha256(dumps(request).encode()).digest()
+        key = sha256(to_json(request)).digest()
         async with self._in_flight.setdefault(key, asyncio.Lock()):
             try:
                 if rows := self._execute("SELECT reply FROM replies WHERE key = ?", key):

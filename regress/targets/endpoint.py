@@ -1,12 +1,13 @@
 """Getting a reply from an endpoint: patient with passing trouble, quick to give up on the rest."""
 
 import asyncio
-import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, NamedTuple
+
+from pydantic_core import to_json
 
 from regress.records.errors import (
     CannotEvaluateError,
@@ -224,4 +225,4 @@ class _HungError(Exception):
 def _tokens(body: Any) -> int:
     """An estimate. Providers count the output cap against the limit, used or not."""
     cap = isinstance(body, dict) and (body.get("max_tokens") or body.get("max_completion_tokens"))
-    return len(json.dumps(body)) // CHARACTERS_PER_TOKEN + (cap if isinstance(cap, int) else 0)
+    return len(to_json(body)) // CHARACTERS_PER_TOKEN + (cap if isinstance(cap, int) else 0)

@@ -1,11 +1,10 @@
 """Finding the answer in what a model wrote, and holding it to a schema."""
 
-import json
 import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -54,14 +53,14 @@ def field_at(value: Any, path: str) -> Any:
 
 def schema_problem(schema: dict[str, Any]) -> str | None:
     """Why this is not a usable JSON Schema, if it is not."""
-    return _schema_problem(json.dumps(schema))
+    return _schema_problem(to_json(schema))
 
 
 @lru_cache(maxsize=256)
-def _schema_problem(schema_text: str) -> str | None:
+def _schema_problem(schema_text: bytes) -> str | None:
     from jsonschema import SchemaError
 
-    schema = json.loads(schema_text)
+    schema = from_json(schema_text)
     try:
         _validator(schema_text).check_schema(schema)
     except SchemaError as error:
@@ -73,18 +72,18 @@ def violation(schema: dict[str, Any], value: object) -> str | None:
     from referencing.exceptions import Unresolvable
 
     try:
-        error = next(_validator(json.dumps(schema)).iter_errors(value), None)  # type: ignore[arg-type]
+        error = next(_validator(to_json(schema)).iter_errors(value), None)  # type: ignore[arg-type]
     except Unresolvable as broken:
         return f"the schema's $ref {broken.ref} leads nowhere"
     return f"{error.json_path}: {error.message}" if error else None
 
 
 @lru_cache(maxsize=256)
-def _validator(schema_text: str) -> "Validator":
+def _validator(schema_text: bytes) -> "Validator":
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
-    schema = json.loads(schema_text)
+    schema = from_json(schema_text)
     # An empty registry, so that a $ref can never make it fetch a URL or open a file.
     return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
 

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
+from pydantic_core import to_json
+
 from regress.targets.connection import Connection
 
 CONNECT_SECONDS = 10
@@ -56,7 +58,9 @@ class OpenAIWire:
 
         try:
             # Untyped: building the SDK's models would take longer than all else that we do.
-            response = await self._client.post(path, body=body, cast_to=self._response_type)
+            response = await self._client.post(
+                path, content=to_json(body), cast_to=self._response_type
+            )
         except openai.APIStatusError as error:
             response = error.response
         except openai.APIConnectionError as error:

@@ -1,0 +1,65 @@
+"""The pipeline's ways out, and the session that one command holds open on them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+from typing import TypeVar
+
+from regress.pipeline.progress import Progress
+from regress.records.errors import UsageError
+from regress.report import html
+from regress.suite.suite import Suite
+from regress.targets.endpoint import Limits
+from regress.targets.meter import Meter
+from regress.targets.session import Connect, Session
+from regress.targets.wire import OpenAIWire
+
+T = TypeVar("T")
+# Long enough for the first requests to be on their way.
+PRELOAD_AFTER_SECONDS = 0.03
+
+
+@dataclass(frozen=True)
+class World:
+    env: Mapping[str, str]
+    progress: Progress
+    cache_folder: Path | None = None
+    connect: Connect = OpenAIWire
+
+
+def with_session(suite: Suite, world: World, work: Callable[[Session], Awaitable[T]]) -> T:
+    config = suite.config
+    meter = Meter(config.prices, config.max_calls, config.max_cost_usd)
+    for connection, model in suite.models():
+        connection.key(world.env)
+        if config.max_cost_usd and meter.price(model, connection.address, 1, 1) is None:
+            raise UsageError(f"`max_cost_usd` needs a price for {model!r}. Add it under `prices`.")
+    if config.max_cost_usd and suite.target.kind not in ("model", "recorded"):
+        raise UsageError("`max_cost_usd` cannot see what your own target spends. Use `max_calls`.")
+
+    async def run() -> T:
+        limits = Limits(config.concurrency, config.timeout, config.rate_limit)
+        session = Session(
+            world.env, limits, meter, world.cache_folder, world.progress.say, world.connect
+        )
+        try:
+            for connection, _ in suite.models():
+                session.endpoint(connection)
+            asyncio.get_running_loop().call_later(
+                PRELOAD_AFTER_SECONDS, Thread(target=_preload).start
+            )
+            return await work(session)
+        finally:
+            await session.close()
+
+    return asyncio.run(run())
+
+
+def _preload() -> None:
+    """What the replies will need is loaded while we wait for them."""
+    for module in ("genai_prices.data", "jsonschema", "regress.pipeline.finish"):
+        import_module(module)
+    html.template()
