@@ -158,6 +158,15 @@ def test_a_removed_case_is_guarded_even_where_no_text_is_stored(repo):
     assert (job.outcome, "breaks 1 case that it also removes" in job.summary) == ((0, "warn"), True)
 
 
+def test_a_scheduled_run_fails_on_one_must_pass_case(repo, model):
+    cases = make_cases(60)
+    repo.cases([cases[0] | {"must_pass": True}, *cases[1:]])
+    repo.push().run()
+    model.degraded["model-a"] = [0]
+    job = repo.event("schedule").run()
+    assert (job.outcome, repo.stored(job).verdict.causes) == ((1, "fail"), ["provider"])
+
+
 def test_a_scheduled_run_asks_afresh_and_fails_on_a_provider_change(
     repo, model, slack, tmp_path, monkeypatch
 ):

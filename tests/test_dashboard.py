@@ -500,7 +500,7 @@ def test_the_command_names_the_missing_extra(tmp_path, monkeypatch):
     monkeypatch.setattr("regress.cli.dashboard.find_spec", lambda name: None)
     result = regress("dashboard", cwd=tmp_path)
     assert result.code == 2
-    assert "llm-regression-detector[dashboard]" in result.err
+    assert "pip install streamlit" in result.err
 
 
 @pytest.mark.parametrize("flags", [("--data-branch", "runs"), ("--port", "70000")])

@@ -216,6 +216,17 @@ def test_a_must_pass_case_that_only_stumbled_passes(sixty, model):
     assert (result["verdict"], result["flaky"], result["broken"]) == ("pass", ["c0"], [])
 
 
+def test_a_must_pass_case_that_the_provider_broke_is_noted_and_asked_alone(sixty, model):
+    cases = make_cases(60)
+    sixty.cases([cases[0] | {"must_pass": True}, *cases[1:]])
+    sixty.run()
+    model.degraded["model-a"] = [0]
+    result = sixty.run(prompt="Reworded.")
+    assert (result["verdict"], result["causes"], result["broken"]) == ("pass", ["provider"], [])
+    assert "now always fails 1 must-pass case, `c0`" in texts(result)
+    assert result["calls"] <= 60 + 20
+
+
 def test_a_slice_that_collapses_fails_though_gains_hide_it(sixty):
     sixty.suite(slices=["group"])
     sixty.run(prompt=breaking(*range(1, 32, 4)))

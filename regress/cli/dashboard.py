@@ -16,7 +16,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     if find_spec("streamlit") is None:
         raise UsageError(
             "The dashboard needs Streamlit, which is an extra. Install it with "
-            "`pip install 'llm-regression-detector[dashboard]'`, or with pipx: "
+            "`pip install streamlit`, or with pipx: "
             "`pipx inject llm-regression-detector streamlit`."
         )
     if arguments.data_branch and not arguments.repo:

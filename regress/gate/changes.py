@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regress.gate.evidence import Asking, Evidence
+from regress.gate.evidence import CAP, Asking, Evidence
 from regress.gate.tally import Mask, Tally
 
 # A coin-flip case looks broken this many pairs running about once in a thousand times.
@@ -36,3 +36,20 @@ def confirm_broken(evidence: Evidence, *, unchanged: bool = False) -> Asking[Non
         new = screen.new + (evidence.old if unchanged else evidence.new)
         wanted = np.where(old.rates - new.rates == 1, pairs, 0)
         yield from evidence.top_up(wanted, wanted * (not unchanged))
+
+
+def confirm_lapsed(evidence: Evidence) -> Asking[None]:
+    """Asks the old side on must-pass cases that have stopped passing, until it passes them."""
+    for samples in (1, 2, 4, CAP):
+        wanted = np.where(_lapsing(evidence), samples, 0)
+        yield from evidence.top_up(wanted, np.zeros_like(wanted))
+
+
+def lapsed(evidence: Evidence) -> Mask:
+    """Must-pass cases that the old side always passed, and now always fails."""
+    return _lapsing(evidence) & (evidence.old.samples == CAP)
+
+
+def _lapsing(evidence: Evidence) -> Mask:
+    screen = evidence.screen
+    return screen.must_pass & (screen.losses == 1) & (evidence.old.passes == 0)

@@ -5,8 +5,8 @@ from typing import Literal, SupportsFloat
 
 import numpy as np
 
+from regress.gate.changes import lapsed
 from regress.gate.comparison import Pairing
-from regress.gate.evidence import CAP
 from regress.gate.inquiry import Outcome
 from regress.gate.rules import Level, questions_for_change
 from regress.gate.sequential import Answer, decide_on_screen
@@ -87,37 +87,31 @@ def _worst_check(comparison: Comparison) -> list[Finding]:
 def about_provider(
     run: Run, pairing: Pairing, outcome: Outcome, asked_again: Iterable[Sample]
 ) -> list[Finding]:
-    answer = outcome.answer("provider")
-    if answer is None:
-        return []
-    screen, fresh = pairing.screen, outcome.evidence.old
-    died = (
-        screen.must_pass & (screen.stored.rates == 1) & (fresh.samples == CAP) & (fresh.passes == 0)
-    )
-    if not (answer.level or died.any()):
-        if not (answer.too_close and outcome.evidence.old.samples.all()):
-            return []
-        text = (
-            f"the unchanged prompt scores {points(answer.drop)} lower than it did, which "
-            "may be noise"
-        )
-        return [note(f"{TOO_CLOSE}: {text}.")]
-
-    what = f"scores {points(answer.drop)} lower than it did"
-    if died.any():
-        ids = [pairing.new[index].id for index in np.flatnonzero(died)]
-        what = f"now always fails {plural(len(ids), 'must-pass case')}, {listed(ids)}"
     was, now = _served(s for samples in pairing.old for s in samples), _served(asked_again)
     served = f"served by {was} then and {now} now" if was != now else f"still served as {now}"
+    served = f" ({served})" if now else ""
     subject = "the unchanged prompt" if outcome.unchanged else "the old prompt, asked again,"
-    severe = answer.level is Level.FAIL or died.any()
-    return [
-        Finding(
-            level="fail" if severe and run.origin.event == "schedule" else "warn",
-            cause="provider",
-            text=f"The provider's model changed: {subject} {what}{f' ({served})' if now else ''}.",
+    worst = Level.FAIL if run.origin.event == "schedule" else Level.WARN
+    findings = []
+    if (answer := outcome.answer("provider")) and answer.level:
+        text = (
+            f"The provider's model changed: {subject} scores {points(answer.drop)} lower "
+            f"than it did{served}."
         )
-    ]
+        level = LEVELS[min(answer.level, worst)]
+        findings.append(Finding(level=level, cause="provider", text=text))
+    elif answer and answer.too_close and outcome.evidence.old.samples.all():
+        text = f"{subject} scores {points(answer.drop)} lower than it did, which may be noise"
+        findings.append(note(f"{TOO_CLOSE}: {text}."))
+    if ids := [pairing.new[index].id for index in np.flatnonzero(lapsed(outcome.evidence))]:
+        text = (
+            f"The provider's model may have changed: {subject} now always fails "
+            f"{plural(len(ids), 'must-pass case')}, {listed(ids)}{served}."
+        )
+        # One stored pass may have been luck, so this cannot be held against a change.
+        level = LEVELS[worst if outcome.unchanged else Level.PASS]
+        findings.append(Finding(level=level, cause="provider", text=text))
+    return findings
 
 
 def _served(samples: Iterable[Sample]) -> str:

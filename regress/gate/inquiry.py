@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from regress.gate import rules
-from regress.gate.changes import PAIRS_TO_CONFIRM, Changes, classify, confirm_broken
+from regress.gate.changes import PAIRS_TO_CONFIRM, Changes, classify, confirm_broken, confirm_lapsed
 from regress.gate.evidence import Asking, Evidence, Screen
 from regress.gate.exact import p_value
 from regress.gate.rules import Level, Question
@@ -54,7 +54,10 @@ def into_change(screen: Screen, gate: Gate, *, watch_provider: bool) -> Asking[O
     questions = rules.questions_for_change(screen, gate)
     if watch_provider:
         questions.append(rules.provider_question(screen, gate, rules.PROVIDER))
-    return (yield from _inquire(screen, questions, gate, names_cases=True))
+    outcome = yield from _inquire(screen, questions, gate, names_cases=True)
+    if watch_provider:
+        yield from confirm_lapsed(outcome.evidence)
+    return outcome
 
 
 def into_provider(screen: Screen, gate: Gate) -> Asking[Outcome]:
@@ -63,6 +66,7 @@ def into_provider(screen: Screen, gate: Gate) -> Asking[Outcome]:
     question = rules.provider_question(screen, gate, rules.OVERALL)
     answers = yield from investigate(evidence, [question])
     yield from confirm_broken(evidence, unchanged=True)
+    yield from confirm_lapsed(evidence)
     p = answers[0].p_value if answers else p_value(screen.old, screen.new)
     return Outcome(evidence, answers, _method(evidence), p, unchanged=True)
 

@@ -98,8 +98,6 @@ def _worth_confirming(screen: Screen, question: Question) -> bool:
     lost = losses[~flaky].clip(min=0).sum() + max(losses[flaky].sum(), 0)
     at_most = losses.sum() + CLEAR_TO_PASS * sqrt((losses**2).sum())
     enough = float(question.warn_at * len(losses)) - 1e-9
-    if question.kind == "provider" and (screen.must_pass & (screen.losses >= 0.5)).any():
-        return True
     return bool(lost > 0 and min(lost, at_most) >= enough)
 
 
@@ -125,7 +123,7 @@ def _cases_died(evidence: Evidence, question: Question) -> bool:
     change = np.where(fresh.samples > 0, stored.rates - fresh.rates, 0)
     died, revived = int((change == 1).sum()), int((change == -1).sum())
     enough = max(float(question.warn_at * len(stored)), SUSPECT_DEAD_CASES * sqrt(died + revived))
-    return died - revived >= enough or bool((evidence.screen.must_pass & (change == 1)).any())
+    return died - revived >= enough
 
 
 def _draw(
