@@ -27,6 +27,13 @@ def mode_of(request):
     return request.body.get("response_format", {}).get("type", "instructions")
 
 
+@pytest.mark.parametrize(("ending", "query"), [("/", {}), ("?api-version=2", {"api-version": "2"})])
+def test_a_base_url_may_end_in_a_slash_or_a_query(project, model, ending, query):
+    project.suite(base_url=model.base_url + ending)
+    assert project.run()["pass_rate"] == 1
+    assert (model.requests[0].path, model.requests[0].query) == ("/v1/chat/completions", query)
+
+
 @pytest.mark.parametrize(
     ("refused", "mode"),
     [({"json_schema"}, "json_object"), ({"json_schema", "json_object"}, "instructions")],

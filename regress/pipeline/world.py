@@ -40,7 +40,10 @@ def with_session(suite: Suite, world: World, work: Callable[[Session], Awaitable
     if config.max_cost_usd and suite.target.kind not in ("model", "recorded"):
         raise UsageError("`max_cost_usd` cannot see what your own target spends. Use `max_calls`.")
 
-    async def run() -> T:
+    # Kept out of the task's result, which asyncio formats whole when it resets its SIGINT handler.
+    results: list[T] = []
+
+    async def run() -> None:
         limits = Limits(config.concurrency, config.timeout, config.rate_limit)
         session = Session(
             world.env, limits, meter, world.cache_folder, world.progress.say, world.connect
@@ -51,11 +54,12 @@ def with_session(suite: Suite, world: World, work: Callable[[Session], Awaitable
             asyncio.get_running_loop().call_later(
                 PRELOAD_AFTER_SECONDS, Thread(target=_preload).start
             )
-            return await work(session)
+            results.append(await work(session))
         finally:
             await session.close()
 
-    return asyncio.run(run())
+    asyncio.run(run())
+    return results[0]
 
 
 def _preload() -> None:

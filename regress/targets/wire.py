@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
+from urllib.parse import urlsplit
 
 from pydantic_core import to_json
 
@@ -31,7 +32,7 @@ class OpenAIWire:
         import httpx2
         import openai
 
-        self._response_type = httpx2.Response
+        self._base, self._response_type = urlsplit(connection.base_url), httpx2.Response
         # The SDK insists on a key, and local servers ignore it.
         key = key or "none"
         headers: dict[str, Any] = {}
@@ -56,10 +57,12 @@ class OpenAIWire:
     async def post(self, path: str, body: Any) -> Reply:
         import openai
 
+        # The SDK is slow to join a URL, and would put the path after a query such as api-version.
+        url = self._base._replace(path=self._base.path.rstrip("/") + path).geturl()
         try:
             # Untyped: building the SDK's models would take longer than all else that we do.
             response = await self._client.post(
-                path, content=to_json(body), cast_to=self._response_type
+                url, content=to_json(body), cast_to=self._response_type
             )
         except openai.APIStatusError as error:
             response = error.response
