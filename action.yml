@@ -7,6 +7,8 @@ inputs:
   config:
     description: The suite file, relative to the repository.
     default: regress.yaml
+  name:
+    description: A name in place of the suite's. Jobs that run one suite on different models need one each.
   prompt:
     description: A prompt file to use in place of the suite's, relative to the repository.
   model:

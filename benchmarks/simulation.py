@@ -63,5 +63,4 @@ def gate_once(
 
 
 def level_on_a_pr(outcome: Outcome) -> Level:
-    own = (outcome.level(kind) for kind in ("overall", "slice", "must_pass"))
-    return max(*own, min(outcome.level("provider"), Level.WARN))
+    return max(outcome.worst, min(outcome.level("provider"), Level.WARN))

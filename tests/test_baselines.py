@@ -217,6 +217,7 @@ def test_the_label_covers_no_later_worse_change_until_it_is_added_again(repo, gi
     )
     repo.pull_request(DAMAGE).run()
     assert repo.pull_request(f"Reworded. {DAMAGE}").run().outcome == (0, "warn")
+    assert repo.pull_request(breaking(7, 8, 9)).run().outcome == (1, "fail")
     worse = repo.pull_request(breaking(*range(9)))
     assert worse.run().outcome == (1, "fail")
     github.label(1, LABEL)

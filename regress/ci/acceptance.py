@@ -17,7 +17,8 @@ def with_acceptance(history: History) -> Past:
     if history.inputs.accept:
         return replace(past, accept=True)
     if event.name != "pull_request":
-        carried = event.name != "schedule" and was_accepted(past.line, target.fingerprint, tree)
+        is_landing = event.name in ("push", "merge_group")
+        carried = is_landing and was_accepted(past.line, target.fingerprint, tree)
         return replace(past, accept=carried)
 
     pull_request = PullRequest(event, history.inputs.github_token)
@@ -34,4 +35,7 @@ def with_acceptance(history: History) -> Past:
         renewed = pull_request.labelled_at(LABEL)
         if renewed and renewed >= accepted[-1].created_at.replace(microsecond=0):
             return replace(past, accept=True)
-    return replace(past, accept=True, accepted_rate=accepted[-1].screened.rate)
+    earlier = history.store.load_if_readable(accepted[-1].run_id)
+    return replace(
+        past, accept=bool(earlier), accepted_before=earlier.verdict.comparison if earlier else None
+    )

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,7 +47,7 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
         workspace.hand_over(world.cache_folder)
     except Exception as fault:
         error = console.as_our_error(fault)
-        name = suite_name(workspace.files, workspace.suite_path)
+        name = suite_name(workspace.files, workspace.suite_path, inputs.name)
         # A mistake in a pull request's files is its author's to see, not the whole team's.
         is_news = not (isinstance(error, UsageError) and event.is_proposal)
         publisher.announce(error_report(name, console.secrets.hide(str(error))), is_news=is_news)
@@ -68,7 +69,8 @@ def _load(inputs: Inputs, workspace: Workspace) -> Suite:
         judge_model=inputs.judge_model,
         base_url=inputs.openai_base_url,
     )
-    return load_suite(workspace.files, workspace.suite_path, overrides)
+    suite = load_suite(workspace.files, workspace.suite_path, overrides)
+    return replace(suite, name=suite_name(workspace.files, workspace.suite_path, inputs.name))
 
 
 def _open_history(

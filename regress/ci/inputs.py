@@ -18,6 +18,7 @@ def _shard(text: str) -> tuple[int, int] | str:
 
 class Inputs(Settings):
     config: str = "regress.yaml"
+    name: str | None = Field(default=None, max_length=100)
     prompt: str | None = None
     model: str | None = None
     judge_model: str | None = None

@@ -12,7 +12,7 @@ from regress.ci.slack import alert
 from regress.ci.workspace import Workspace
 from regress.records.formats import CHART, REPORT, run_files
 from regress.records.run import Run
-from regress.records.verdict import Finding, quoted
+from regress.records.verdict import note, quoted
 from regress.report import html, junit, markdown
 from regress.report.view import Report, dashboard_link
 from regress.store.branch import BranchStore, Files
@@ -110,6 +110,6 @@ class Publisher:
 
     def _warned(self, report: Report, what: str, why: str) -> Report:
         self.console.annotate("warning", f"{what}. {why}")
-        note = Finding(level="note", text=f"{what}: {quoted(self.console.secrets.hide(why), 400)}")
-        findings = [*report.verdict.findings, note]
+        text = f"{what}: {quoted(self.console.secrets.hide(why), 400)}"
+        findings = [*report.verdict.findings, note(text)]
         return replace(report, verdict=report.verdict.model_copy(update={"findings": findings}))

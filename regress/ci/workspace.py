@@ -51,9 +51,13 @@ class Workspace:
     def tree(self) -> str | None:
         return next((field[1] for field in self._head if field[0] == "tree"), None)
 
+    @cached_property
+    def tracked(self) -> dict[str, str]:
+        """Each file's object name, by path."""
+        return self._git.tree("HEAD") if self.tree else {}
+
     def changed_since(self, earlier: Mapping[str, str]) -> list[str]:
-        now = self._git.tree("HEAD") if self.tree else {}
-        return [path for path, content in now.items() if earlier.get(path) != content]
+        return [path for path, content in self.tracked.items() if earlier.get(path) != content]
 
     def unused_prompts(self, changed: list[str], in_use: str | None) -> list[str]:
         """Changed files that look like prompts, and that no suite or workflow names."""

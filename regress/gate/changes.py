@@ -47,9 +47,11 @@ def confirm_lapsed(evidence: Evidence) -> Asking[None]:
 
 def lapsed(evidence: Evidence) -> Mask:
     """Must-pass cases that the old side always passed, and now always fails."""
-    return _lapsing(evidence) & (evidence.old.samples == CAP)
+    exhausted: Mask = evidence.old.samples == CAP
+    return _lapsing(evidence) & exhausted
 
 
 def _lapsing(evidence: Evidence) -> Mask:
     screen = evidence.screen
-    return screen.must_pass & (screen.losses == 1) & (evidence.old.passes == 0)
+    still_failing: Mask = (screen.losses == 1) & (evidence.old.passes == 0)
+    return screen.must_pass & still_failing

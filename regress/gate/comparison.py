@@ -127,7 +127,7 @@ def _case_changes(
     pairing: Pairing, outcome: Outcome, fresh: Sequence[Confirmation]
 ) -> tuple[list[CaseChange], list[CaseChange], list[CaseChange]]:
     changes, (old, new) = outcome.changes(), outcome.pooled()
-    asked_again = {again.case_id: again for again in fresh if again.against == "baseline"}
+    asked_again = {again.case_id: again for again in fresh}
 
     def describe(index: int) -> CaseChange:
         case = pairing.new[index]

@@ -88,8 +88,10 @@ class Evidence:
     def first_old(self, samples: int) -> Tally:
         return _tally(self._old[:, :samples])
 
-    def best(self) -> tuple[Tally, Tally]:
+    def best(self, *, unchanged: bool = False) -> tuple[Tally, Tally]:
         """Fresh samples where a case has them, else those of the screen."""
+        if unchanged:
+            return self.screen.stored, self.old.where(self.old.samples > 0, self.screen.new)
         fresh = paired(self.old, self.new)
         return self.old.where(fresh, self.screen.old), self.new.where(fresh, self.screen.new)
 

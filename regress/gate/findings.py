@@ -8,23 +8,18 @@ import numpy as np
 from regress.gate.changes import lapsed
 from regress.gate.comparison import Pairing
 from regress.gate.inquiry import Outcome
-from regress.gate.rules import Level, questions_for_change
-from regress.gate.sequential import Answer, decide_on_screen
+from regress.gate.rules import Level
+from regress.gate.sequential import Answer
 from regress.records.case import Sample
 from regress.records.run import Run
-from regress.records.verdict import Cause, Comparison, Finding, quoted
+from regress.records.verdict import Cause, Comparison, Finding, note, quoted
 from regress.records.words import listed, plural, points
 
-TOO_CLOSE = "Too close to call"
 LEVELS: dict[Level, Literal["note", "warn", "fail"]] = {
     Level.PASS: "note",
     Level.WARN: "warn",
     Level.FAIL: "fail",
 }
-
-
-def note(text: str) -> Finding:
-    return Finding(level="note", text=text)
 
 
 def about_change(pairing: Pairing, outcome: Outcome, comparison: Comparison) -> list[Finding]:
@@ -34,7 +29,7 @@ def about_change(pairing: Pairing, outcome: Outcome, comparison: Comparison) -> 
         findings.append(Finding(level=LEVELS[overall.level], cause="change", text=text))
     elif overall and overall.too_close:
         findings.append(
-            note(f"{TOO_CLOSE}: a drop of {points(overall.drop)} could not be told from noise.")
+            _too_close(f"a drop of {points(overall.drop)} could not be told from noise")
         )
 
     failed = [answer for answer in outcome.answers if answer.level is Level.FAIL]
@@ -58,12 +53,20 @@ def broke_and_fixed(comparison: Comparison) -> str:
     return f"{plural(broken, 'case')} broke{also}"
 
 
+def in_words(comparison: Comparison) -> list[str]:
+    """The counts before and after, with their rates if the totals differ."""
+    sides = comparison.before, comparison.after
+    alike = sides[0].total == sides[1].total
+    return [str(side) if alike else f"{side} ({side.rate or 0:.1%})" for side in sides]
+
+
 def moved(comparison: Comparison, by: SupportsFloat) -> str:
     """The screen's counts, and then the gate's own estimate, which need not be their difference."""
     verb, noun = ("fell", "drop") if float(by) < 0 else ("rose", "gain")
-    counts, size = f"from {comparison.before} to {comparison.after}", f"a {noun} of {points(by)}"
+    counts, size = "from {} to {}".format(*in_words(comparison)), f"a {noun} of {points(by)}"
     if comparison.method != "confirmed":
-        return f"the pass rate {verb} {counts}, {size}"
+        unproven = ", unconfirmed" if comparison.method == "cut_short" else ""
+        return f"the pass rate {verb} {counts}, {size}{unproven}"
     if ((comparison.after.rate or 0) - (comparison.before.rate or 0)) * float(by) > 0:
         return f"the pass rate {verb} {counts}; asking again confirmed {size}"
     return f"the pass rate went {counts} at first, but asking again showed {size}"
@@ -85,28 +88,27 @@ def _worst_check(comparison: Comparison) -> list[Finding]:
 
 
 def about_provider(
-    run: Run, pairing: Pairing, outcome: Outcome, asked_again: Iterable[Sample]
+    pairing: Pairing, outcome: Outcome, asked_again: Iterable[Sample], worst: Level
 ) -> list[Finding]:
     was, now = _served(s for samples in pairing.old for s in samples), _served(asked_again)
     served = f"served by {was} then and {now} now" if was != now else f"still served as {now}"
     served = f" ({served})" if now else ""
     subject = "the unchanged prompt" if outcome.unchanged else "the old prompt, asked again,"
-    worst = Level.FAIL if run.origin.event == "schedule" else Level.WARN
     findings = []
     if (answer := outcome.answer("provider")) and answer.level:
         text = (
-            f"The provider's model changed: {subject} scores {points(answer.drop)} lower "
+            f"The provider's model changed, and {subject} scores {points(answer.drop)} lower "
             f"than it did{served}."
         )
         level = LEVELS[min(answer.level, worst)]
         findings.append(Finding(level=level, cause="provider", text=text))
     elif answer and answer.too_close and outcome.evidence.old.samples.all():
         text = f"{subject} scores {points(answer.drop)} lower than it did, which may be noise"
-        findings.append(note(f"{TOO_CLOSE}: {text}."))
+        findings.append(_too_close(text))
     if ids := [pairing.new[index].id for index in np.flatnonzero(lapsed(outcome.evidence))]:
         text = (
-            f"The provider's model may have changed: {subject} now always fails "
-            f"{plural(len(ids), 'must-pass case')}, {listed(ids)}{served}."
+            f"{subject.capitalize()} now always fails {plural(len(ids), 'must-pass case')}, "
+            f"{listed(ids)}, which points to the provider's model{served}."
         )
         # One stored pass may have been luck, so this cannot be held against a change.
         level = LEVELS[worst if outcome.unchanged else Level.PASS]
@@ -124,7 +126,9 @@ def about_limits(run: Run, comparison: Comparison | None) -> list[Finding]:
     floor, rate = run.gate.min_pass_rate, run.screened.rate
     if floor is not None and rate is not None and rate < floor:
         text = f"The pass rate, {rate:.1%}, is below the suite's floor of {floor:.1%}."
-        cause: Cause | None = "change" if comparison and comparison.changes else None
+        cause: Cause | None = (
+            "change" if comparison and comparison.changes and comparison.delta < 0 else None
+        )
         findings.append(Finding(level="fail", cause=cause, text=text))
     if comparison and comparison.changes:
         before, after = comparison.usage_before, comparison.usage_after
@@ -139,16 +143,10 @@ def about_limits(run: Run, comparison: Comparison | None) -> list[Finding]:
     return findings
 
 
-def about_cut_short(pairing: Pairing, run: Run, outcome: Outcome, why: str | None) -> list[Finding]:
-    """Running out of budget must not turn a plain drop green, nor an unconfirmed one red."""
-    if why is None:
-        return []
-    found = [note(f"Confirming was cut short, so this is the best verdict so far. {why}")]
-    screen = pairing.screen
-    on_screen = decide_on_screen(screen, questions_for_change(screen, run.gate), test=True)
-    if not any(answer.level for answer in outcome.answers) and any(a.level for a in on_screen):
-        text = "The first samples show a regression, but confirming it was cut short."
-        found.append(
-            Finding(level="warn", cause="provider" if outcome.unchanged else "change", text=text)
-        )
-    return found
+def about_cut_short(why: str | None) -> list[Finding]:
+    text = f"Confirming was cut short, so this is the best verdict so far. {why}"
+    return [note(text)] if why else []
+
+
+def _too_close(text: str) -> Finding:
+    return Finding(level="note", text=f"Too close to call: {text}.", is_headline=True)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from regress.records.base import as_text
 from regress.records.case import CaseResult
-from regress.records.gate import Gate
 from regress.records.run import Run
-from regress.records.verdict import Finding, quoted
+from regress.records.verdict import Finding, note
 from regress.records.words import listed, plural
 
 # Shorter inputs, such as "refund", turn up in a prompt by chance.
@@ -62,7 +62,7 @@ class Edits:
             if names
         ]
         text = f"The test changed: {'; '.join(parts)}."
-        return [Finding(level="note", cause="test", text=text)] if parts else []
+        return [note(text, "test")] if parts else []
 
 
 def is_same_case(old: CaseResult, new: CaseResult, base: Run, run: Run) -> bool:
@@ -72,32 +72,15 @@ def is_same_case(old: CaseResult, new: CaseResult, base: Run, run: Run) -> bool:
     return base.columns != run.columns and old.fingerprint == new.fingerprint_of(base.columns)
 
 
-def strictest(base: Gate, proposed: Gate) -> tuple[Gate, list[Finding]]:
-    """The base's limits stand wherever the change would loosen them."""
-    kept: dict[str, float] = {}
-    loosened = []
-    for key in Gate.model_fields.keys() - {"confirm"}:
-        old, new = getattr(base, key), getattr(proposed, key)
-        if old is not None and (
-            new is None or (new < old if key == "min_pass_rate" else new > old)
-        ):
-            kept[key] = old
-            loosened.append(
-                f"{quoted(f'gate.{key}')} from {old:g} to {'none' if new is None else f'{new:g}'}"
-            )
-    text = f"This change loosens {', '.join(sorted(loosened))}; the base's limits were applied."
-    findings = [Finding(level="warn", cause="test", text=text)] if loosened else []
-    return proposed.model_copy(update=kept), findings
-
-
-def unmarked(base: Run, run: Run) -> tuple[set[str], list[Finding]]:
-    """The cases that the base marks must-pass and the change does not."""
-    unmarked_now = {case.id for case in run.cases if not case.must_pass}
-    ids = [case.id for case in base.cases if case.must_pass and case.id in unmarked_now]
-    text = (
-        f"This change takes {quoted('must_pass')} off {listed(ids)}; the base's marks were applied."
-    )
-    return set(ids), [Finding(level="warn", cause="test", text=text)] if ids else []
+def renamed_fields(base: Run, run: Run) -> dict[str, str]:
+    """Each name to its other, where a check is the same but for the field that it reads."""
+    renamed: dict[str, str] = {}
+    for old, new in product(base.checks, run.checks):
+        was, now = old.settings.get("field"), new.settings.get("field")
+        alike = old.type == new.type and old.settings | {"field": now} == new.settings
+        if was and now and alike and run.target.lacks(was) and base.target.lacks(now):
+            renamed |= {was: now, now: was}
+    return renamed
 
 
 def about_hidden_breaks(broken: Sequence[CaseResult], edits: Edits) -> list[Finding]:
@@ -129,7 +112,7 @@ def about_unverified(ids: Sequence[str]) -> list[Finding]:
         f"{plural(len(ids), 'passing case')} could not be run to see whether it hides a break: "
         f"{listed(ids)}."
     )
-    return [Finding(level="warn", cause="test", text=text)] if ids else []
+    return [_warning(text)] if ids else []
 
 
 def about_leaks(run: Run, base: Run | None) -> list[Finding]:
@@ -144,11 +127,11 @@ def about_leaks(run: Run, base: Run | None) -> list[Finding]:
         f"The prompt contains the input of {plural(len(leaked), 'golden case')}, so a pass there "
         f"shows little: {listed(leaked)}."
     )
-    return [
-        Finding(level="warn", cause="test", text=text)
-        if is_new
-        else Finding(level="note", text=text)
-    ]
+    return [_warning(text) if is_new else note(text)]
+
+
+def _warning(text: str) -> Finding:
+    return Finding(level="warn", cause="test", text=text)
 
 
 def _leaked(run: Run) -> list[str]:

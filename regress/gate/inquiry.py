@@ -1,4 +1,4 @@
-"""The gate's three inquiries: into a change, into slow drift, and into an edited test."""
+"""The gate's inquiries: into a change, the provider, slow drift, and an edited test."""
 
 from dataclasses import dataclass, replace
 
@@ -31,12 +31,14 @@ class Outcome:
         levels = (answer.level for answer in self.answers if answer.question.kind == kind)
         return max(levels, default=Level.PASS)
 
+    @property
+    def worst(self) -> Level:
+        """Leaves out the provider, which is not the change's doing."""
+        return max(map(self.level, ("overall", "slice", "must_pass")))
+
     def best(self) -> tuple[Tally, Tally]:
         """The samples that the estimate of the change rests on."""
-        screen, fresh = self.evidence.screen, self.evidence.old
-        if self.unchanged:
-            return screen.stored, fresh.where(fresh.samples > 0, screen.new)
-        return self.evidence.best()
+        return self.evidence.best(unchanged=self.unchanged)
 
     def pooled(self) -> tuple[Tally, Tally]:
         """Every sample of each side."""
@@ -60,6 +62,11 @@ def into_change(screen: Screen, gate: Gate, *, watch_provider: bool) -> Asking[O
     return outcome
 
 
+def into_shared_test(screen: Screen, gate: Gate) -> Asking[Outcome]:
+    questions = rules.questions_for_shared_test(screen, gate)
+    return (yield from _inquire(screen, questions, gate, names_cases=False))
+
+
 def into_provider(screen: Screen, gate: Gate) -> Asking[Outcome]:
     """The target is unchanged, so only the provider can have moved."""
     evidence = Evidence(screen)
@@ -67,7 +74,7 @@ def into_provider(screen: Screen, gate: Gate) -> Asking[Outcome]:
     answers = yield from investigate(evidence, [question])
     yield from confirm_broken(evidence, unchanged=True)
     yield from confirm_lapsed(evidence)
-    p = answers[0].p_value if answers else p_value(screen.old, screen.new)
+    p = answers[0].p_value if answers else p_value(screen.stored, screen.new)
     return Outcome(evidence, answers, _method(evidence), p, unchanged=True)
 
 
@@ -76,11 +83,13 @@ def into_drift(screen: Screen, gate: Gate) -> Asking[Outcome]:
     return (yield from _inquire(screen, [question], gate, names_cases=False))
 
 
+def into_provider_drift(screen: Screen, gate: Gate) -> Asking[Outcome]:
+    return (yield from _test(screen, [rules.provider_question(screen, gate, rules.DRIFT)]))
+
+
 def into_cases(screen: Screen) -> Asking[Outcome]:
     """Each must-pass case on its own."""
-    evidence = Evidence(screen)
-    answers = yield from investigate(evidence, rules.must_pass_questions(screen, rules.BASE_TEST))
-    return Outcome(evidence, answers, _method(evidence), _overall_p(evidence, answers))
+    return (yield from _test(screen, rules.must_pass_questions(screen, rules.BASE_TEST)))
 
 
 def without_asking(screen: Screen, questions: list[Question], *, test: bool) -> Outcome:
@@ -95,6 +104,12 @@ def without_asking(screen: Screen, questions: list[Question], *, test: bool) -> 
     return Outcome(evidence, answers, method, _overall_p(evidence, answers), gained)
 
 
+def _test(screen: Screen, questions: list[Question]) -> Asking[Outcome]:
+    evidence = Evidence(screen)
+    answers = yield from investigate(evidence, questions)
+    return Outcome(evidence, answers, _method(evidence), _overall_p(evidence, answers))
+
+
 def _inquire(
     screen: Screen, questions: list[Question], gate: Gate, *, names_cases: bool
 ) -> Asking[Outcome]:
@@ -105,7 +120,7 @@ def _inquire(
         gained = yield from confirm_gain(evidence, rules.exactly(gate.warn))
     # Taken now, since the samples that follow go only to cases that look broken.
     p = _overall_p(evidence, answers)
-    # Against the anchor, cases are named only if the drift is real.
+    # A second inquiry names cases only if it found something.
     if names_cases or any(answer.level for answer in answers):
         yield from confirm_broken(evidence)
     return Outcome(evidence, answers, _method(evidence), p, gained)
@@ -121,4 +136,6 @@ def _overall_p(evidence: Evidence, answers: list[Answer]) -> float:
 
 
 def _method(evidence: Evidence) -> Method:
+    if evidence.cut_short:
+        return "cut_short"
     return "confirmed" if evidence.old.samples.any() else "screened"

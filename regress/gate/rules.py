@@ -1,6 +1,6 @@
 """The limits and false-alarm budgets that one comparison is held to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -28,11 +28,14 @@ class Budget(NamedTuple):
 # Together these come to 0.2% for failing and 0.8% for warning.
 OVERALL = Budget(0.001, 0.0065)
 SLICES = Budget(0.0003)
-MUST_PASS = Budget(0.0003)
+MUST_PASS = Budget(0.0002)
 DRIFT = Budget(0.0004)
 # A provider change fails only scheduled runs, where it is the one question and has OVERALL.
 PROVIDER = Budget(0.0005, 0.0005)
-BASE_TEST = Budget(0.0005)
+# When a change adds to the test: the part that the base has too, and its must-pass cases.
+SHARED_TEST, SHARED_MUST_PASS = Budget(0.00005, 0.0002), Budget(0.00005)
+# When a change edits or removes part of the test: that part, as the base had it.
+BASE_TEST = Budget(0.0003)
 
 # A slice that loses less than this many cases' worth has not collapsed, however small it is.
 MIN_SLICE_LOSS = 3
@@ -84,8 +87,7 @@ def overall_question(screen: Screen, gate: Gate, budget: Budget = OVERALL) -> Qu
 
 
 def provider_question(screen: Screen, gate: Gate, budget: Budget) -> Question:
-    everything = np.arange(len(screen.old))
-    return Question("provider", everything, exactly(gate.warn), exactly(gate.fail), budget)
+    return replace(overall_question(screen, gate, budget), kind="provider")
 
 
 def slice_questions(screen: Screen, gate: Gate) -> list[Question]:
@@ -113,4 +115,11 @@ def questions_for_change(screen: Screen, gate: Gate) -> list[Question]:
         overall_question(screen, gate),
         *slice_questions(screen, gate),
         *must_pass_questions(screen),
+    ]
+
+
+def questions_for_shared_test(screen: Screen, gate: Gate) -> list[Question]:
+    return [
+        overall_question(screen, gate, SHARED_TEST),
+        *must_pass_questions(screen, SHARED_MUST_PASS),
     ]

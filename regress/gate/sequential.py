@@ -1,12 +1,12 @@
 """Screen, confirm, widen, decide.
 
-Only `_decide` can raise an alarm, by an exact test on fresh samples at a share of the budget.
-Everything else chooses what to sample, from the screen alone, or when to stop. So the constants
-here trade calls against sensitivity and cannot raise the false-alarm rate above its bound.
+While calls can be made, only `_decide` raises an alarm, by an exact test on fresh samples at a
+share of the budget. Everything else chooses what to sample, from the screen alone, or when to stop.
+So the constants here trade calls against sensitivity, and cannot break the false-alarm bound.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import sqrt
 
@@ -52,6 +52,10 @@ def investigate(evidence: Evidence, questions: Sequence[Question]) -> Asking[lis
     answers: list[Answer] = []
     for look in LOOKS:
         yield from _draw(evidence, doubts, look.everywhere, look.focus)
+        if evidence.cut_short:
+            # Beside a change, the screen cannot speak for the provider.
+            doubts = [q for q in doubts if q.kind != "provider" or len(questions) == 1]
+            return answers + _best_so_far(evidence, doubts, questions)
         decided = [_decide(evidence, question, look) for question in doubts]
         answers += [answer for answer, settled in decided if settled]
         doubts = [answer.question for answer, settled in decided if not settled]
@@ -88,6 +92,23 @@ def decide_on_screen(screen: Screen, questions: Sequence[Question], *, test: boo
         real = p <= alpha or not test or question.kind == "must_pass"
         answers.append(Answer(question, level if real else Level.PASS, fall, p))
     return answers
+
+
+def _best_so_far(
+    evidence: Evidence, doubts: Sequence[Question], questions: Sequence[Question]
+) -> list[Answer]:
+    """A spent budget must not turn a large drop green, even where it is still unproven."""
+    old, new = evidence.best(unchanged=any(q.kind == "provider" for q in doubts))
+    answers = decide_on_screen(replace(evidence.screen, old=old, new=new), questions, test=True)
+    return [
+        replace(answer, level=Level.WARN)
+        if answer.too_close
+        and answer.drop >= answer.question.fail_at
+        and answer.question.kind != "slice"
+        else answer
+        for answer in answers
+        if any(answer.question is doubt for doubt in doubts)
+    ]
 
 
 def _worth_confirming(screen: Screen, question: Question) -> bool:
@@ -169,7 +190,7 @@ def _decide(evidence: Evidence, question: Question, look: Look) -> tuple[Answer,
     else:
         level = Level.PASS
 
-    if look.everywhere == CAP or evidence.cut_short:
+    if look.everywhere == CAP:
         settled = True
     elif level is Level.FAIL:
         settled = fall - question.fail_at >= CLEAR_TO_FAIL * error

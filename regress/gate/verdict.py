@@ -1,7 +1,7 @@
 """Findings become one status and one sentence."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from regress.gate import findings, rules
 from regress.gate.comparison import Pairing, compare
@@ -9,8 +9,9 @@ from regress.gate.guard import is_same_case
 from regress.gate.inquiry import without_asking
 from regress.records.case import Sample
 from regress.records.errors import UsageError
+from regress.records.gate import Gate
 from regress.records.run import Run
-from regress.records.verdict import Comparison, Drift, Finding, Status, Verdict, quoted
+from regress.records.verdict import Comparison, Drift, Finding, Status, Verdict, note, quoted
 from regress.records.words import listed, plural
 
 _SEVERITY = {"fail": 0, "warn": 1, "note": 2}
@@ -23,27 +24,35 @@ def conclude(
     drift: Drift | None = None,
     *,
     gained: bool = False,
+    accepted: bool = False,
 ) -> Verdict:
-    ranked = sorted(found, key=lambda finding: _SEVERITY[finding.level])
-    alarm = ranked[0] if ranked and ranked[0].level != "note" else None
-    status: Status = "pass" if alarm is None else "warn"
-    if alarm is None:
-        close = [f for f in ranked if f.text.startswith(findings.TOO_CLOSE)]
-        headline = close[0].text if close else _all_clear(run, comparison, gained)
-    elif alarm.level == "warn":
-        headline = _prefixed("Warning", alarm.text)
-    elif run.accepted:
-        headline = _prefixed("Accepted regression", alarm.text)
+    ranked = sorted(found, key=lambda finding: (_SEVERITY[finding.level], not finding.is_headline))
+    lead = next((f for f in ranked if f.level != "note" or f.is_headline), None)
+    status: Status
+    if lead is None or lead.level == "note":
+        status, headline = "pass", lead.text if lead else _all_clear(run, comparison, gained)
+    elif lead.level == "warn":
+        status, headline = "warn", _prefixed("Warning", lead.text)
+    elif accepted:
+        status, headline = "warn", _prefixed("Accepted regression", lead.text)
     else:
-        status, headline = "fail", _prefixed("Regression", alarm.text)
+        status, headline = "fail", _prefixed("Regression" if lead.cause else "Failed", lead.text)
     return Verdict(
         status=status,
         headline=headline,
         causes=list(dict.fromkeys(finding.cause for finding in ranked if finding.cause)),
-        findings=ranked,
+        findings=[f.model_copy(update={"is_headline": f is lead}) for f in ranked],
         comparison=comparison,
         drift=drift,
     )
+
+
+def is_covered_by(accepted: Comparison | None, now: Comparison, gate: Gate) -> bool:
+    """Whether accepting an earlier version of a change accepts this one too."""
+    if accepted is None:
+        return True
+    known = {case.id for case in (*accepted.broken, *accepted.flaky)}
+    return all(case.id in known for case in now.broken) and accepted.delta - now.delta <= gate.warn
 
 
 def unscored_verdict(run: Run, old: dict[str, list[Sample]] | None = None) -> Verdict | None:
@@ -55,14 +64,12 @@ def unscored_verdict(run: Run, old: dict[str, list[Sample]] | None = None) -> Ve
     vital = [case.id for case in run.cases if case.must_pass and case.id in lacking]
     if len(lacking) <= rules.MAX_UNSCORED * len(run.cases) and not vital:
         return None
-    reasons = Counter(sample.error for samples in lacking.values() for sample in samples[:1])
-    reason = reasons.most_common(1)[0][0] if reasons else None
     which = (
         f"must-pass {listed(vital)}"
         if vital
         else f"{len(lacking):,} of {plural(len(run.cases), 'case')}"
     )
-    because = f" ({quoted(reason)})" if reason else ""
+    because = _commonest_error(lacking.values())
     return Verdict(
         status="error", headline=f"Could not evaluate: {which} could not be scored{because}."
     )
@@ -70,10 +77,9 @@ def unscored_verdict(run: Run, old: dict[str, list[Sample]] | None = None) -> Ve
 
 def about_errors(run: Run) -> list[Finding]:
     ids = [case.id for case in run.unscored]
-    text = (
-        f"{plural(len(ids), 'case')} could not be scored, and count on neither side: {listed(ids)}."
-    )
-    return [findings.note(text)] if ids else []
+    because = _commonest_error(case.samples for case in run.unscored)
+    text = f"Neither side counts {plural(len(ids), 'case')} that could not be scored{because}"
+    return [note(f"{text}: {listed(ids)}.")] if ids else []
 
 
 def compare_stored(baseline: Run, run: Run) -> Verdict:
@@ -96,15 +102,16 @@ def compare_stored(baseline: Run, run: Run) -> Verdict:
     found = findings.about_change(pairing, outcome, comparison)
     if left_out := len({case.id for case in baseline.cases} | current.keys()) - len(pairing.new):
         found.append(
-            findings.note(
-                f"Left out, as not scored alike on both sides: {plural(left_out, 'case')}."
-            )
+            note(f"Left out, as not scored alike on both sides: {plural(left_out, 'case')}.")
         )
     if len({baseline.fingerprints.checks, run.fingerprints.checks} - {""}) > 1:
-        found.append(findings.note("The two runs were scored by different checks."))
-    return conclude(
-        run.model_copy(update={"accepted": False}), found, comparison, gained=outcome.gained
-    )
+        found.append(note("The two runs were scored by different checks."))
+    return conclude(run, found, comparison, gained=outcome.gained)
+
+
+def _commonest_error(samples_by_case: Iterable[Sequence[Sample]]) -> str:
+    reasons = Counter(s.error for samples in samples_by_case for s in samples[:1] if s.error)
+    return f" ({quoted(reasons.most_common(1)[0][0])})" if reasons else ""
 
 
 def _prefixed(prefix: str, sentence: str) -> str:
@@ -117,7 +124,8 @@ def _all_clear(run: Run, comparison: Comparison | None, gained: bool) -> str:
     before, after = comparison.before, comparison.after
     if gained:
         return f"Improved: {findings.moved(comparison, comparison.delta)}."
-    counts = f"{after} pass, " + ("as before" if before == after else f"against {before} before")
+    then, now = findings.in_words(comparison)
+    counts = f"{now} pass, " + ("as before" if before == after else f"against {then} before")
     why = ""
     if comparison.broken:
         why = f"; {findings.broke_and_fixed(comparison)}"
@@ -126,7 +134,7 @@ def _all_clear(run: Run, comparison: Comparison | None, gained: bool) -> str:
     elif (after.rate or 0) < (before.rate or 0):
         why = "; the gap is within the noise"
         if comparison.method == "confirmed":
-            why = "; asking again showed the gap to be noise"
+            why = "; asking again found no real gap"
         elif comparison.flaky:
             why = "; only flaky cases differ"
     return f"No regression: {counts}{why}."

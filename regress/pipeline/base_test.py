@@ -56,7 +56,7 @@ async def find_hidden_breaks(
 async def _broken(
     base: Run, run: Run, cases: list[CaseResult], old: Side, new: Side, sampler: Sampler
 ) -> list[CaseResult]:
-    # Each side is brought onto the base's test, as the base is brought onto today's elsewhere.
+    # `align` brings one side onto another's test. Here the test is the base's, for both sides.
     test = base.model_copy(update={"cases": [c.model_copy(update={"samples": []}) for c in cases]})
     changed = await align(
         run, test.model_copy(update={"target": base.target}), new, sampler, "change"

@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from regress.gate.comparison import Pairing
 from regress.gate.evidence import MISSING, Asking, Draw, Drawn
+from regress.gate.inquiry import Outcome
 from regress.pipeline.sampler import Sampler, blame_crashes
 from regress.pipeline.sides import Side
 from regress.records.case import Case, Sample
 from regress.records.errors import BudgetSpentError, CannotEvaluateError
-from regress.records.run import Confirmation
+from regress.records.run import Confirmation, Run
 from regress.records.words import plural
 
 T = TypeVar("T")
@@ -82,3 +84,12 @@ class Confirmer:
             errors = [sample.error for sample in drawn if sample.error and not sample.crashed]
             if len(errors) > MAX_ERRORED_SHARE * len(drawn):
                 raise CannotEvaluateError(f"Most confirming samples failed: {errors[0]}.")
+
+
+class Inquiry(NamedTuple):
+    """One pairing, and what asking about it came to."""
+
+    run: Run
+    pairing: Pairing
+    confirmer: Confirmer
+    outcome: Outcome

@@ -1,35 +1,29 @@
 """A screened run gets its verdict, its id and its place in the line of baselines."""
 
-from regress.gate.findings import note
 from regress.pipeline.judgement import Judgement
 from regress.pipeline.past import Past
 from regress.pipeline.sampler import Sampler
 from regress.pipeline.sides import side_of
 from regress.records.case import Sample
 from regress.records.run import Run
-from regress.records.verdict import Finding, Verdict, quoted
+from regress.records.verdict import Finding, Verdict, note, quoted
 from regress.store.names import new_run_id
 from regress.targets.chat import MODES
 
 
 async def finish(run: Run, past: Past, sampler: Sampler, *, may_be_baseline: bool) -> Run | None:
     """Returns the base commit's own run, if that had to be evaluated too."""
-    suite = sampler.suite
-    notes = [*_settle_acceptance(run, past), *_record_output_mode(run, sampler)]
-    judgement = Judgement(run, past, side_of(suite, sampler.session), sampler, notes)
+    notes = _record_output_mode(run, sampler)
+    judgement = Judgement(run, past, side_of(sampler.suite, sampler.session), sampler, notes)
     run.verdict = await judgement.verdict()
     usable = run.verdict.status != "error"
-    run.accepted &= usable
+    run.accepted = judgement.accepted and usable
     run.may_be_baseline = may_be_baseline and usable
     run.run_id = new_run_id(run.created_at, run.origin, accepted=run.accepted)
     run.anchor_run_id = past.line.nearest.anchor_run_id if past.line.nearest else None
     moves = run.accepted or judgement.moves_anchor or not run.anchor_run_id
     if run.may_be_baseline and moves and run.verdict.status != "fail":
         run.anchor_run_id = run.run_id
-    # The base's limits and marks ruled this verdict. Once it lands, the change's own rule the next.
-    run.gate = suite.config.gate
-    for result, case in zip(run.cases, suite.cases, strict=True):
-        result.must_pass = case.must_pass
 
     comparison = run.verdict.comparison
     if past.baseline is None or past.baseline.run_id or comparison is None:
@@ -39,19 +33,9 @@ async def finish(run: Run, past: Past, sampler: Sampler, *, may_be_baseline: boo
     return base
 
 
-def _settle_acceptance(run: Run, past: Past) -> list[Finding]:
-    worse = past.accepted_rate is not None and (run.screened.rate or 0) < past.accepted_rate
-    run.accepted = past.accept and not worse
-    text = (
-        "The label accepted an earlier, better version. Remove it and add it again "
-        "to accept this one."
-    )
-    return [note(text)] if past.accept and worse else []
-
-
 def _record_output_mode(run: Run, sampler: Sampler) -> list[Finding]:
     chat = sampler.session.chats.get((sampler.suite.connection, run.target.model or ""))
-    if chat is None or not run.target.output_schema:
+    if chat is None or not chat.has_answered or not run.target.output_schema:
         return []
     run.output_mode = chat.mode
     text = f"The endpoint refused a strict schema, so JSON was asked for by {quoted(chat.mode)}."

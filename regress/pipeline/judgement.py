@@ -1,28 +1,31 @@
 """From a screened run to its verdict."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from regress.gate import drift, findings, guard, inquiry, rules
 from regress.gate.comparison import Pairing, compare
+from regress.gate.held import under_the_bases_rules
 from regress.gate.inquiry import Outcome
+from regress.gate.rules import Level
 from regress.gate.tally import drop
-from regress.gate.verdict import about_errors, conclude, unscored_verdict
+from regress.gate.verdict import about_errors, conclude, is_covered_by, unscored_verdict
 from regress.pipeline.align import align
+from regress.pipeline.anchor import Standing, against_its_earliest_run, against_the_anchor
 from regress.pipeline.base_test import find_hidden_breaks
-from regress.pipeline.confirm import Confirmer
+from regress.pipeline.confirm import Confirmer, Inquiry
 from regress.pipeline.past import Past
 from regress.pipeline.sampler import Sampler
+from regress.pipeline.shared_test import on_the_shared_test
 from regress.pipeline.sides import CannotAskError, Side, old_side
 from regress.records.case import Sample
-from regress.records.errors import BudgetSpentError
 from regress.records.run import Run
-from regress.records.verdict import Drift, Finding, Verdict
+from regress.records.verdict import Comparison, Drift, Finding, Verdict, note
 from regress.records.words import plural
 
 
 @dataclass
 class Judgement:
-    """Fills in the run's confirmations, and the limits and marks that it takes from the base."""
+    """Adds its fresh samples to the run's confirmations."""
 
     run: Run
     past: Past
@@ -31,19 +34,21 @@ class Judgement:
     found: list[Finding] = field(default_factory=list)
     # The baseline's samples on today's test.
     before: dict[str, list[Sample]] = field(default_factory=dict)
+    accepted: bool = False
     moves_anchor: bool = False
 
     async def verdict(self) -> Verdict:
-        run, base = self.run, self.past.baseline
-        self.found += [*self.past.notes, *guard.about_leaks(run, base)]
+        base, self.accepted = self.past.baseline, self.past.accept
+        self.found += [*self.past.notes, *guard.about_leaks(self.run, base)]
         if base is None:
-            return unscored_verdict(run) or self._alone()
-        self._keep_the_bases_rules(base)
-        if not any(
-            sample.scored or sample.crashed for case in run.cases for sample in case.samples
-        ):
-            return unscored_verdict(run) or self._alone()
-        old = self._side_of(base)
+            return unscored_verdict(self.run) or self._conclude()
+        self.run, loosened = under_the_bases_rules(base, self.run)
+        self.sampler = replace(self.sampler, renamed=guard.renamed_fields(base, self.run))
+        self.found += loosened
+        run, suite, session = self.run, self.sampler.suite, self.sampler.session
+        if not any(s.scored or s.crashed for case in run.cases for s in case.samples):
+            return unscored_verdict(run) or self._conclude()
+        old = old_side(base, suite, session, self.past.checkout)
         self.before = await align(base, run, old, self.sampler, "base")
         if error := unscored_verdict(run, self.before):
             return error
@@ -53,49 +58,13 @@ class Judgement:
         pairing = Pairing.of(run.cases, self.before, twins)
         self.found += edits.findings()
         if left_out := len(run.cases) - len(self.before):
-            self.found.append(
-                findings.note(
-                    f"The base could not be asked on {plural(left_out, 'case')}, left out "
-                    "of the comparison."
-                )
-            )
+            text = f"The base could not be asked on {plural(left_out, 'case')}"
+            self.found.append(note(f"{text}, left out of the comparison."))
         if not pairing.new:
-            return self._alone()
-
+            return self._conclude()
         confirmer = Confirmer(self.sampler, "baseline", pairing.new, old, self.new)
         outcome = await self._inquire(base, pairing, confirmer)
-        if not base.target.same_as(run.target) and base.fingerprints.checks:
-            self.found += await find_hidden_breaks(base, run, edits, old, self.new, self.sampler)
-        standing = await self._against_the_anchor(base, pairing, outcome, confirmer)
-
-        run.confirmations[:0] = confirmer.confirmations
-        comparison = compare(base, run, pairing, outcome, confirmer.confirmations)
-        asked_again = (sample for fresh in confirmer.confirmations for sample in fresh.before)
-        found = [
-            *findings.about_change(pairing, outcome, comparison),
-            *(findings.about_cut_short(pairing, run, outcome, confirmer.cut_short)),
-            *findings.about_provider(run, pairing, outcome, asked_again),
-            *findings.about_limits(run, comparison),
-            *self.found,
-            *about_errors(run),
-        ]
-        return conclude(run, found, comparison, standing, gained=outcome.gained)
-
-    def _alone(self) -> Verdict:
-        found = [*findings.about_limits(self.run, None), *self.found, *about_errors(self.run)]
-        return conclude(self.run, found)
-
-    def _side_of(self, old: Run) -> Side:
-        return old_side(old, self.sampler.suite, self.sampler.session, self.past.checkout)
-
-    def _keep_the_bases_rules(self, base: Run) -> None:
-        if not base.fingerprints.rules:
-            return
-        self.run.gate, loosened = guard.strictest(base.gate, self.run.gate)
-        ids, unmarked = guard.unmarked(base, self.run)
-        for case in self.run.cases:
-            case.must_pass |= case.id in ids
-        self.found += loosened + unmarked
+        return await self._weigh(base, edits, Inquiry(run, pairing, confirmer, outcome))
 
     async def _inquire(self, base: Run, pairing: Pairing, confirmer: Confirmer) -> Outcome:
         screen, gate = pairing.screen, self.run.gate
@@ -107,71 +76,97 @@ class Judgement:
         else:
             asking = inquiry.into_change(screen, gate, watch_provider=bool(base.run_id))
         try:
-            return await confirmer.answer(asking)
+            outcome = await confirmer.answer(asking)
+            _require_a_faithful_checkout(base, outcome)
         except CannotAskError as reason:
-            text = (
-                f"The base could not be asked again, as {reason}, so the stored samples "
-                "were tested at 5%."
-            )
-            self.found.append(findings.note(text))
+            text = f"The base could not be asked again, as {reason}"
+            self.found.append(note(f"{text}, so the verdict rests on its stored samples."))
             return inquiry.without_asking(screen, questions, test=True)
+        return outcome
 
-    async def _against_the_anchor(
-        self, base: Run, pairing: Pairing, outcome: Outcome, confirmer: Confirmer
-    ) -> Drift | None:
-        run, line = self.run, self.past.line
+    async def _weigh(self, base: Run, edits: guard.Edits, whole: Inquiry) -> Verdict:
+        run, confirmer, outcome = self.run, whole.confirmer, whole.outcome
+        run.confirmations += confirmer.confirmations
+        told = whole
+        if not base.target.same_as(run.target) and base.fingerprints.checks:
+            told = await self._worse_of_whole_and_shared(whole, edits)
+            self.found += await find_hidden_breaks(
+                base, run, edits, confirmer.old, self.new, self.sampler
+            )
+        comparison = compare(
+            base, told.run, told.pairing, told.outcome, told.confirmer.confirmations
+        )
+        if self.accepted and not is_covered_by(self.past.accepted_before, comparison, run.gate):
+            self.accepted = False
+            text = "The label accepted an earlier version, which lost less or lost other cases."
+            self.found.append(note(f"{text} Remove it and add it again to accept this one."))
+
+        worst = self._most_for_the_provider(whole)
+        standing = Standing()
+        is_open = told.outcome.level("overall") is not Level.FAIL and not confirmer.cut_short
+        # Turning `confirm` off, like any loosening, does not apply to its own change.
+        looks_back = (run.gate.confirm or base.gate.confirm) and not self.past.pinned
+        if is_open and looks_back and not self.accepted:
+            if not base.target.same_as(run.target):
+                standing = await against_the_anchor(whole, comparison, base, self.past)
+            elif outcome.level("provider") is not Level.FAIL:
+                standing = await against_its_earliest_run(whole, base, self.past, worst)
+        self.moves_anchor = standing.moves_anchor
+
+        asked_again = (sample for fresh in confirmer.confirmations for sample in fresh.before)
+        self.found[:0] = [
+            *findings.about_change(told.pairing, told.outcome, comparison),
+            *findings.about_cut_short(confirmer.cut_short or told.confirmer.cut_short),
+            *findings.about_provider(whole.pairing, outcome, asked_again, worst),
+            *standing.findings,
+        ]
+        return self._conclude(comparison, self._drift(standing), gained=told.outcome.gained)
+
+    async def _worse_of_whole_and_shared(self, whole: Inquiry, edits: guard.Edits) -> Inquiry:
+        if whole.outcome.worst is Level.FAIL:
+            return whole
+        shared = await on_the_shared_test(whole, edits)
+        self.run.confirmations += shared.confirmer.confirmations if shared else []
+        if shared is None or shared.outcome.worst <= whole.outcome.worst:
+            return whole
+        text = "What this change adds to the test would hide its drop, so the figures leave it out."
+        self.found.insert(0, note(text))
+        return shared
+
+    def _most_for_the_provider(self, whole: Inquiry) -> Level:
+        """It fails a scheduled run, and then the branch stays red until the loss is made good."""
+        run, nearest, screen = self.run, self.past.line.nearest, whole.pairing.screen
+        is_red = nearest and nearest.status == "fail" and "provider" in nearest.causes
+        still_down = whole.outcome.unchanged or drop(screen.old, screen.new) >= run.gate.fail
+        stays_red = is_red and still_down and not run.origin.is_proposal
+        return Level.FAIL if run.origin.event == "schedule" or stays_red else Level.WARN
+
+    def _drift(self, standing: Standing) -> Drift | None:
+        line = self.past.line
         if line.nearest is None:
             return None
         runs, average = drift.trailing_average(line.runs)
-        standing = Drift(trailing_runs=runs, trailing_average=average)
-        anchor_id = line.nearest.anchor_run_id
-        settled = (
-            outcome.level("overall") is rules.Level.FAIL or run.accepted or confirmer.cut_short
+        return Drift(
+            trailing_runs=runs,
+            trailing_average=average,
+            anchor_run_id=None if standing.delta is None else line.nearest.anchor_run_id,
+            anchor_delta=standing.delta,
         )
-        if (
-            not anchor_id
-            or settled
-            or self.past.pinned
-            or outcome.unchanged
-            or not run.gate.confirm
-        ):
-            return standing
-        anchor = base if anchor_id == base.run_id else line.store.load_if_readable(anchor_id)
-        if anchor is None:
-            self.moves_anchor = True
-            return standing
-        if anchor is base or anchor.target.same_as(base.target):
-            self.moves_anchor = outcome.gained
-            return standing
-        if anchor.target.same_as(run.target):
-            return standing
 
-        old = self._side_of(anchor)
-        try:
-            since = Pairing.of(run.cases, await align(anchor, run, old, self.sampler, "anchor"))
-        except BudgetSpentError:
-            self.found.append(findings.note("Slow drift was not checked: the budget ran out."))
-            return standing
-        if not since.new:
-            self.moves_anchor = True
-            return standing
-        against_anchor = Confirmer(self.sampler, "anchor", since.new, old, self.new)
-        try:
-            drifted = await against_anchor.answer(inquiry.into_drift(since.screen, run.gate))
-        except CannotAskError:
-            question = rules.overall_question(since.screen, run.gate, rules.DRIFT)
-            drifted = inquiry.without_asking(since.screen, [question], test=True)
-        run.confirmations += against_anchor.confirmations
-        self.moves_anchor = drifted.gained
-        if drifted.level("overall"):
-            losses = _own_losses(pairing, outcome)
-            self.found += drift.about_drift(run, anchor, since, drifted, line.runs, losses)
-        change = float(-drop(*drifted.best()))
-        return standing.model_copy(update={"anchor_run_id": anchor_id, "anchor_delta": change})
+    def _conclude(
+        self, comparison: Comparison | None = None, past: Drift | None = None, gained: bool = False
+    ) -> Verdict:
+        run = self.run
+        found = [*self.found, *findings.about_limits(run, comparison), *about_errors(run)]
+        return conclude(run, found, comparison, past, gained=gained, accepted=self.accepted)
 
 
-def _own_losses(pairing: Pairing, outcome: Outcome) -> list[str]:
-    changes = outcome.changes()
-    if changes.broken.sum() <= changes.fixed.sum():
-        return []
-    return [case.id for case, broken in zip(pairing.new, changes.broken, strict=True) if broken]
+def _require_a_faithful_checkout(base: Run, outcome: Outcome) -> None:
+    """Code can need files that git does not hold. Broken alike, both sides would seem equal."""
+    is_checked_out = base.target.kind in ("python", "command") and not outcome.unchanged
+    lost, had = outcome.answer("provider"), outcome.evidence.screen.stored.rates.mean()
+    # A provider seldom takes away half of what passed.
+    if is_checked_out and lost and lost.drop > had / 2:
+        raise CannotAskError(
+            "a checkout of its code, which lacks ignored and untracked files, no longer works"
+        )

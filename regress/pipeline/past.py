@@ -8,7 +8,7 @@ from pathlib import Path
 from regress.pipeline.sides import Checkout
 from regress.records.errors import RegressError
 from regress.records.run import Run
-from regress.records.verdict import Finding
+from regress.records.verdict import Comparison, Finding
 from regress.store.baseline import Line
 from regress.store.git import Git
 from regress.suite.files import FolderFiles
@@ -24,8 +24,8 @@ class Past:
     baseline: Run | None = None
     pinned: bool = False
     accept: bool = False
-    # An acceptance given to an earlier version of the change, at this pass rate.
-    accepted_rate: float | None = None
+    # What was accepted, if that was an earlier version of the change.
+    accepted_before: Comparison | None = None
     notes: list[Finding] = field(default_factory=list)
 
 

@@ -1,8 +1,8 @@
 """Drawing and scoring samples, many at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import product
 from typing import TypeVar
 
@@ -25,6 +25,8 @@ class Sampler:
     session: Session
     progress: Progress
     checks: Sequence[Check]
+    # Output fields that the two sides name differently, each name to its other.
+    renamed: Mapping[str, str] = field(default_factory=dict)
 
     async def sample(self, side: Side, case: Case, slot: Slot) -> Sample:
         try:
@@ -42,7 +44,13 @@ class Sampler:
         context = Context(
             self.session, self.suite.connection, folder_of(self.suite), case, given, answer, slot
         )
-        return self.session.without_secrets(await score(self.checks, target.output_schema, context))
+        checks = [
+            check.model_copy(update={"field": self.renamed[check.field]})
+            if check.field and check.field in self.renamed and target.lacks(check.field)
+            else check
+            for check in self.checks
+        ]
+        return self.session.without_secrets(await score(checks, target.output_schema, context))
 
     async def screen(
         self, title: str, side: Side, cases: Sequence[Case]

@@ -58,6 +58,17 @@ class Target(Record):
     def label(self) -> str:
         return (self.prompt and self.prompt.version_id) or self.prompt_path or self.kind
 
+    def lacks(self, field: str) -> bool:
+        """Whether its output schema leaves this dotted path out."""
+        part: Any = self.output_schema
+        for step in field.split("."):
+            if not isinstance(part, dict) or "properties" not in part:
+                return False
+            part = part["properties"].get(step)
+            if part is None:
+                return True
+        return False
+
     def same_as(self, other: "Target") -> bool:
         return not (self.opaque or other.opaque) and self.fingerprint == other.fingerprint
 

@@ -11,7 +11,8 @@ Status = Literal["pass", "warn", "fail", "error", "skipped", "not_evaluated"]
 Cause = Literal["change", "provider", "test", "drift"]
 # confirmed: on fresh samples. screened: too little differed to ask again.
 # stored: the old side could not be asked again. plain: thresholds alone.
-Method = Literal["confirmed", "screened", "stored", "plain"]
+# cut_short: the budget ran out while confirming.
+Method = Literal["confirmed", "screened", "stored", "plain", "cut_short"]
 
 
 def quoted(text: str, most: int = 120) -> str:
@@ -25,6 +26,12 @@ class Finding(Record):
     level: Literal["note", "warn", "fail"]
     text: str
     cause: Cause | None = None
+    # Whether the headline states it. Until the verdict is in, whether a mere note may.
+    is_headline: bool = False
+
+
+def note(text: str, cause: Cause | None = None) -> Finding:
+    return Finding(level="note", text=text, cause=cause)
 
 
 class Count(Record):

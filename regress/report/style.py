@@ -37,6 +37,7 @@ METHOD_NAMES: dict[Method, str] = {
     "screened": "too little differed to ask again",
     "stored": "stored samples, not asked again",
     "plain": "plain thresholds",
+    "cut_short": "not fully confirmed, as the budget ran out",
 }
 UNKNOWN = "unknown"
 

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from regress.records.case import CaseResult, Sample
 from regress.records.run import Run
 from regress.records.summary import Summary
-from regress.records.verdict import CaseChange, Comparison, Finding, Shift, Verdict, quoted
+from regress.records.verdict import CaseChange, Comparison, Finding, Shift, Verdict, note, quoted
 from regress.records.words import plural, points
 from regress.report import style
 
@@ -32,7 +32,7 @@ class Report:
     @property
     def findings(self) -> list[Finding]:
         """Those that the headline does not already state."""
-        return [f for f in self.verdict.findings if not self.verdict.headline.endswith(f.text[1:])]
+        return [f for f in self.verdict.findings if not f.is_headline]
 
     @cached_property
     def cases(self) -> dict[str, CaseResult]:
@@ -71,7 +71,7 @@ class Report:
             anchor = (
                 ""
                 if drift.anchor_delta is None
-                else f"; against the anchor: {style.signed(drift.anchor_delta)}"
+                else f"; against the drift anchor: {style.signed(drift.anchor_delta)}"
             )
             average = (
                 f"{drift.trailing_runs}-run average of {style.percent(drift.trailing_average)}"
@@ -110,14 +110,14 @@ class Report:
             },
             "calls": run.spend.calls if run else 0,
             "cost_usd": run.spend.cost_usd if run else 0,
-            "findings": [finding.model_dump() for finding in self.verdict.findings],
+            "findings": [f.model_dump(exclude={"is_headline"}) for f in self.verdict.findings],
         }
 
 
 def error_report(suite: str, message: str) -> Report:
     """The message may quote a file or a provider, so all of it is marked as theirs."""
     first, *rest = message.splitlines() or [""]
-    findings = [Finding(level="note", text=quoted(line, 600)) for line in rest[:20]]
+    findings = [note(quoted(line, 600)) for line in rest[:20]]
     headline = f"Could not evaluate: {quoted(first, 600)}"
     return Report(suite, Verdict(status="error", headline=headline, findings=findings))
 

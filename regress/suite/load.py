@@ -96,12 +96,12 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     )
 
 
-def suite_name(files: Files, path_in_repository: str) -> str:
+def suite_name(files: Files, path_in_repository: str, given: str | None) -> str:
     """Even of a suite that does not load, so that its comment can be corrected."""
     path, data = PurePosixPath(path_in_repository), None
     with suppress(UsageError):
         data = read_data(files, path.name)
-    return _slug(as_text(data.get("name")) if isinstance(data, dict) else None, path)
+    return _slug(given or (as_text(data.get("name")) if isinstance(data, dict) else None), path)
 
 
 def build_check(settings: dict[str, Any], place: str) -> Check:

@@ -45,7 +45,7 @@ class Chat:
 
     def __init__(self, endpoint: Endpoint, model: str, meter: Meter) -> None:
         self.endpoint, self.model, self._meter = endpoint, model, meter
-        self.mode = MODES[0]
+        self.mode, self.has_answered = MODES[0], False
         self._cap_names = cap_names(endpoint.address)
 
     def cache_key(self, request: ChatRequest) -> list[object]:
@@ -85,6 +85,7 @@ class Chat:
                 )
 
     def _read(self, answered: Answered) -> Sample:
+        self.has_answered = True
         choice = answered.data["choices"][0]
         message, usage = choice["message"], answered.data.get("usage") or {}
         content = message.get("content")
