@@ -38,6 +38,16 @@ def scores(project, check, output, cell=None):
         ({"type": "equals", "expected": CELL}, "B", ["A", "B"], True),
         ({"type": "equals", "expected": CELL}, "B", '["A", "B"]', True),
         ({"type": "equals", "expected": CELL}, "7", "007", False),
+        ({"type": "equals", "expected": CELL}, "```billing```", "billing", True),
+        ({"type": "equals", "expected": CELL, "field": "a"}, '{"a": [1, 2]}', "[1,2]", True),
+        ({"type": "contains", "expected": CELL, "field": "a"}, r'{"a": ["\"hi\""]}', '"hi"', True),
+        ({"type": "number", "expected": CELL}, "-$42.50", "-42.5", True),
+        ({"type": "number", "expected": CELL}, "–42", "42", False),
+        ({"type": "number", "expected": CELL}, "#A-42", "42", True),
+        ({"type": "number", "expected": CELL}, "1e-2", "0.01", True),
+        ({"type": "length", "min": 3, "unit": "items"}, "```json\n[1, 2, 3]\n```", None, True),
+        ({"type": "json_match", "expected": {"order": {"paid": CELL}}}, NESTED, "TRUE", True),
+        ({"type": "json_match", "expected": {"order": {}, "note": CELL}}, NESTED, "", True),
         ({"type": "equals", "expected": CELL}, "a b", "a\xa0b", True),
         ({"type": "equals", "expected": CELL}, "0", 0, True),
         ({"type": "equals", "expected": CELL, "field": "order.items.0.count"}, NESTED, "2.0", True),
@@ -187,3 +197,29 @@ def test_tool_calls(project, model, name, arguments, passes):
     )
     assert project.run()["pass_rate"] == passes
     assert model.requests[0].body["tools"] == [{"type": "function", "function": tool}]
+
+
+@pytest.mark.parametrize("output", ["null", "Sorry, I cannot help"])
+def test_what_is_not_a_list_has_no_items(project, output):
+    found = scores(project, {"type": "length", "min": 1, "unit": "items"}, output)
+    assert [score.passed for score in found] == [False, False]
+
+
+def test_an_answer_that_holds_a_secret_is_scored_as_given_and_stored_masked(project, model):
+    project.env["POSTGRES_PASSWORD"] = "password"
+    project.suite(output=None, checks=[{"type": "contains", "expected": "{{ 'pass' ~ 'word' }}"}])
+    model.intercept = lambda request: completion("Send me your password")
+    for _ in range(2):
+        result = project.run()
+        assert result["pass_rate"] == 1
+    assert project.stored(result).cases[0].samples[0].output == "Send me your ***"
+    assert b"password" not in (project.folder / "data/runs/.cache/replies.sqlite").read_bytes()
+
+
+@pytest.mark.parametrize(("column", "name"), [("Answer (EN)", "answer_en"), ("range", "range")])
+def test_any_column_can_be_named_in_a_template(project, column, name):
+    project.cases([{"question": "question 1", column: "yes"}])
+    project.suite(
+        checks=[{"type": "equals", "field": "label", "expected": f"{{{{ {name} }}}}{{{{ '' }}}}"}]
+    )
+    assert project.run()["pass_rate"] == 1

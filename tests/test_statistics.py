@@ -67,7 +67,10 @@ def test_the_rate_interval_is_wilsons(passed, failed):
 
 def test_the_budgets_add_up_to_the_promise():
     failing = rules.OVERALL.fail + rules.SLICES.fail + rules.MUST_PASS.fail + rules.DRIFT.fail
-    warning = rules.OVERALL.warn + sum(rules.PROVIDER) + rules.BASE_TEST.fail
+    failing += rules.SHARED_TEST.fail + rules.SHARED_MUST_PASS.fail
+    warning = (
+        rules.OVERALL.warn + rules.SHARED_TEST.warn + sum(rules.PROVIDER) + rules.BASE_TEST.fail
+    )
     assert (failing, warning) == pytest.approx((0.002, 0.008))
     assert sum(look.share for look in rules.LOOKS) == pytest.approx(1)
 

@@ -1,6 +1,7 @@
 """A model grades the answer against a rubric."""
 
 import json
+from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -52,6 +53,11 @@ class Judge(ModelCheck):
 
     @model_validator(mode="after")
     def _has_what_its_rubric_needs(self) -> Self:
+        slips = get_close_matches(self.rubric.lower(), RUBRICS, n=1, cutoff=0.8)
+        if slips and self.rubric not in RUBRICS:
+            raise ValueError(
+                f"there is no ready rubric {self.rubric!r}. Did you mean `{slips[0]}`?"
+            )
         if (needed := _NEEDS.get(self.rubric)) and getattr(self, needed) is None:
             raise ValueError(
                 f'the {self.rubric} rubric needs `{needed}`, such as "{{{{ column }}}}"'
@@ -123,4 +129,5 @@ async def _ask(chat: Chat, request: ChatRequest) -> Sample:
         except ValueError:
             continue
         return reply
-    raise SampleError("the judge gave no readable verdict", shown(reply.output))
+    why = f", as {reply.failure}" if reply.failure else ""
+    raise SampleError(f"the judge gave no readable verdict{why}", shown(reply.output))

@@ -11,6 +11,10 @@ from regress.records.base import as_text
 from regress.records.case import Score
 
 _NUMBER = r"-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3})?"
+_DASH = "[-\N{MINUS SIGN}\N{EN DASH}]"
+# After a letter, as in "A-42", a dash joins. Elsewhere it is a sign, even before a currency's.
+_HYPHEN = re.compile(rf"(?<=[A-Za-z])(?<!\d[eE]){_DASH}")
+_MINUS = re.compile(f"{_DASH}[$€£¥₹]?")
 
 
 class Number(Check):
@@ -37,7 +41,7 @@ class Number(Check):
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         margin = f" ± {self.tolerance:{'.1%' if self.relative else 'g'}}" if self.tolerance else ""
         expected = " or ".join(arguments["expected"]) + margin
-        found = re.findall(_NUMBER, as_text(answer).replace("\N{MINUS SIGN}", "-"))
+        found = re.findall(_NUMBER, _MINUS.sub("-", _HYPHEN.sub(" ", as_text(answer))))
         if len(found) != 1:
             advice = " Pick one with `extract`." if found else ""
             raise NoAnswerError(f"The answer holds {len(found)} numbers.{advice}")

@@ -3,6 +3,8 @@
 import sys
 from typing import Any, Literal
 
+from pydantic import Field
+
 from regress.checks.base import Check, Context, shown
 from regress.records.case import Score
 from regress.records.errors import SampleError
@@ -21,11 +23,12 @@ class PythonCheck(Check):
     """Passed in place of the whole case, so that other columns can change unheeded."""
     python: str | None = None
     """The interpreter that has the function's dependencies."""
+    depends_on: list[str] = Field(default_factory=list)
+    """Other files that its scores depend on, as paths or globs."""
 
     def sources(self) -> list[str]:
-        return source_of(self.function) or [
-            f"**/{self.function.rpartition(':')[0].replace('.', '/')}.py"
-        ]
+        module = f"**/{self.function.rpartition(':')[0].replace('.', '/')}.py"
+        return [*(source_of(self.function) or [module]), *self.depends_on]
 
     def reads_whole_case(self) -> bool:
         return self.argument is None

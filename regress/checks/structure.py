@@ -1,5 +1,6 @@
 """Checks on JSON and on tool calls."""
 
+import json
 from typing import Any, Literal
 
 from pydantic import Field
@@ -7,7 +8,8 @@ from pydantic import Field
 from regress.checks.base import Check, Context, NoAnswerError, as_json, is_empty, shown
 from regress.records.base import as_text
 from regress.records.case import Score
-from regress.targets.output import read_json, schema_problem, violation
+from regress.targets.output import json_or_none, read_json, schema_problem, violation
+from regress.targets.templates import columns_in
 
 
 def mismatch(expected: Any, given: Any, path: str = "$") -> str | None:
@@ -24,28 +26,40 @@ def mismatch(expected: Any, given: Any, path: str = "$") -> str | None:
         return next(filter(None, (mismatch(e, g, f"{path}[{i}]") for i, (e, g) in pairs)), None)
     if expected == given and isinstance(expected, bool) == isinstance(given, bool):
         return None
-    # A spreadsheet cell is always text, so "3" stands for the number too.
-    if isinstance(expected, str) and not isinstance(given, str) and _parsed(expected) == [given]:
+    if isinstance(expected, str) and _stands_for(expected, given):
         return None
     return shown(
         f"{path} is {as_text(given) or repr(given)}, not {as_text(expected) or repr(expected)}"
     )
 
 
-def _parsed(text: str) -> list[Any]:
-    try:
-        return [read_json(text)]
-    except ValueError:
-        return []
+def _stands_for(cell: str, given: Any) -> bool:
+    """A spreadsheet cell is always text, so "3" stands for the number too, and "TRUE" for true."""
+    if given is None or isinstance(given, bool):
+        return cell.strip().lower() == json.dumps(given)
+    value = json_or_none(cell)
+    return not isinstance(given, str) and not isinstance(value, bool) and bool(value == given)
+
+
+def _without_empty_cells(written: Any, filled: Any) -> Any:
+    """An empty cell asks nothing of its key."""
+    if not isinstance(written, dict):
+        return filled
+    return {
+        key: _without_empty_cells(written[key], value)
+        for key, value in filled.items()
+        if not (is_empty(value) and columns_in(written[key]))
+    }
 
 
 class JsonCheck(Check):
     def read_value(self, answer: Any) -> Any:
         if self.field and not self.extract:
             return answer
-        if not (parsed := _parsed(answer)):
-            raise NoAnswerError("The output is not JSON.")
-        return parsed[0]
+        try:
+            return read_json(answer)
+        except ValueError:
+            raise NoAnswerError("The output is not JSON.") from None
 
 
 class JsonSchema(JsonCheck):
@@ -76,8 +90,12 @@ class JsonMatch(JsonCheck):
     type: Literal["json_match"]
     expected: Any
 
+    def skips(self, values: dict[str, Any]) -> bool:
+        left = _without_empty_cells(self.expected, values["expected"])
+        return super().skips(values) or (left == {} and values["expected"] != {})
+
     def prepare(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {"expected": as_json(values["expected"])}
+        return {"expected": as_json(_without_empty_cells(self.expected, values["expected"]))}
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         problem = mismatch(arguments["expected"], self.read_value(answer))
@@ -96,7 +114,7 @@ class ToolCalled(Check):
     """Arguments that the call must hold, as in `json_match`."""
 
     def prepare(self, values: dict[str, Any]) -> dict[str, Any]:
-        wanted = values["tool_arguments"]
+        wanted = _without_empty_cells(self.tool_arguments, values["tool_arguments"])
         return {
             "tool": as_text(values["tool"]).strip(),
             "arguments": {} if is_empty(wanted) else as_json(wanted),
@@ -109,8 +127,8 @@ class ToolCalled(Check):
             context.sample.tool_calls or [],
         )
         problems = [
-            mismatch(wanted, given[0])
-            if (given := _parsed(call.arguments or "{}"))
+            mismatch(wanted, given)
+            if (given := json_or_none(call.arguments or "{}")) is not None
             else "The arguments are not JSON."
             for call in calls
             if tool in ("", call.name)

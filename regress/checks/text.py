@@ -1,15 +1,25 @@
 """Checks on the words of an answer."""
 
 import re
+from collections.abc import Sized
 from typing import Any, Literal, Self
 from unicodedata import normalize
 
 from pydantic import model_validator
 
-from regress.checks.base import Check, Context, as_list, checked_pattern, is_empty, shown
+from regress.checks.base import (
+    Check,
+    Context,
+    NoAnswerError,
+    as_list,
+    checked_pattern,
+    is_empty,
+    shown,
+)
 from regress.records.base import as_text
 from regress.records.case import Score
-from regress.targets.output import unfenced
+from regress.records.words import plural
+from regress.targets.output import json_or_none, unfenced
 
 
 def _comparable(value: object, *, ignore_case: bool, trim: bool = True) -> str:
@@ -34,9 +44,9 @@ class Equals(Check):
         expected = arguments["expected"]
         options = as_list(expected)
         given = unfenced(answer) if self.trim and isinstance(answer, str) else answer
-        # A list may also be the answer itself, and 3.0 is the number 3.
+        # A list may also be the answer itself.
         passed = any(
-            self._plain(given) == self._plain(option) or _same_number(given, option)
+            self._plain(given) == self._plain(option) or _same_value(given, option)
             for option in [*options, expected]
         )
         return Score(
@@ -47,7 +57,10 @@ class Equals(Check):
         return _comparable(value, ignore_case=self.ignore_case, trim=self.trim)
 
 
-def _same_number(given: object, expected: object) -> bool:
+def _same_value(given: object, expected: object) -> bool:
+    """3.0 is the number 3, and a list or an object is the same however its JSON is laid out."""
+    if isinstance(given, list | dict):
+        return bool(given == json_or_none(as_text(expected)))
     try:
         return type(given) in (int, float) and given == float(as_text(expected))
     except ValueError:
@@ -76,10 +89,8 @@ class Contains(Check):
         return {"expected": list(filter(None, phrases))}
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        phrases, text = (
-            arguments["expected"],
-            _comparable(answer, ignore_case=self.ignore_case, trim=False),
-        )
+        phrases, items = arguments["expected"], answer if isinstance(answer, list) else [answer]
+        text = _comparable("\n".join(map(as_text, items)), ignore_case=self.ignore_case, trim=False)
         found = [
             p for p in phrases if _comparable(p, ignore_case=self.ignore_case, trim=False) in text
         ]
@@ -108,7 +119,8 @@ class Regex(Check):
         return {"expected": checked_pattern(as_text(values["pattern"]))}
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        found = re.search(arguments["expected"], as_text(answer), re.IGNORECASE * self.ignore_case)
+        flags = re.IGNORECASE if self.ignore_case else re.NOFLAG
+        found = re.search(arguments["expected"], as_text(answer), flags)
         return Score(passed=bool(found), expected=shown(f"a match for {arguments['expected']}"))
 
 
@@ -142,13 +154,20 @@ class Length(Check):
         return {name: int(bound) for name, bound in bounds.items()}
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        text = as_text(answer).strip()
-        units = {"characters": str, "words": str.split, "lines": str.splitlines, "items": as_list}
-        size = len(units[self.unit](text))  # type: ignore[operator]
+        size = len(self._units(as_text(answer).strip()))
         words = {"min": "at least", "max": "at most"}
         return Score(
             passed=arguments.get("min", 0) <= size <= arguments.get("max", size),
             value=size,
             expected=f"{' and '.join(f'{words[k]} {v}' for k, v in arguments.items())} {self.unit}",
-            reason=f"It has {size} {self.unit}.",
+            reason=f"It has {plural(size, self.unit.removesuffix('s'))}.",
         )
+
+    def _units(self, text: str) -> Sized:
+        if self.unit != "items":
+            return {"characters": text, "words": text.split(), "lines": text.splitlines()}[
+                self.unit
+            ]
+        if not isinstance(items := json_or_none(text), list):
+            raise NoAnswerError("The answer is not a JSON list.")
+        return items
