@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from tests.support.model import completion, is_judge
-from tests.support.project import JUDGE, LABEL, SHARED, breaking, needs_shared, regress
+from tests.support.project import JUDGE, LABEL, ROOT, SHARED, breaking, needs_shared, regress
 
 
 def test_compare_takes_ids_folders_and_files_and_calls_no_model(project, model):
@@ -169,3 +169,43 @@ def test_validate_shows_the_request_and_an_estimate_with_no_call(project, model)
     assert (result.code, model.requests) == (0, [])
     assert '"content": "question 0"' in result.out
     assert "40 calls; estimated cost: $0.40" in result.out
+
+
+def test_calibrate_does_not_hide_an_outage_of_the_judge(project, model):
+    project.suite(checks=[JUDGE])
+    project.write("labels.csv", "question,output,label\nq1,a,pass\nq2,b,pass\n")
+    model.intercept = lambda request: completion("Hm.") if b"q2" in request.content else None
+    result = project.regress("calibrate", "labels.csv")
+    assert (result.code, "1 of 2 rows could not be scored" in result.err) == (3, True)
+
+
+def test_init_sends_the_question_when_the_prompt_places_only_the_context(tmp_path):
+    (tmp_path / "set.csv").write_bytes(
+        "question,context,answer\nWhy é?,A long text.,So.\n".encode("cp1252")
+    )
+    (tmp_path / "prompt.txt").write_text("Use this: {{ context }}")
+    flags = ("--dataset", "set.csv", "--prompt", "prompt.txt", "--model", "m")
+    assert regress("init", *flags, "--encoding", "cp1252", cwd=tmp_path).code == 0
+    shown = regress("validate", cwd=tmp_path).out
+    assert ("Why é?" in shown, "Use this: A long text." in shown) == (True, True)
+
+
+def test_init_asks_for_the_json_that_the_examples_teach(tmp_path):
+    flags = ("--dataset", ROOT / "data/golden_dataset.json", "--prompt", ROOT / "prompts/v2.yaml")
+    regress("init", *flags, "--model", "m", cwd=tmp_path)
+    suite = yaml.safe_load((tmp_path / "regress.yaml").read_text())
+    assert suite["output"]["category"] == ["account", "billing", "general", "technical"]
+    assert (suite["checks"][0]["field"], regress("validate", cwd=tmp_path).code) == ("category", 0)
+
+
+def test_validate_refuses_what_run_would(project):
+    project.suite(max_cost_usd=1)
+    assert "needs a price" in project.regress("validate").err
+    project.suite()
+    project.write("prompts/main.yaml", "user_prompt: Classify {question}")
+    assert "leaves out `question`" in project.regress("validate").err
+
+
+def test_compare_reads_results_held_in_an_object(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"results": [{"id": 1, "passed": True}]}))
+    assert regress("compare", "a.json", "a.json", "--json", cwd=tmp_path)["verdict"] == "pass"

@@ -239,3 +239,31 @@ def test_public_golden_sets_need_only_a_model(project, path, cases):
     (project.folder / "regress.yaml").unlink()
     assert project.regress("init", "--dataset", SHARED / path, "--model", "model-a").code == 0
     assert f"is valid: {cases:,} cases" in project.regress("validate").out
+
+
+def test_a_merged_cell_belongs_to_each_row_and_an_unsaved_formula_is_refused(project):
+    book = openpyxl.Workbook()
+    for row in (
+        ["question", "expected"],
+        ["question 1", "yes"],
+        ["question 2"],
+        ["question 3", "no"],
+    ):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(project.folder / "set.xlsx")
+    project.suite(dataset="set.xlsx")
+    assert [case.values["expected"] for case in project.stored(project.run()).cases] == [
+        "yes",
+        "yes",
+        "no",
+    ]
+    book.active["B4"] = "=B2"
+    book.save(project.folder / "set.xlsx")
+    assert "cell B4 has a formula with no saved value" in project.run().err
+
+
+def test_stray_quotes_that_would_join_tab_separated_rows_are_refused(project):
+    project.write("set.tsv", 'question\texpected\n"Big screen\tyes\nplain\tyes\nsize 15"\tyes\n')
+    project.suite(dataset="set.tsv")
+    assert "line 2: a quoted cell does not end cleanly" in project.run().err

@@ -402,3 +402,11 @@ def test_a_full_disk_leaves_no_damaged_run(project):
     assert (done.returncode, "Could not write" in done.stderr) == (3, True)
     assert os.listdir(project.folder / "data/runs") == [".cache"]
     assert project.run().code == 0
+
+
+def test_a_reply_with_no_content_is_never_graded_or_cached(project, model):
+    model.intercept = lambda request: completion(None) if case_number(request) == 3 else None
+    assert project.run()["errors"] == 1
+    model.intercept = lambda request: None
+    result = project.run()
+    assert (result["errors"], result["pass_rate"]) == (0, 1)

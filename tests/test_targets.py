@@ -145,3 +145,42 @@ def test_recorded_outputs_are_compared_with_the_base_commits(repo):
     )
     job = repo.pull_request().run(openai_api_key="")
     assert (job.outcome, repo.stored(job).verdict.causes) == ((1, "fail"), ["change"])
+
+
+def test_a_checkout_that_lacks_an_ignored_file_hides_no_regression(repo):
+    bot(repo, PYTHON)
+    repo.cases(make_cases(10))
+    repo.write(".gitignore", "index.txt\ndata/\n")
+    repo.write("index.txt", "yes")
+    repo.write("app/bot.py", "def answer(question):\n    return open('index.txt').read()\n")
+    repo.commit()
+    assert repo.run()["pass_rate"] == 1
+    repo.write("app/bot.py", "def answer(question):\n    return 'no'\n")
+    result = repo.run()
+    assert (result["verdict"], result["causes"]) == ("fail", ["change"])
+
+
+@pytest.mark.parametrize("kind", ["", "async "])
+def test_a_function_in_a_package_may_stream_its_answer(project, kind):
+    bot(project, PYTHON)
+    project.write("app/__init__.py", "")
+    project.write(
+        "app/bot.py", f"from . import rules\n{kind}def answer(q):\n yield 'y'\n yield 'es'"
+    )
+    assert project.run()["pass_rate"] == 1
+
+
+@pytest.mark.usefixtures("impatient")
+@pytest.mark.parametrize(
+    ("status", "cases", "verdict"),
+    [(500, 6, "fail"), (404, 6, "fail"), (503, 6, "error"), (404, 20, "error")],
+)
+def test_a_service_that_now_crashes_on_some_cases_has_regressed(project, status, cases, verdict):
+    with Server() as service:
+        bot(project, {"type": "http", "url": service.url})
+        project.cases(make_cases(20))
+        service.intercept = lambda request: Response(200, "yes")
+        assert project.run()["pass_rate"] == 1
+        broken = {f"question {n}" for n in range(20 - cases, 20)}
+        service.intercept = lambda r: Response(status if r.body["input"] in broken else 200, "yes")
+        assert project.run()["verdict"] == verdict

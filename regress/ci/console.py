@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from regress.records.errors import CannotEvaluateError, RegressError
+from regress.records.words import plural
 from regress.targets.secrets import Secrets
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -64,7 +65,7 @@ class Console:
     @contextmanager
     def stage(self, title: str, total: int) -> Iterator[Callable[[], None]]:
         if not self._animated:
-            self.say(f"{title}: {total:,} samples")
+            self.say(f"{title}: {plural(total, 'sample')}")
             yield lambda: None
             return
         from rich.console import Console as Rich

@@ -66,6 +66,8 @@ def build_parser() -> ArgumentParser:
     init.add_argument("--dataset", type=Path, metavar="F", help="your golden set")
     init.add_argument("--prompt", type=Path, metavar="F", help="your prompt")
     init.add_argument("--model", metavar="M", help="the model to test")
+    init.add_argument("--sheet", metavar="NAME", help="which sheet, if the workbook has several")
+    init.add_argument("--encoding", metavar="E", help="the golden set's, if it is not UTF-8")
 
     _add_suite_flags(command("validate", "check a suite and estimate its cost, with no model call"))
 

@@ -9,6 +9,7 @@ from regress.checks.judge import Judge
 from regress.ci.console import Console
 from regress.cli.common import cache_folder, open_suite
 from regress.gate.precision import rate_interval
+from regress.gate.rules import MAX_UNSCORED
 from regress.pipeline.sampler import Sampler
 from regress.pipeline.world import World, with_session
 from regress.records.base import as_text
@@ -16,6 +17,7 @@ from regress.records.case import Case, Sample, Score
 from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.target import Target
 from regress.records.verdict import Count
+from regress.records.words import plural
 from regress.report.style import clipped, percent
 from regress.store.baseline import local_line
 from regress.store.folder import FolderStore
@@ -107,6 +109,11 @@ def _judged(
         await sampler.each(f"Asking the judge, {judge.model}", labelled, grade)
 
     with_session(only_judge, World(env, console, cache_folder(env, store)), work)
+    errors = [sample.error for sample in scored.values() if sample.error]
+    if len(errors) > MAX_UNSCORED * len(scored):
+        raise CannotEvaluateError(
+            f"{len(errors):,} of {plural(len(scored), 'row')} could not be scored ({errors[0]})."
+        )
     unscored = Score(passed=False)
     scores = [scored.get(row.id, Sample()).scores.get(judge.name, unscored) for row in rows]
     return rows, labels, scores, judge.pass_score
@@ -128,17 +135,17 @@ def _lines(result: dict[str, Any], agreed: Count, passes: Count, fails: Count) -
     def kappa(value: float | None) -> str:
         return "undefined" if value is None else f"{value:.2f}"
 
-    wrong = result["disagreements"]
+    wrong, left_out = result["disagreements"], result["left_out"]
+    labels = plural(result["outputs"], "label")
     return [
-        f"The judge against {result['outputs']:,} labels, passing at {result['pass_score']}:",
+        f"The judge against {labels}, passing at {result['pass_score']}:",
         f"  Agreement        {rate(agreed)}",
         f"  Cohen's kappa    {kappa(result['kappa'])} (0 is chance, 1 is perfect)",
         f"  False passes     {rate(passes)}",
         f"  False fails      {rate(fails)}",
         f"  Best pass_score  {result['best_pass_score']} (kappa {kappa(result['best_kappa'])})",
-        *[f"  Left out         {result['left_out']:,} with no label or no score"]
-        * bool(result["left_out"]),
-        *["", f"Disagreements ({len(wrong):,}), the widest first:"] * bool(wrong),
+        *([f"  Left out         {left_out:,} with no label or no score"] if left_out else []),
+        *(["", f"Disagreements ({len(wrong):,}), the widest first:"] if wrong else []),
         *(
             f"  {clipped(case['case'], 40)}: labelled {'good' if case['label'] else 'bad'}, "
             f"scored {case['score']:g}. {clipped(case['reason'] or '', 100)}".rstrip()

@@ -1,5 +1,6 @@
 """`regress compare`."""
 
+import re
 from argparse import Namespace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +16,9 @@ from regress.report.view import Report
 from regress.store.folder import FolderStore
 from regress.suite.files import FolderFiles
 from regress.suite.labels import read_results
+
+# Another tool's results may be an object too, but not one with a run's id.
+_A_RUN = re.compile(rb'\s*\{.*?"run_id"', re.DOTALL)
 
 
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
@@ -39,9 +43,7 @@ def _open(name: str, store: FolderStore, slices: list[str]) -> Run:
     files = FolderFiles(path.parent)
     if not (path.exists() or path.suffix):
         return store.load(name)
-    if path.name.endswith((".json", ".gz")) and not files.read(path.name).lstrip(
-        b"\xef\xbb\xbf \r\n\t"
-    ).startswith(b"["):
+    if path.suffix == ".gz" or (path.suffix == ".json" and _A_RUN.match(files.read(path.name))):
         return decode(Run, files.read(path.name), files.show(path.name))
     return Run(
         run_id=name,

@@ -52,11 +52,11 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     files |= {CHART: chart.render(report), COMMENT: comment, ".gitignore": b"*\n"}
     folder = FolderStore(arguments.runs_dir).write(folder.name, files)
     console.show(["", f"In full, {report.run and report.run.target.label}:", ""])
+    caught = report.verdict.status == "fail"
     show(
         report,
         console,
-        *["On a pull request this would exit 1 and fail the check."]
-        * (report.verdict.status == "fail"),
+        *(["On a pull request this would exit 1 and fail the check."] if caught else []),
         f"Report:  {shown_path(folder / REPORT)}",
         f"Comment: {shown_path(folder / COMMENT)}",
     )

@@ -30,13 +30,19 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     )
     has_dataset = arguments.dataset or (here / dataset).exists()
     has_prompt = arguments.prompt or (here / prompt).exists()
-    used = prompt_columns(load_prompt(files, prompt, None)) if has_prompt else []
+    # No `input` is known yet, so a plain file is read as the system prompt.
+    written = load_prompt(files, prompt, "?") if has_prompt else None
+    used = prompt_columns(written)
+    reading = {key: value for key in ("encoding", "sheet") if (value := getattr(arguments, key))}
     cases = (
-        [values for _, values in read_records(files, dataset, used)]
+        [values for _, values in read_records(files, dataset, used, **reading)]
         if has_dataset
         else starter.cases(used)
     )
-    columns = starter.read_columns(cases, used)
+    writes_the_turn = written and (written.user_prompt or (written.messages and used))
+    columns = starter.read_columns(cases, used, may_be_unused=not writes_the_turn)
+    output = starter.output_fields(columns, (written and written.few_shot_examples) or [])
+    suite = starter.suite_file(columns, output, dataset, prompt, arguments.model)
 
     root = here / (git.ask("rev-parse", "--show-cdup") or "")
     prefix = git.ask("rev-parse", "--show-prefix") or ""
@@ -50,7 +56,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     )
     workflow = "-".join(["regress", *Path(prefix).parts]) + ".yml"
     planned = {
-        here / "regress.yaml": starter.suite_file(columns, dataset, prompt, arguments.model),
+        here / "regress.yaml": suite + (starter.as_yaml(reading) if reading else ""),
         root / ".github/workflows" / workflow: starter.workflow(branch, prefix),
     }
     planned |= {} if has_dataset else {here / dataset: starter.as_yaml(cases)}
@@ -63,8 +69,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
     steps = [
-        *["Name your model in regress.yaml."] * (not arguments.model),
-        *[f"Put your prompt in {prompt}."] * (not has_prompt),
+        *([] if arguments.model else ["Name your model in regress.yaml."]),
+        *([] if has_prompt else [f"Put your prompt in {prompt}."]),
         "Run `regress validate`, then `regress run` with OPENAI_API_KEY set.",
         "Add OPENAI_API_KEY to the repository's secrets, and commit these files.",
     ]

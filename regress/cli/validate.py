@@ -27,6 +27,7 @@ SAMPLED_CASES = 200
 
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     suite = open_suite(arguments, env, console)[1].with_judges(None)
+    suite.require_a_keepable_budget()
     lines = [
         f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, "
         f"{plural(len(suite.checks), 'check')}."

@@ -46,7 +46,9 @@ class Judgement:
         self.sampler = replace(self.sampler, renamed=guard.renamed_fields(base, self.run))
         self.found += loosened
         run, suite, session = self.run, self.sampler.suite, self.sampler.session
-        if not any(s.scored or s.crashed for case in run.cases for s in case.samples):
+        # A service that answers no case at all is down or misaddressed, not worse.
+        can_crash = run.target.kind != "http"
+        if not any(s.scored or (s.crashed and can_crash) for c in run.cases for s in c.samples):
             return unscored_verdict(run) or self._conclude()
         old = old_side(base, suite, session, self.past.checkout)
         self.before = await align(base, run, old, self.sampler, "base")

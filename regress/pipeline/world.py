@@ -9,7 +9,6 @@ from threading import Thread
 from typing import TypeVar
 
 from regress.pipeline.progress import Progress
-from regress.records.errors import UsageError
 from regress.report import html
 from regress.suite.suite import Suite
 from regress.targets.endpoint import Limits
@@ -33,12 +32,9 @@ class World:
 def with_session(suite: Suite, world: World, work: Callable[[Session], Awaitable[T]]) -> T:
     config = suite.config
     meter = Meter(config.prices, config.max_calls, config.max_cost_usd)
-    for connection, model in suite.models():
+    for connection, _ in suite.models():
         connection.key(world.env)
-        if config.max_cost_usd and meter.price(model, connection.address, 1, 1) is None:
-            raise UsageError(f"`max_cost_usd` needs a price for {model!r}. Add it under `prices`.")
-    if config.max_cost_usd and suite.target.kind not in ("model", "recorded"):
-        raise UsageError("`max_cost_usd` cannot see what your own target spends. Use `max_calls`.")
+    suite.require_a_keepable_budget()
 
     # Kept out of the task's result, which asyncio formats whole when it resets its SIGINT handler.
     results: list[T] = []

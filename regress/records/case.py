@@ -12,8 +12,8 @@ from regress.records.base import Record, as_text, fingerprint
 
 @lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
-    """`Ground Truth` in a header is `ground_truth` in a template."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    """`Ground Truth (EN)` in a header is `ground_truth_en` in a template."""
+    return re.sub(r"[\s_()\[\]?:./-]+", "_", name.strip().casefold().rstrip(")]?:."))
 
 
 class Case(Record):

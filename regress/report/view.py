@@ -44,8 +44,12 @@ class Report:
     def facts(self) -> list[str]:
         """The figures behind the headline. User text is marked as in a finding."""
         comparison, drift = self.verdict.comparison, self.verdict.drift
-        if comparison is None or self.run is None:
+        if self.run is None or self.verdict.status == "error":
             return []
+        if comparison is None:
+            count = self.run.screened
+            is_said = not any(finding.is_headline for finding in self.verdict.findings)
+            return [] if is_said else [f"{count} pass ({style.percent(count.rate)})."]
         low, high = map(style.signed, comparison.interval)
         test = (
             f", {style.chance(comparison.p_value)}"

@@ -14,7 +14,8 @@ from regress.records.case import Case, column_key
 from regress.records.errors import UsageError
 from regress.suite.files import Files
 from regress.suite.parsing import parse_json, parse_yaml
-from regress.suite.tables import Placed, read_delimited, read_workbook
+from regress.suite.tables import Placed, read_delimited
+from regress.suite.workbook import read_workbook
 from regress.targets.messages import is_conversation
 
 MAX_CASES = 100_000

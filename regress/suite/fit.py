@@ -8,7 +8,7 @@ from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.target import Target
 from regress.suite.problems import Problems, suggest
-from regress.targets.messages import messages_for
+from regress.targets.messages import messages_for, prompt_columns, sends_input
 from regress.targets.templates import TemplateError
 
 
@@ -40,6 +40,12 @@ def check_columns(
 def check_prompt(target: Target, cases: Sequence[Case], place: str, problems: Problems) -> None:
     if target.input and not any(as_text(case.get(target.input)).strip() for case in cases):
         problems.add(f"The column `{target.input}` is empty in every case. Name another `input`.")
+    used = set(map(column_key, prompt_columns(target.prompt)))
+    if target.input and not sends_input(target) and column_key(target.input) not in used:
+        problems.add(
+            f"{place} writes the user's message itself, and leaves out `{target.input}`, the "
+            f"suite's `input`. Put {{{{ {column_key(target.input)} }}}} in it."
+        )
     for case in cases:
         try:
             messages_for(target, case)
@@ -59,7 +65,8 @@ def check_arguments(
                     unchecked.pop(case.id, None)
             except ValueError as error:
                 problems.add(f"{dataset}, case {case.id!r}, check `{check.name}`: {error}.")
-                return
+                unchecked.clear()
+                break
     if unchecked and all(check.columns() for check in checks):
         problems.add(
             f"{dataset}, case {next(iter(unchecked))!r}: every check's cell is empty, so it would "

@@ -48,7 +48,7 @@ for _name, _pattern in {
     "null": r"(null|Null|NULL|~|)$",
     "bool": r"(true|True|TRUE|false|False|FALSE)$",
     "int": r"(0|-?[1-9][0-9]{0,17})$",
-    "float": r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?)$",
+    "float": r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|[1-9][0-9]*[eE]-[0-9]+)$",
     "merge": r"<<$",
 }.items():
     _Loader.add_implicit_resolver(f"{_TAG}{_name}", re.compile(_pattern), None)

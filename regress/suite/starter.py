@@ -12,7 +12,7 @@ from regress.records.case import Case, column_key
 
 DATASET_PATH, PROMPT_PATH = "golden.yaml", "prompt.yaml"
 MAX_LABELS, MAX_LABEL_LENGTH, MAX_SLICES = 200, 60, 3
-_INPUT = re.compile(r"input|question|query|prompt|text|message|request")
+_INPUT = re.compile(r"(input|question|query|prompt|text|message|request)s?")
 _EXPECTED = (
     re.compile(r"expected|ideal|ground_truth|reference|gold|answer|target"),
     re.compile(r"label|category|class|intent|output"),
@@ -45,7 +45,10 @@ def cases(prompt_columns: Sequence[str]) -> list[dict[str, Any]]:
     return [{"input": text, "expected": label} for text, label in _STARTER_CASES.items()]
 
 
-def read_columns(records: Sequence[dict[str, Any]], prompt_columns: Sequence[str]) -> Columns:
+def read_columns(
+    records: Sequence[dict[str, Any]], prompt_columns: Sequence[str], *, may_be_unused: bool
+) -> Columns:
+    """`may_be_unused`: whether the input is sent even if the prompt does not place it."""
     rows = [Case(id="", values=record) for record in records]
     every = list(dict.fromkeys(name for record in records for name in record))
     names = [name for name in every if column_key(name) not in ("id", "must_pass")] or every
@@ -58,13 +61,17 @@ def read_columns(records: Sequence[dict[str, Any]], prompt_columns: Sequence[str
             and max(map(len, found)) <= MAX_LABEL_LENGTH
         )
 
-    def likely_input(name: str) -> tuple[bool, bool, bool, int]:
+    def likely_input(name: str) -> tuple[int, ...]:
         key = column_key(name)
         used = key in map(column_key, prompt_columns)
+        is_answer = bool(_EXPECTED[0].search(key))
+        # By whole words, since "context" holds "text".
+        is_named = any(_INPUT.fullmatch(word) for word in key.split("_")) and not is_answer
         return (
+            is_named and may_be_unused,
             used,
-            not _EXPECTED[0].search(key),
-            bool(_INPUT.search(key)),
+            is_named,
+            not is_answer,
             sum(map(len, values[name])),
         )
 
@@ -81,7 +88,24 @@ def read_columns(records: Sequence[dict[str, Any]], prompt_columns: Sequence[str
     return Columns(every, given, expected, labels, slices[:MAX_SLICES])
 
 
-def suite_file(columns: Columns, dataset: str, prompt: str, model: str | None) -> str:
+def output_fields(columns: Columns, examples: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The JSON that a prompt's examples teach, if they teach any."""
+    given = {*map(column_key, columns.names)} - {column_key(columns.expected or "")}
+    answers = {
+        k: v for example in examples for k, v in example.items() if column_key(k) not in given
+    }
+    kinds: dict[type, str] = {bool: "boolean", int: "number", float: "number", str: "string"}
+    if len(answers) < 2 or not all(type(value) in kinds for value in answers.values()):
+        return {}
+    return {
+        name: columns.labels if value in columns.labels else kinds[type(value)]
+        for name, value in answers.items()
+    }
+
+
+def suite_file(
+    columns: Columns, output: dict[str, Any], dataset: str, prompt: str, model: str | None
+) -> str:
     key = column_key(columns.expected or "")
     cell = f'"{{{{ {key} }}}}"'
     if not key.isidentifier():
@@ -93,13 +117,16 @@ def suite_file(columns: Columns, dataset: str, prompt: str, model: str | None) -
             "  - type: judge  # a model compares each answer with yours\n    rubric: "
             f"correctness\n    reference: {cell}"
         )
+    labelled = [name for name, kind in output.items() if kind == columns.labels]
+    check += f"\n    field: {_scalar(labelled[0])}" if labelled else ""
+    asked = f"output: {_scalar(output)}  # the JSON fields to ask for\n" if output else ""
     return f"""\
 # Paths are relative to this file. `regress validate` checks it without calling a model.
 prompt: {_scalar(prompt)}
 dataset: {_scalar(dataset)}
 input: {_scalar(columns.input)}  # the column sent as the user message
 model: {f"{_scalar(model)} " if model else ""} # the model to test, at OPENAI_BASE_URL
-checks:  # a sample passes when every check does
+{asked}checks:  # a sample passes when every check does
 {check}
 slices: {_scalar(columns.slices)}  # a collapse in one of these groups fails on its own
 gate: {{warn: 0.03, fail: 0.08}}  # drops in pass rate, confirmed by asking again

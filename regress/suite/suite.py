@@ -17,6 +17,7 @@ from regress.records.verdict import Verdict
 from regress.suite.config import SuiteFile
 from regress.suite.files import Files
 from regress.targets.connection import Connection
+from regress.targets.meter import Meter
 from regress.targets.secrets import public_address
 
 
@@ -61,6 +62,19 @@ class Suite:
             if isinstance(c, ModelCheck)
         ]
         return [(self.connection, self.target.model), *used] if self.target.model else used
+
+    def require_a_keepable_budget(self) -> None:
+        if not self.config.max_cost_usd:
+            return
+        for connection, model in self.models():
+            if Meter(self.config.prices).price(model, connection.address, 1, 1) is None:
+                raise UsageError(
+                    f"`max_cost_usd` needs a price for {model!r}. Add it under `prices`."
+                )
+        if self.target.kind not in ("model", "recorded"):
+            raise UsageError(
+                "`max_cost_usd` cannot see what your own target spends. Use `max_calls`."
+            )
 
     @cached_property
     def check_records(self) -> list[CheckRecord]:

@@ -1,14 +1,10 @@
-"""CSV, TSV and xlsx, as people save them."""
+"""CSV and TSV, and the header of any table, as people save them."""
 
 import csv
-import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import datetime, time
-from io import BytesIO, StringIO
+from io import StringIO
 from itertools import chain, islice
 from typing import Any, NamedTuple
-from zipfile import BadZipFile, ZipFile
 
 from regress.records.case import column_key
 from regress.records.errors import UsageError
@@ -40,42 +36,11 @@ def read_delimited(
         )
         for delimiter in (("\t", *DELIMITERS) if tabs else DELIMITERS)
     }
-    delimiter, leading = max(tried.items(), key=lambda item: _find_header(item[1], wanted))
-    header = leading[-_find_header(leading, wanted).earliness][1] if leading else []
+    delimiter, leading = max(tried.items(), key=lambda item: find_header(item[1], wanted))
+    header = leading[-find_header(leading, wanted).earliness][1] if leading else []
     # Typed as `a, b, "c, d"`.
     spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
-    return _records(_split(text, delimiter, place, spaced=spaced), place, "line", wanted)
-
-
-def read_workbook(
-    content: bytes, place: str, wanted: Collection[str], sheet: str | None
-) -> Iterator[Placed]:
-    from openpyxl import load_workbook
-
-    try:
-        if sum(part.file_size for part in ZipFile(BytesIO(content)).infolist()) > MAX_FILE_BYTES:
-            raise UsageError(f"{place} unpacks to over {MAX_FILE_BYTES // 1_000_000} MB. Split it.")
-        with warnings.catch_warnings(action="ignore"):
-            book = load_workbook(BytesIO(content), read_only=True, data_only=True)
-        sheets = [
-            s
-            for s in book.worksheets
-            if s.title == sheet or (not sheet and s.sheet_state == "visible")
-        ]
-        leading = {s.title: list(islice(_cells(s), LEADING_ROWS)) for s in sheets}
-    except (BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
-        raise UsageError(
-            f"{place} is not an xlsx workbook ({error}). Save it again as one."
-        ) from None
-    fits = {
-        name: _find_header(rows, wanted).wanted_columns for name, rows in leading.items() if rows
-    }
-    best = [name for name, fit in fits.items() if fit == max(fits.values())]
-    if len(best) > 1 or (sheet and not sheets):
-        raise UsageError(
-            f"{place} has the sheets {', '.join(book.sheetnames)}. Name one in `sheet`."
-        )
-    return _records(_cells(book[best[0]]) if best else iter(()), place, "row", wanted)
+    return to_records(_split(text, delimiter, place, spaced=spaced), place, "line", wanted)
 
 
 def _split(
@@ -85,6 +50,8 @@ def _split(
     line = 1
     try:
         for cells in reader:
+            if strict and delimiter == "\t" and reader.line_num > line and _swallows_rows(cells):
+                raise csv.Error("it runs on over whole rows")
             if "".join(cells).strip():
                 yield line, cells
             line = reader.line_num + 1
@@ -95,29 +62,12 @@ def _split(
         ) from None
 
 
-def _cells(sheet: Any) -> Iterator[Row]:
-    sheet.reset_dimensions()
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_as_shown(cell.value, cell.number_format or "") for cell in row]
-        if "".join(cells).strip():
-            yield number, cells
+def _swallows_rows(cells: list[str]) -> bool:
+    """Many tools write tabs with no quoting, and then two stray quotes join the rows between."""
+    return any(0 < cell.count("\t") == cell.count("\n") * (len(cells) - 1) for cell in cells)
 
 
-def _as_shown(value: object, number_format: str) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    if isinstance(value, int | float) and (
-        digits := re.fullmatch(r"(0+)(?:\.(0+))?", number_format)
-    ):
-        decimals = len(digits[2] or "")
-        padded = f"{value:0{len(number_format)}.{decimals}f}"
-        return padded if float(padded) == value else str(value)
-    return "" if value is None else str(value).replace("_x000D_", "").replace("\r\n", "\n")
-
-
-def _find_header(rows: Sequence[Row], wanted: Collection[str]) -> _Header:
+def find_header(rows: Sequence[Row], wanted: Collection[str]) -> _Header:
     keys = set(map(column_key, wanted))
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
 
@@ -133,14 +83,14 @@ def _find_header(rows: Sequence[Row], wanted: Collection[str]) -> _Header:
     return max(map(as_header, range(len(rows))), default=_Header(0, 0, 0))
 
 
-def _records(
+def to_records(
     rows: Iterable[Row], place: str, unit: str, wanted: Collection[str]
 ) -> Iterator[Placed]:
     rows = iter(rows)
     leading = list(islice(rows, LEADING_ROWS))
     if not leading:
         return
-    at = -_find_header(leading, wanted).earliness
+    at = -find_header(leading, wanted).earliness
     header_line, header = leading[at]
     names = [name.strip() for name in header]
     keys = [column_key(name) for name in names if name]

@@ -63,8 +63,7 @@ def input_columns(config: SuiteFile, target: Target) -> list[str]:
     """Empty means that the target is given the whole case."""
     if config.target is None:
         named = prompt_columns(target.prompt)
-        return list(
-            dict.fromkeys([config.input] * sends_input(target) + named if config.input else named)
-        )
+        sent = [config.input] if config.input and sends_input(target) else []
+        return list(dict.fromkeys(sent + named))
     named = config.target.columns() if isinstance(config.target, LiveTarget) else []
     return named or ([config.input] if config.input else [])

@@ -9,13 +9,14 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from regress.records.case import Sample
+from regress.targets.secrets import Secrets
 
 
 class Cache:
     """With no folder it lasts for one run, so that an answer is still judged only once."""
 
-    def __init__(self, folder: Path | None, say: Callable[[str], None]) -> None:
-        self._folder, self._say = folder, say
+    def __init__(self, folder: Path | None, say: Callable[[str], None], secrets: Secrets) -> None:
+        self._folder, self._say, self._secrets = folder, say, secrets
         self._database: sqlite3.Connection | None = None
         self._in_flight: dict[bytes, asyncio.Lock] = {}
         self.hits = 0
@@ -32,7 +33,9 @@ class Cache:
                     )
                 sample = await ask()
                 reply = sample.model_dump_json(exclude_none=True)
-                self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, reply)
+                # It may not be stored as it is, and masked it would be scored as another reply.
+                if self._secrets.hide(reply) == reply:
+                    self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, reply)
                 return sample
             finally:
                 self._in_flight.pop(key, None)

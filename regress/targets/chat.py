@@ -26,6 +26,10 @@ _FORMAT = (
 _OVERFLOW = (
     r"context.(length|window|size)|prompt is too long|too many tokens|maximum number of tokens"
 )
+_FAILED_GENERATIONS = {
+    "json_validate_failed": "the reply is not valid JSON",
+    "tool_use_failed": "the tool call is malformed",
+}
 _CUT_OFF = {
     "length": "the reply was cut off at the token cap",
     "content_filter": "the reply was filtered",
@@ -91,7 +95,8 @@ class Chat:
         content = message.get("content")
         if isinstance(content, list):
             content = "".join(part.get("text") or "" for part in content if isinstance(part, dict))
-        tokens_in, tokens_out = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        # No request has no tokens, so a zero means that they were not counted.
+        tokens_in, tokens_out = usage.get("prompt_tokens") or None, usage.get("completion_tokens")
         cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
         cost = self._meter.price(
             self.model, self.endpoint.address, tokens_in, tokens_out or 0, cached
@@ -144,11 +149,9 @@ def request_body(model: str, request: ChatRequest, mode: str, cap_name: str) -> 
 
 def _model_failure(fault: Fault) -> Sample | None:
     """Some refusals are really about what the model did with this case."""
-    if fault.mentions("json_validate_failed"):
-        return Sample(
-            output=_clean(fault.body.get("failed_generation")),
-            failure="the reply is not valid JSON",
-        )
+    for code, failure in _FAILED_GENERATIONS.items():
+        if fault.mentions(code):
+            return Sample(output=_clean(fault.body.get("failed_generation")), failure=failure)
     if fault.mentions("content_filter|moderation"):
         return Sample(output="", failure="the provider's content filter refused the request")
     if fault.mentions("rate_limit_exceeded"):

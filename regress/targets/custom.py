@@ -13,9 +13,10 @@ from pydantic import AfterValidator, Field
 
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample
-from regress.records.errors import CrashError, MissingKeyError, SampleError
+from regress.records.errors import CrashError, MissingKeyError
 from regress.records.target import Target
 from regress.targets.connection import checked_url
+from regress.targets.endpoint import FailingError, RefusedError
 from regress.targets.output import field_at, read_json
 from regress.targets.processes import start, stop, tail
 from regress.targets.secrets import public_address
@@ -161,11 +162,17 @@ class HttpTarget(LiveTarget):
             headers[name] = Template(value).safe_substitute(session.env).strip()
         body = fill(self.body, case) if self.body else given
         body = body if isinstance(body, dict) else {"input": body}
-        text, latency_ms = await session.service(self.url, headers).post("", body, expects=None)
+        try:
+            text, latency_ms = await session.service(self.url, headers).post("", body, expects=None)
+        except (RefusedError, FailingError) as error:
+            # Any other 5xx is a gateway's, and says nothing about the code behind it.
+            if isinstance(error, RefusedError) or error.fault.summary == "HTTP 500":
+                raise CrashError(str(error), error.detail) from None
+            raise
         try:
             return field_at(read_json(text), self.field) if self.field else text, latency_ms
         except (ValueError, LookupError):
-            raise SampleError(f"the service's reply has no {self.field}", tail(text)) from None
+            raise CrashError(f"the service's reply has no {self.field}", tail(text)) from None
 
 
 class RecordedTarget(Settings):

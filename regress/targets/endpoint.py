@@ -50,6 +50,12 @@ class RefusedError(SampleError):
         self.fault = fault
 
 
+class FailingError(SampleError):
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(f"the endpoint kept failing ({fault.summary})", fault.message)
+        self.fault = fault
+
+
 class Endpoint:
     def __init__(
         self,
@@ -89,7 +95,7 @@ class Endpoint:
             self._raise_if_final(result, model)
             attempts[result.kind] += 1
             if attempts[result.kind] == MAX_ATTEMPTS[result.kind]:
-                raise SampleError(f"the endpoint kept failing ({result.summary})", result.message)
+                raise FailingError(result)
             await self._back_off(result, attempts[result.kind])
 
     async def close(self) -> None:

@@ -62,7 +62,7 @@ def read_reply(reply: Reply, expects: str | None) -> Any | Fault:
     items = data.get(expects)
     first = items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else None
     error = data.get("error") or (first or {}).get("error")
-    is_whole = first and (expects != "choices" or isinstance(first.get("message"), dict))
+    is_whole = first and (expects != "choices" or _has_an_answer(first))
     if (
         reply.status == 200
         and first
@@ -81,7 +81,21 @@ def read_reply(reply: Reply, expects: str | None) -> Any | Fault:
         status = code if isinstance(code, int) and code >= 400 else 502
         summary = "HTTP 200 with an error in it" if error else "HTTP 200 with no answer in it"
     said = f"{body.get('type')} {body.get('code')} {message}"
-    return Fault(_kind(status, said), summary, message, body, _wait(reply.headers, text))
+    kind = _kind(status, said)
+    if expects is None and status in (404, 410):
+        # A team's own service may say this of one case, such as an order that it cannot find.
+        kind = Kind.REFUSED
+    return Fault(kind, summary, message, body, _wait(reply.headers, text))
+
+
+def _has_an_answer(choice: dict[str, Any]) -> bool:
+    """Empty text is an answer. So is none at all, if the model was stopped or only reasoned."""
+    message = choice.get("message")
+    if not isinstance(message, dict):
+        return False
+    is_stopped = choice.get("finish_reason") not in ("stop", None)
+    others = (value for key, value in message.items() if key != "role")
+    return is_stopped or message.get("content") is not None or any(others)
 
 
 def _kind(status: int, said: str) -> Kind:

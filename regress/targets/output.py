@@ -9,12 +9,12 @@ from pydantic_core import from_json, to_json
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
-_FENCE = re.compile(r"```[\w-]*[ \t]*\r?\n?(.*?)```", re.DOTALL)
+_FENCE = re.compile(r"```(?:[\w-]*[ \t]*(?:\r?\n|(?=[{\[])))?(.*?)```", re.DOTALL)
 
 
 def without_thinking(text: str) -> str:
     """Some servers leave the reasoning in, at times with one of its tags missing."""
-    if text.lstrip().startswith(("{", "[")) and _parses(text):
+    if text.lstrip().startswith(("{", "[")) and json_or_none(text) is not None:
         return text
     if "</think>" in text:
         return text.partition("</think>")[2].lstrip()
@@ -37,6 +37,13 @@ def read_json(text: str) -> Any:
         if fence := _FENCE.search(text):
             return from_json(fence[1], allow_inf_nan=False)
         raise
+
+
+def json_or_none(text: str) -> Any:
+    try:
+        return from_json(unfenced(text), allow_inf_nan=False)
+    except ValueError:
+        return None
 
 
 def field_at(value: Any, path: str) -> Any:
@@ -94,11 +101,3 @@ def _outside_refs(value: object) -> list[str]:
         here = [ref] if isinstance(ref, str) and not ref.startswith("#") else []
         return here + _outside_refs(list(value.values()))
     return [r for item in value for r in _outside_refs(item)] if isinstance(value, list) else []
-
-
-def _parses(text: str) -> bool:
-    try:
-        from_json(text)
-    except ValueError:
-        return False
-    return True

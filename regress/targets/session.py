@@ -30,7 +30,7 @@ class Session:
     ) -> None:
         self.env, self.limits, self.meter, self.say = env, limits, meter, say
         self.secrets = Secrets(env)
-        self.cache = Cache(cache_folder, say)
+        self.cache = Cache(cache_folder, say, self.secrets)
         self.chats: dict[tuple[Connection, str], Chat] = {}
         self._connect = connect
         self._endpoints: dict[object, Endpoint] = {}
@@ -68,12 +68,7 @@ class Session:
     async def remembered(
         self, request: object, slot: Slot, ask: Callable[[], Awaitable[Sample]]
     ) -> Sample:
-        async def ask_discreetly() -> Sample:
-            return self.without_secrets(await ask())
-
-        if slot is None:
-            return await ask_discreetly()
-        return await self.cache.get_or_ask([request, slot], ask_discreetly)
+        return await (ask() if slot is None else self.cache.get_or_ask([request, slot], ask))
 
     def without_secrets(self, sample: Sample) -> Sample:
         stored = sample.model_dump_json(exclude_none=True)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, meta
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, meta, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -42,14 +42,18 @@ _ENVIRONMENT = _Environment(
     # No comments: prompts hold "{#" for other reasons, and text would vanish unseen.
     comment_start_string="\0{#",
 )
+# `range` and `namespace` are Jinja's only where they are called. Elsewhere they are columns.
+_FUNCTIONS, _ENVIRONMENT.globals = _ENVIRONMENT.globals, {}
 
 
 @lru_cache(maxsize=1024)
 def _compile(source: str) -> tuple[Template, tuple[str, ...]]:
     try:
         tree = _ENVIRONMENT.parse(source)
-        names = tuple(sorted(meta.find_undeclared_variables(tree)))
-        return _ENVIRONMENT.from_string(tree), names
+        called = {getattr(call.node, "name", "") for call in tree.find_all(nodes.Call)}
+        functions = {name: _FUNCTIONS[name] for name in called & _FUNCTIONS.keys()}
+        names = tuple(sorted(meta.find_undeclared_variables(tree) - functions.keys()))
+        return _ENVIRONMENT.from_string(tree, functions), names
     except TemplateSyntaxError as error:
         raise TemplateError(
             f"line {error.lineno} of the template: {error.message}. "

@@ -20,10 +20,21 @@ def load(reference: str) -> Any:
     # This checkout's code must win over an installed copy, or both sides would run the same.
     folders = [Path.cwd(), Path.cwd() / "src"]
     if location.endswith(".py"):
-        folders.insert(0, Path(location).resolve().parent)
-        location = Path(location).stem
+        file = Path(location).resolve()
+        root = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+        folders[:0] = [root, file.parent]
+        location = ".".join(file.relative_to(root).with_suffix("").parts)
     sys.path[:0] = map(str, folders)
     return getattr(importlib.import_module(location), name)
+
+
+def joined(pieces: list[Any]) -> Any:
+    """A function may stream its answer."""
+    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
+
+
+async def gathered(stream: Any) -> Any:
+    return joined([piece async for piece in stream])
 
 
 def as_json(value: Any) -> Any:
@@ -60,6 +71,10 @@ def main() -> None:
             result = function(*json.loads(line))
             if inspect.isawaitable(result):
                 result = loop.run_until_complete(result)
+            if inspect.isasyncgen(result):
+                result = loop.run_until_complete(gathered(result))
+            elif inspect.isgenerator(result):
+                result = joined(list(result))
             reply = json.dumps({"result": result}, default=as_json)
         except BaseException as error:
             reply = json.dumps({"error": users_traceback(error)})
