@@ -107,6 +107,8 @@ def test_leaving_a_retired_model_still_gets_a_verdict(project, model, broken, ve
     assert result["verdict"] == verdict
     assert ("retired" in texts(result)) == bool(broken)
     assert result["headline"].startswith("Too close to call") == (broken == 4)
+    if broken == 4:
+        assert project.stored(result).verdict.comparison.detectable_drop == 5 / 20
 
 
 def test_a_stored_endpoint_is_never_called(project, model):

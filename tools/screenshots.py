@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page
 from regress.store.folder import FolderStore
 from tools.browser import ROOT, chromium, serving, settle
 
-WIDTH, MAX_HEIGHT, SCALE = 1280, 1500, 1.5
+WIDTH, MAX_HEIGHT, README_HEIGHT, SCALE = 1280, 1500, 720, 1.5
 SCHEMES: tuple[Literal["light", "dark"], ...] = ("light", "dark")
 COMMENT_PAGE = """<!doctype html><meta charset="utf-8"><style>
 body { margin: 0; padding: 12px; width: 860px; color: #1f2328; background: #fff;
@@ -74,6 +74,7 @@ def shoot_reports(browser: Browser, out: Path) -> None:
         comment.with_suffix(".html").write_text(COMMENT_PAGE % body, encoding="utf-8")
         page.goto(comment.with_suffix(".html").as_uri())
         _save(page, "body", out / "comment.png")
+        _save(page, "body", out / "comment-top.png", README_HEIGHT)
 
 
 def _new_page(browser: Browser, scheme: Literal["light", "dark"]) -> Page:
@@ -84,7 +85,7 @@ def _new_page(browser: Browser, scheme: Literal["light", "dark"]) -> Page:
     )
 
 
-def _save(page: Page, content: str, path: Path) -> None:
+def _save(page: Page, content: str, path: Path, most: int = MAX_HEIGHT) -> None:
     """A long page is cut at the end of a card or a row, not through one."""
     clip = page.evaluate(
         """([content, most]) => {
@@ -94,7 +95,7 @@ def _save(page: Page, content: str, path: Path) -> None:
             const height = box.bottom <= most ? box.bottom : Math.max(...ends) + 8
             return {x: box.x, y: 0, width: box.width, height}
         }""",
-        [content, MAX_HEIGHT],
+        [content, most],
     )
     image = Image.open(BytesIO(page.screenshot(clip=clip))).convert("RGB")
     # A palette makes the file a third of the size.

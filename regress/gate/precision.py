@@ -1,6 +1,6 @@
 """How sure the estimate is, and how small a drop the suite could have shown."""
 
-from math import sqrt
+from math import ceil, comb, log, sqrt
 from statistics import NormalDist
 
 import numpy as np
@@ -45,8 +45,11 @@ def detectable_drop(old: Tally, new: Tally, warn: float, *, fresh: bool) -> floa
     unconfirmed = (old.rates - new.rates)[single] ** 2
     noise = float((old.variances + new.variances).sum() + unconfirmed.sum() * fresh)
     pairs = CAP if fresh else 1
-    z_alpha = _z(1 - (OVERALL.warn * LOOKS[-1].share if fresh else STORED_ALPHA))
-    for broken in range(1, cases + 1):
+    alpha = OVERALL.warn * LOOKS[-1].share if fresh else STORED_ALPHA
+    z_alpha = _z(1 - alpha)
+    # Fewer cases than this cannot reach `alpha` even with no noise.
+    fewest = ceil(-log(alpha, comb(2 * pairs, pairs)))
+    for broken in range(fewest, cases + 1):
         surely = broken - Z_POWER * sqrt(noise / pairs)
         spread = sqrt(noise / pairs + broken / (2 * pairs - 1))
         if surely >= warn * cases and surely >= z_alpha * spread + 0.5 / pairs:

@@ -59,7 +59,7 @@ def render(report: Report) -> str:
 
 def _sections(report: Report, room: Room) -> Iterable[str]:
     verdict, comparison = report.verdict, report.verdict.comparison
-    yield f"### {style.STATUS_ICONS[verdict.status]} {prose(verdict.headline)}"
+    yield f"### {report.icon} {prose(verdict.headline)}"
     icons = {"fail": "❌ ", "warn": "⚠️ ", "note": ""}
     yield "\n".join(f"- {icons[f.level]}{prose(f.text)}" for f in report.findings[: room.cases + 5])
     if report.chart_url:

@@ -34,6 +34,12 @@ class Report:
         """Those that the headline does not already state."""
         return [f for f in self.verdict.findings if not f.is_headline]
 
+    @property
+    def icon(self) -> str:
+        """A pass that is too close to call gets no tick."""
+        is_doubtful = any(f.is_headline and f.level == "note" for f in self.verdict.findings)
+        return "❔" if is_doubtful else style.STATUS_ICONS[self.verdict.status]
+
     @cached_property
     def cases(self) -> dict[str, CaseResult]:
         return {case.id: case for case in self.run.cases} if self.run else {}
