@@ -267,3 +267,9 @@ def test_stray_quotes_that_would_join_tab_separated_rows_are_refused(project):
     project.write("set.tsv", 'question\texpected\n"Big screen\tyes\nplain\tyes\nsize 15"\tyes\n')
     project.suite(dataset="set.tsv")
     assert "line 2: a quoted cell does not end cleanly" in project.run().err
+
+
+def test_a_table_pasted_with_its_code_fence_has_no_extra_case(project):
+    project.write("set.csv", "```csv\nquestion,expected\nquestion 1,yes\n```\n")
+    project.suite(dataset="set.csv")
+    assert project.run()["cases"] == 1

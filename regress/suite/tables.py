@@ -99,7 +99,8 @@ def to_records(
             f"{place}, {unit} {header_line}: two columns are named {twice!r}. Rename one."
         )
     for line, cells in chain(leading[at + 1 :], rows):
-        if cells == header:
+        # A table pasted from a chat ends with its code fence.
+        if cells == header or cells == ["```"]:
             continue
         if "".join(cells[len(names) :]).strip():
             raise UsageError(
