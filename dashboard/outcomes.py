@@ -82,9 +82,14 @@ def answer_of(sample: Sample) -> str:
 def why_it_failed(sample: Sample, run: Run) -> str:
     reasons = []
     for found in view.differences(None, sample, run):
-        check = style.title(found.check) + (f" scored {found.grades}" if found.grades else "")
+        check, answer = style.title(found.check), style.clipped(found.after or "", 60)
+        if found.grades:
+            said = f" (judge: {found.reason})" if found.reason else ""
+            reasons.append(f"{check}: scored {found.grades} for “{answer}”{said}")
+            continue
         wanted = found.expected and f"expected {style.clipped(found.expected, 200)}"
-        got = wanted and found.after and f"got {style.clipped(found.after, 60)}"
-        detail = ", ".join(filter(None, [wanted, got, found.reason]))
+        detail = ", ".join(
+            filter(None, [wanted, wanted and answer and f"got {answer}", found.reason])
+        )
         reasons.append(f"{check}: {detail}" if detail else check)
     return "; ".join(reasons)

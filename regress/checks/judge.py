@@ -10,6 +10,7 @@ from regress.checks.base import Context, ModelCheck, is_empty, shown
 from regress.records.base import as_text
 from regress.records.case import Sample, Score
 from regress.records.errors import SampleError
+from regress.records.target import PASS_SCORE
 from regress.targets.chat import Chat, ChatRequest
 from regress.targets.output import read_json
 from regress.targets.templates import columns_in
@@ -49,7 +50,7 @@ class Judge(ModelCheck):
     """By default, the baseline's judge, else the suite's model."""
     params: dict[str, Any] = Field(default_factory=dict)
     """Sent to the judge only if given."""
-    pass_score: int = Field(default=3, ge=1, le=5)
+    pass_score: int = Field(default=PASS_SCORE, ge=1, le=5)
 
     @model_validator(mode="after")
     def _has_what_its_rubric_needs(self) -> Self:

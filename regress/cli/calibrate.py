@@ -15,7 +15,7 @@ from regress.pipeline.world import World, with_session
 from regress.records.base import as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import CannotEvaluateError, UsageError
-from regress.records.target import Target
+from regress.records.target import PASS_SCORE, Target
 from regress.records.verdict import Count
 from regress.records.words import plural
 from regress.report.style import clipped, percent
@@ -34,7 +34,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     files, name = FolderFiles(arguments.file.parent), arguments.file.name
     wanted = {arguments.label_column: "--label-column"}
     if column := arguments.score_column:
-        rows, pass_score = read_rows(files, name, wanted | {column: "--score-column"}), 3
+        rows, pass_score = read_rows(files, name, wanted | {column: "--score-column"}), PASS_SCORE
         labels = read_labels(rows, arguments.label_column, files.show(name))
         scores = [
             Score(passed=False, value=read_rating(row, column, files.show(name))) for row in rows

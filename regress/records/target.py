@@ -6,6 +6,9 @@ from pydantic import Field, model_validator
 
 from regress.records.base import Record, Settings, fingerprint
 
+# A judge's score from which an answer passes, unless its check says otherwise.
+PASS_SCORE = 3
+
 
 class Prompt(Settings):
     version_id: str | None = None

@@ -72,7 +72,7 @@ def _draw_trend(axes: Axes, report: Report) -> None:
             ha="center",
             color=MUTED,
         )
-    axes.plot(here, now.rate, color=colour, marker="D", markersize=8.5)
+    axes.plot(here, now.rate, color=colour, marker="D", markersize=8.5, clip_on=False)
     axes.annotate(
         f"{now.rate:.0%}",
         (here, now.rate),
@@ -125,9 +125,8 @@ def _draw_shifts(axes: Axes, shifts: Sequence[Shift]) -> None:
         )
         if row and shift.column != shifts[row - 1].column:
             axes.axhline(row - 0.5, color=GRID, linewidth=1)
-    axes.set_yticks(
-        range(len(shifts)), [style.clipped(shift.name, 22) for shift in shifts], color=INK
-    )
+    names = [shift.name if shift.column else style.title(shift.name) for shift in shifts]
+    axes.set_yticks(range(len(shifts)), [style.clipped(name, 22) for name in names], color=INK)
     axes.set_ylim(len(shifts) - 0.4, -0.6)
     axes.set_xlim(-0.04, 1.04)
     axes.set_xticks([0, 0.5, 1], ["0%", "50%", "100%"])

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from regress.records.case import CaseResult, Sample
 from regress.records.run import Run
 from regress.records.summary import Summary
+from regress.records.target import PASS_SCORE
 from regress.records.verdict import CaseChange, Comparison, Finding, Shift, Verdict, note, quoted
 from regress.records.words import plural, points
 from regress.report import style
@@ -156,24 +157,28 @@ def differences(before: Sample | None, after: Sample, run: Run | None = None) ->
         detail = "\n".join([last, *trace]) if problem.crashed else problem.detail
         return [Difference(what, expected, sides[0].output, after.output, None, detail or None)]
     checks = run.checks if run else []
-    rubrics = {c.name: str(c.settings.get("rubric", "")) for c in checks if c.type == "judge"}
+    judges = {check.name: check.settings for check in checks if check.type == "judge"}
     found = []
     for name, new in after.scores.items():
         old = sides[0].scores.get(name)
         if new.passed != (old.passed if old else True):
             values = [f"{s.value:.2g}" for s in (old, new) if s and s.value is not None]
-            rubric = rubrics.get(name, "")
             found.append(
                 Difference(
                     check=name,
-                    expected=new.expected or (rubric if "{{" not in rubric else "") or None,
+                    expected=new.expected or (_pass_mark(judges[name]) if name in judges else None),
                     before=(old and old.actual) or sides[0].output,
                     after=new.actual or after.output,
-                    grades=" → ".join(values) if name in rubrics else None,
+                    grades=" → ".join(values) if name in judges else None,
                     reason=new.reason,
                 )
             )
     return found
+
+
+def _pass_mark(judge: dict[str, Any]) -> str:
+    mark = judge.get("pass_score", PASS_SCORE)
+    return f"a score under {mark}" if judge.get("negate") else f"a score of {mark} or more"
 
 
 def record_of(change: CaseChange) -> str:
