@@ -71,4 +71,7 @@ def _seldom_collecting() -> Iterator[None]:
     try:
         yield
     finally:
+        # Marks everything as old, or the usual threshold would set off one long collection.
+        gc.freeze()
+        gc.unfreeze()
         gc.set_threshold(*earlier)

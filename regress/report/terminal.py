@@ -43,7 +43,7 @@ def render(report: Report) -> list[str]:
                 lines += (
                     [f"      {line}" for line in found.reason.splitlines()[:20]]
                     if is_traceback
-                    else [f"      {style.clipped(found.reason, 100)}"]
+                    else [f"      {'judge' if found.grades else 'why'}: {style.clipped(found.reason, 100)}"]
                 )
     for name, changes in (
         ("Also broken", comparison.broken[MAX_CASES:]),
