@@ -1,10 +1,10 @@
 """A model grades the answer against a rubric."""
 
-import json
 from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
+from pydantic_core import to_json
 
 from regress.checks.base import Context, ModelCheck, is_empty, shown
 from regress.records.base import as_text
@@ -95,7 +95,7 @@ class Judge(ModelCheck):
         rubric = RUBRICS.get(as_text(arguments["rubric"]), as_text(arguments["rubric"]))
         messages = [
             {"role": "system", "content": INSTRUCTIONS.format(rubric=rubric)},
-            {"role": "user", "content": json.dumps(data, indent=1, ensure_ascii=False)},
+            {"role": "user", "content": to_json(data, indent=1).decode()},
         ]
         return ChatRequest(messages, self.params, _schema(rubric))
 
@@ -116,10 +116,10 @@ def _schema(rubric: str) -> dict[str, Any]:
 
 def read_verdict(reply: Sample) -> tuple[int, str]:
     verdict = read_json(reply.output or "")
-    score = verdict.get("score") if isinstance(verdict, dict) else None
-    if reply.failure or as_text(score).removesuffix(".0") not in map(str, SCORES):
+    score = str(verdict.get("score")).removesuffix(".0") if isinstance(verdict, dict) else ""
+    if reply.failure or score not in map(str, SCORES):
         raise ValueError("no score from 1 to 5")
-    return int(float(as_text(score))), as_text(verdict.get("reason"))
+    return int(score), as_text(verdict.get("reason"))
 
 
 async def _ask(chat: Chat, request: ChatRequest) -> Sample:

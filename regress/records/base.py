@@ -5,6 +5,9 @@ import json
 
 from pydantic import BaseModel, ConfigDict
 
+# `json.dumps` would build an encoder for each call.
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class Record(BaseModel):
     """Stored data. Unknown keys are ignored, so adding one does not change the format version."""
@@ -33,4 +36,4 @@ def as_text(value: object) -> str:
     """How a cell or a JSON field reads in a prompt, a check or a report."""
     if value is None:
         return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _encode(value)

@@ -38,13 +38,11 @@ def render(report: Report) -> list[str]:
             )
             said = ", ".join(f"{name} {style.clipped(text, 50)}" for name, text in named if text)
             lines.append(f"    {style.clipped(found.check, 60)}: {said}")
-            if found.reason:
-                is_traceback = change.after.crashed
-                lines += (
-                    [f"      {line}" for line in found.reason.splitlines()[:20]]
-                    if is_traceback
-                    else [f"      {'judge' if found.grades else 'why'}: {style.clipped(found.reason, 100)}"]
-                )
+            if found.reason and change.after.crashed:
+                lines += [f"      {line}" for line in found.reason.splitlines()[:20]]
+            elif found.reason:
+                who = "judge" if found.grades else "why"
+                lines.append(f"      {who}: {style.clipped(found.reason, 100)}")
     for name, changes in (
         ("Also broken", comparison.broken[MAX_CASES:]),
         ("Fixed", comparison.fixed),

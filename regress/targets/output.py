@@ -14,7 +14,7 @@ _FENCE = re.compile(r"```(?:[\w-]*[ \t]*(?:\r?\n|(?=[{\[])))?(.*?)```", re.DOTAL
 
 def without_thinking(text: str) -> str:
     """Some servers leave the reasoning in, at times with one of its tags missing."""
-    if text.lstrip().startswith(("{", "[")) and json_or_none(text) is not None:
+    if "think>" not in text or (text.lstrip().startswith(("{", "[")) and json_or_none(text)):
         return text
     if "</think>" in text:
         return text.partition("</think>")[2].lstrip()

@@ -1,6 +1,5 @@
 """One request and its reply, with no retry and no opinion."""
 
-import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
@@ -30,34 +29,16 @@ class Wire(Protocol):
 class OpenAIWire:
     def __init__(self, connection: Connection, key: str | None) -> None:
         import httpx2
-        import openai
+
+        from regress.targets.sdk import Client
 
         self._base, self._response_type = urlsplit(connection.base_url), httpx2.Response
-        # The SDK insists on a key, and local servers ignore it.
-        key = key or "none"
-        headers: dict[str, Any] = {}
-        if not connection.is_suites:
-            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-            ambient = [
-                "OpenAI-Organization",
-                "OpenAI-Project",
-                *(h.partition(":")[0].strip() for h in custom),
-            ]
-            headers = {name: openai.omit for name in ambient if name.lower() != "authorization"}
-            headers["Authorization"] = f"Bearer {key}"
-        self._client = openai.AsyncOpenAI(
-            base_url=connection.base_url,
-            api_key=key,
-            default_headers=headers,
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAioHttpClient(),
-        )
+        self._client = Client(connection, key, CONNECT_SECONDS)
 
     async def post(self, path: str, body: Any) -> Reply:
         import openai
 
-        # The SDK is slow to join a URL, and would put the path after a query such as api-version.
+        # The SDK would put the path after a query such as api-version.
         url = self._base._replace(path=self._base.path.rstrip("/") + path).geturl()
         try:
             # Untyped: building the SDK's models would take longer than all else that we do.
@@ -68,7 +49,8 @@ class OpenAIWire:
             response = error.response
         except openai.APIConnectionError as error:
             raise ConnectionError(str(error.__cause__ or "") or error.message) from None
-        return Reply(response.status_code, response.headers, response.content)
+        # A plain dict, since the client's own mapping is slow to find that a header is absent.
+        return Reply(response.status_code, dict(response.headers.items()), response.content)
 
     async def close(self) -> None:
         await self._client.close()
