@@ -5,6 +5,7 @@ from typing import Any
 
 import httpx2
 import openai
+from openai._models import FinalRequestOptions
 
 from regress.targets.connection import Connection
 
@@ -21,7 +22,18 @@ class Client(openai.AsyncOpenAI):
             timeout=httpx2.Timeout(None, connect=connect_seconds),
             http_client=openai.DefaultAioHttpClient(),
         )
+        self._options = FinalRequestOptions.construct(method="post", url="")
         self._blanks: dict[str, httpx2.Request] = {}
+
+    async def send(self, url: str, content: bytes) -> httpx2.Response:
+        """Untyped, since building the SDK's models would take longer than all else that we do."""
+        options = self._options.model_copy(update={"url": url, "content": content})
+        try:
+            return await self.request(httpx2.Response, options)
+        except openai.APIStatusError as error:
+            return error.response
+        except openai.APIConnectionError as error:
+            raise ConnectionError(str(error.__cause__ or "") or error.message) from None
 
     def _build_request(self, options: Any, **rest: Any) -> httpx2.Request:
         """Calls to one URL differ only in their body, and the rest is a quarter of their cost."""

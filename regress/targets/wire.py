@@ -28,27 +28,15 @@ class Wire(Protocol):
 
 class OpenAIWire:
     def __init__(self, connection: Connection, key: str | None) -> None:
-        import httpx2
-
         from regress.targets.sdk import Client
 
-        self._base, self._response_type = urlsplit(connection.base_url), httpx2.Response
+        self._base = urlsplit(connection.base_url)
         self._client = Client(connection, key, CONNECT_SECONDS)
 
     async def post(self, path: str, body: Any) -> Reply:
-        import openai
-
         # The SDK would put the path after a query such as api-version.
         url = self._base._replace(path=self._base.path.rstrip("/") + path).geturl()
-        try:
-            # Untyped: building the SDK's models would take longer than all else that we do.
-            response = await self._client.post(
-                url, content=to_json(body), cast_to=self._response_type
-            )
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APIConnectionError as error:
-            raise ConnectionError(str(error.__cause__ or "") or error.message) from None
+        response = await self._client.send(url, to_json(body))
         # A plain dict, since the client's own mapping is slow to find that a header is absent.
         return Reply(response.status_code, dict(response.headers.items()), response.content)
 
