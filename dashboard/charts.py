@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from math import ceil, floor
-from textwrap import wrap
 from typing import Any
 
 from dashboard import history
@@ -17,7 +16,6 @@ Spec = dict[str, Any]
 
 # Beyond this many runs, only those that did not pass get a point.
 MAX_POINTS = 100
-LABEL_WIDTH = 12
 AVERAGE = f"{TRAILING_RUNS}-run average"
 _LEGEND = {"orient": "top", "title": None, "labelLimit": 260, "offset": 10, "padding": 0}
 # A fixed width, so that the strip of changes lines up with the chart above it.
@@ -216,7 +214,7 @@ def _over_runs(steps: Sequence[Step], rows: list[Spec], height: int) -> Spec:
     last = len(steps) - 1
     days = [history.when(step.run)[:10] for step in steps]
     labels = [
-        wrap(history.short_name(step.run), LABEL_WIDTH) + [day] * (days[0] != days[-1])
+        style.axis_lines(history.short_name(step.run)) + [day] * (days[0] != days[-1])
         for step, day in zip(steps, days, strict=True)
     ]
     # Room for the outer labels, which would otherwise narrow the chart.
@@ -239,6 +237,6 @@ def _over_runs(steps: Sequence[Step], rows: list[Spec], height: int) -> Spec:
         "data": {"values": rows},
         "params": [{"name": "runs", "value": labels}],
         "height": height,
-        "padding": {"top": 4, "bottom": 2},
+        "padding": {"top": 4, "right": 8, "bottom": 2},
         "encoding": {"x": x},
     }

@@ -244,3 +244,15 @@ def test_a_log_that_is_not_utf_8_still_gets_the_verdict(project):
         [sys.executable, "-m", "regress", "run"], cwd=project.folder, env=env, capture_output=True
     )
     assert (done.returncode, done.stdout[:10]) == (1, b"Regression")
+
+
+def test_a_reader_that_stops_early_does_not_change_the_exit_code(project):
+    project.run()
+    project.prompt(DAMAGE)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command, env = [sys.executable, "-m", "regress", "run"], os.environ | project.env
+    done = subprocess.run(command, cwd=project.folder, env=env, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == 1
+    assert len(list(project.folder.glob("data/runs/*/report.html"))) == 2

@@ -234,7 +234,7 @@ def test_a_slice_that_collapses_fails_though_gains_hide_it(sixty):
     sixty.run(prompt=breaking(*range(1, 32, 4)))
     result = sixty.run(prompt=breaking(*range(0, 32, 4)))
     assert (result["verdict"], result["delta"]) == ("fail", 0)
-    assert "1 slice collapsed: `group: g0` fell" in result["headline"]
+    assert "again, 1 slice collapsed: `group: g0` fell" in result["headline"]
 
 
 def test_a_golden_input_in_the_prompt_warns_once(project):

@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page
 from regress.store.folder import FolderStore
 from tools.browser import ROOT, chromium, serving, settle
 
-WIDTH, MAX_HEIGHT, README_HEIGHT, SCALE = 1280, 1500, 720, 1.5
+WIDTH, MAX_HEIGHT, README_HEIGHT, SCALE = 1280, 1500, 620, 1.5
 SCHEMES: tuple[Literal["light", "dark"], ...] = ("light", "dark")
 COMMENT_PAGE = """<!doctype html><meta charset="utf-8"><style>
 body { margin: 0; padding: 12px; width: 860px; color: #1f2328; background: #fff;

@@ -2,12 +2,13 @@
 
 import io
 import json
+import os
 import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, TextIO
 
 from regress.records.errors import CannotEvaluateError, RegressError
 from regress.records.words import plural
@@ -28,7 +29,7 @@ class Console:
         self._animated = sys.stderr.isatty() and not env.get("CI")
 
     def say(self, message: str) -> None:
-        print(self._safe(message), file=sys.stderr, flush=True)
+        _write(sys.stderr, self._safe(message))
 
     def show(self, lines: Sequence[str], colour: str | None = None) -> None:
         """`colour` is for the first line."""
@@ -39,7 +40,7 @@ class Console:
             Rich(soft_wrap=True).print(Text(self._safe(lines[0]), style=f"bold {colour}"))
             lines = lines[1:]
         if lines:
-            print(self._safe("\n".join(lines)), flush=True)
+            _write(sys.stdout, self._safe("\n".join(lines)))
 
     def as_our_error(self, fault: Exception) -> RegressError:
         """Whatever went wrong, it must not exit as a regression does."""
@@ -51,7 +52,7 @@ class Console:
         return CannotEvaluateError(f"A bug in regress, not a regression: {fault!r}")
 
     def show_json(self, value: object) -> None:
-        print(self.secrets.hide(json.dumps(value)).replace("##[", "#\\u0023["), flush=True)
+        _write(sys.stdout, self.secrets.hide(json.dumps(value)).replace("##[", "#\\u0023["))
 
     def annotate(
         self, level: Literal["notice", "warning", "error"], message: str, file: str | None = None
@@ -60,7 +61,7 @@ class Console:
             return "".join(f"%{ord(c):02X}" if c in symbols else c for c in self._safe(text))
 
         place = f" file={escaped(file, '%:,' + chr(10))},line=1" if file else ""
-        print(f"::{level}{place}::{escaped(message[:4000], '%' + chr(10))}", flush=True)
+        _write(sys.stdout, f"::{level}{place}::{escaped(message[:4000], '%' + chr(10))}")
 
     @contextmanager
     def stage(self, title: str, total: int) -> Iterator[Callable[[], None]]:
@@ -91,3 +92,11 @@ class Console:
         """The runner obeys `::name::` at the start of a line, and `##[name]` anywhere in one."""
         text = _CONTROLS.sub("\ufffd", self.secrets.hide(text)).replace("##[", "## [")
         return re.sub(r"^(\s*):(?=:)", r"\1: ", text, flags=re.MULTILINE)
+
+
+def _write(stream: TextIO, line: str) -> None:
+    try:
+        print(line, file=stream, flush=True)
+    except BrokenPipeError:
+        # A reader that has seen enough, such as `head`, must not change the exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -40,7 +40,9 @@ def about_change(pairing: Pairing, outcome: Outcome, comparison: Comparison) -> 
     collapsed = sorted((a for a in failed if a.question.kind == "slice"), key=lambda a: -a.drop)
     if collapsed:
         falls = [f"{quoted(a.question.name)} fell {points(a.drop)}" for a in collapsed[:3]]
-        text = f"{plural(len(collapsed), 'slice')} collapsed: {'; '.join(falls)}."
+        # These are the gate's estimates, which differ from the screen's counts in the tables.
+        again = "Asked again, " if comparison.method == "confirmed" else ""
+        text = f"{again}{plural(len(collapsed), 'slice')} collapsed: {'; '.join(falls)}."
         findings.append(Finding(level="fail", cause="change", text=text))
     if any(finding.level != "note" for finding in findings):
         findings += _worst_check(comparison)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from io import BytesIO
+from math import ceil
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -83,9 +84,10 @@ def _draw_trend(axes: Axes, report: Report) -> None:
         size=11,
     )
 
-    step = max(round(here / 4), 1)
+    step = max(ceil(here / 3), 1)
     ticks = range(here % step, here + 1, step)
-    axes.set_xticks(ticks, [(*past, now)[index].label for index in ticks])
+    labels = ["\n".join(style.axis_lines(point.label)) for point in (*past, now)]
+    axes.set_xticks(ticks, [labels[index] for index in ticks])
     axes.get_xticklabels()[-1].set(color=INK, fontweight="bold")
     span = max(here, 2)
     axes.set_xlim(-0.08 * span - 0.2, here + 0.14 * span + 0.2)

@@ -1,5 +1,7 @@
 """One palette and one way to write each kind of number, for every view."""
 
+from textwrap import wrap
+
 from regress.records.verdict import Cause, Method, Status
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -78,6 +80,11 @@ def title(name: str) -> str:
     """A column's or a check's name as a heading."""
     words = name.replace("_", " ").strip()
     return words[:1].upper() + words[1:]
+
+
+def axis_lines(name: str) -> list[str]:
+    """A run's name, narrow enough to stand under its point."""
+    return wrap(clipped(name, 36), 12, max_lines=3, placeholder="…")
 
 
 def clipped(text: str, most: int) -> str:

@@ -261,9 +261,7 @@ def trend_points(report: Report) -> list[Point]:
         earlier = [step for step in earlier if step.is_good]
     found = [
         Point(
-            style.clipped(step.label, 12)
-            if step.origin.event == "local"
-            else (step.origin.commit or "")[:7],
+            step.label if step.origin.event == "local" else (step.origin.commit or "")[:7],
             step.screened.rate or 0,
         )
         for step in earlier[-TREND_POINTS:]
