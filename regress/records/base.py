@@ -1,11 +1,7 @@
 """What every record shares."""
 
-import ast
 import hashlib
-import inspect
 import json
-from itertools import pairwise
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -19,17 +15,6 @@ class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-def _describe_fields(schema: dict[str, Any], model: type[BaseModel]) -> None:
-    """As `use_attribute_docstrings` does, but for a schema only, not at the start of every run."""
-    for owner in reversed(model.__mro__[: model.__mro__.index(Settings)]):
-        definition: Any = ast.parse(inspect.getsource(owner)).body[0]
-        for pair in pairwise(definition.body):
-            match pair:
-                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    key = model.model_fields[name].alias or name
-                    schema["properties"][key]["description"] = text
-
-
 class Settings(BaseModel):
     """Typed by a person, so an unknown key is a mistake."""
 
@@ -38,7 +23,7 @@ class Settings(BaseModel):
         defer_build=True,
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
-        json_schema_extra=_describe_fields,
+        use_attribute_docstrings=True,
     )
 
 
