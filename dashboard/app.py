@@ -25,7 +25,7 @@ def main() -> None:
     # On the data branch nothing is installed: both packages lie in the folder above.
     if str(HERE.parent) not in sys.path:
         sys.path.insert(0, str(HERE.parent))
-    from dashboard import controls
+    from dashboard import shell
 
     st.set_page_config(page_icon=ICON, layout="wide")
     pages = [
@@ -34,7 +34,7 @@ def main() -> None:
     ]
     page = st.navigation(pages, position="top")
     st.html(HERE / "style.css")
-    controls.frame(page.run)
+    shell.frame(page.run)
 
 
 main()

@@ -201,7 +201,7 @@ def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Spec:
 
 
 def _about(index: int, run: Summary) -> Spec:
-    return {"index": index, "Run": style.clipped(history.long_name(run), 120)}
+    return {"index": index, "Run": history.long_name(run)}
 
 
 def _keyed(field: str, names: Sequence[str], looks: Sequence[object], **legend: object) -> Spec:

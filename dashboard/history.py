@@ -134,4 +134,6 @@ def long_name(run: Summary) -> str:
     commit = run.origin.commit[:7] if run.origin.commit and not run.origin.demo else ""
     source = f"{source_of(run)} {commit}".strip()
     label = style.clipped(run.label.rpartition("/")[2], 40)
-    return f"{label} · {source} · {when(run)} · {style.STATUS_NAMES[run.status]}"
+    return style.clipped(
+        f"{label} · {source} · {when(run)} · {style.STATUS_NAMES[run.status]}", 120
+    )

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from regress.records.case import CaseResult, Sample
 from regress.records.run import Run
-from regress.report import style, view
+from regress.report import style
+from regress.report.differences import differences
 
 MAX_CHARACTERS = 600
 
@@ -81,7 +82,7 @@ def answer_of(sample: Sample) -> str:
 
 def why_it_failed(sample: Sample, run: Run) -> str:
     reasons = []
-    for found in view.differences(None, sample, run):
+    for found in differences(None, sample, run):
         check, answer = style.title(found.check), style.clipped(found.after or "", 60)
         if found.grades:
             said = f" (judge: {found.reason})" if found.reason else ""

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard import case_panels, charts, controls, history
+from dashboard import case_panels, charts, controls, history, picking, shell
 from dashboard.archive import Archive
 from dashboard.casebook import HABIT_NAMES, Casebook, Filter, as_csv, open_casebook
 from dashboard.markup import heading, note, prose
@@ -20,14 +20,14 @@ ROWS, MAX_MAPPED_CASES = 20, 70
 def draw(archive: Archive) -> None:
     left, middle, right = st.columns([1, 2, 2])
     with left:
-        suite = controls.choose_suite(archive)
-    listed = archive.newest(suite, controls.MAX_LISTED_RUNS)
+        suite = picking.choose_suite(archive)
+    listed = archive.newest(suite, picking.MAX_LISTED_RUNS)
     if not listed:
         return
     with middle:
         line = history.measured(history.main_line(archive, suite, 10))
-        summary = controls.choose_run(archive, listed, line[-1] if line else listed[0], ["page"])
-    if (run := controls.open_run(archive, summary)) is None:
+        summary = picking.choose_run(archive, listed, line[-1] if line else listed[0], ["page"])
+    if (run := picking.open_run(archive, summary)) is None:
         return
     book = open_casebook(archive, run, summary)
     entries = {entry.case.id: entry for entry in book.entries}
@@ -87,4 +87,4 @@ def _choose_filter(run: Run) -> Filter:
     return Filter(words, [slices[key] for key in chosen], check, outcome)
 
 
-draw(controls.archive())
+draw(shell.archive())

@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard import controls, pair, pair_panels
+from dashboard import controls, pair, pair_panels, picking, shell
 from dashboard.archive import Archive
 from dashboard.markup import Html, heading, join, link, note, table
 from dashboard.run_panels import origin_links
@@ -14,7 +14,7 @@ from regress.records.run import Run
 from regress.records.summary import Summary
 from regress.records.verdict import CaseChange, Comparison
 from regress.records.words import plural
-from regress.report import style, view
+from regress.report import figures, style, view
 
 CASES_PER_PAGE, MAX_SLICES = 10, 40
 _PAGERS = ("broken", "fixed", "flaky")
@@ -23,20 +23,20 @@ _PAGERS = ("broken", "fixed", "flaky")
 def draw(archive: Archive) -> None:
     left, middle, right = st.columns([1, 2, 2])
     with left:
-        suite = controls.choose_suite(archive)
-    listed = archive.newest(suite, controls.MAX_LISTED_RUNS)
+        suite = picking.choose_suite(archive)
+    listed = archive.newest(suite, picking.MAX_LISTED_RUNS)
     if not listed:
         return
     with right:
         latest = next((run for run in listed if run.origin.event != "base"), listed[0])
-        summary = controls.choose_run(archive, listed, latest, ("baseline", *_PAGERS))
+        summary = picking.choose_run(archive, listed, latest, ("baseline", *_PAGERS))
     with middle:
         baseline_id = _choose_baseline(archive, listed, summary)
-    if (run := controls.open_run(archive, summary)) is None:
+    if (run := picking.open_run(archive, summary)) is None:
         return
     baseline = archive.run(baseline_id) if baseline_id else None
     if baseline_id and baseline is None:
-        controls.missing(baseline_id, "This is the verdict that was stored with the run.")
+        picking.missing(baseline_id, "This is the verdict that was stored with the run.")
     try:
         verdict, by_the_gate = pair.judge(run, baseline)
     except UsageError as error:
@@ -66,7 +66,7 @@ def _choose_baseline(archive: Archive, listed: list[Summary], run: Summary) -> s
     usual = pair.usual_baseline(run, listed)
     chosen = asked or usual
     others = [*listed, *archive.newest("imported", 20), *map(archive.summary, (usual, chosen))]
-    options = ({} if usual else {"": "None"}) | controls.run_options(others)
+    options = ({} if usual else {"": "None"}) | picking.run_options(others)
     options.pop(run.run_id, None)
     for run_id in filter(None, (usual, chosen)):
         options.setdefault(run_id, style.clipped(run_id, 80))
@@ -86,21 +86,23 @@ def _prompt_diff(baseline: Run, run: Run) -> Html:
 
 def _draw_breakdown(run: Run, baseline: Run | None, comparison: Comparison | None) -> None:
     left, right = st.columns([6, 5], gap="medium") if comparison else (None, st.container())
-    earlier = view.confusion(baseline) if baseline else {}
+    earlier = figures.confusion(baseline) if baseline else {}
     with right:
-        for name, matrix in view.confusion(run).items():
+        for name, matrix in figures.confusion(run).items():
             aside = style.title(name) + (", with the baseline in brackets" * (name in earlier))
             controls.show(
                 heading("Confusion matrix", aside),
                 pair_panels.confusion_matrix(matrix, earlier.get(name)),
             )
         if comparison:
-            rows = [row for row in view.usage_rows(comparison) if set(row[1:]) != {style.UNKNOWN}]
+            rows = [
+                row for row in figures.usage_rows(comparison) if set(row[1:]) != {style.UNKNOWN}
+            ]
             if rows:
                 usage = table(["", "Before", "Now"], rows, numbers=[1, 2])
                 controls.show(heading("Latency, tokens and cost"), usage)
     if left and comparison:
-        slices = view.most_moved(comparison.slices, MAX_SLICES)
+        slices = figures.most_moved(comparison.slices, MAX_SLICES)
         cut = len(slices) < len(comparison.slices)
         with left:
             controls.show(
@@ -122,4 +124,4 @@ def _draw_cases(report: view.Report, run: Run, comparison: Comparison) -> None:
         controls.show(note("No case broke, and none was fixed."))
 
 
-draw(controls.archive())
+draw(shell.archive())

@@ -1,6 +1,6 @@
 """Each suite's present state, and the latest runs."""
 
-from dashboard import controls, history
+from dashboard import controls, history, shell
 from dashboard.archive import Archive
 from dashboard.markup import heading
 from dashboard.run_panels import runs_table, suite_card
@@ -19,4 +19,4 @@ def draw(archive: Archive) -> None:
     controls.paged(runs, ROWS, lambda shown: runs_table(shown, with_suite=len(suites) > 1))
 
 
-draw(controls.archive())
+draw(shell.archive())

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard import charts, controls, history
+from dashboard import charts, controls, history, picking, shell
 from dashboard.archive import Archive
 from dashboard.markup import heading, note
 from dashboard.run_panels import changes_table, trend_tiles
@@ -17,7 +17,7 @@ ROWS = 10
 def draw(archive: Archive) -> None:
     left, right, _ = st.columns([1, 1, 2])
     with left:
-        suite = controls.choose_suite(archive)
+        suite = picking.choose_suite(archive)
     with right:
         most = int(controls.choose("Period", "runs", WINDOWS))
     steps = history.trend(archive, suite, most)
@@ -79,4 +79,4 @@ def _calls(run: Summary) -> dict[str, float | None]:
     return {"Calls, as the model has no known price": run.spend.calls or None}
 
 
-draw(controls.archive())
+draw(shell.archive())

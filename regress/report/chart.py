@@ -13,7 +13,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from regress.records.verdict import Shift
 from regress.report import style
-from regress.report.view import Report, most_moved, trend_points
+from regress.report.figures import most_moved, trend_points
+from regress.report.view import Report
 
 MAX_ROWS = 9
 INK, MUTED, GRID = "#1F2328", "#59636E", "#E4E8EC"

@@ -6,7 +6,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from regress.records.run import Run, count_check
-from regress.report import style, view
+from regress.report import figures, style, view
+from regress.report.differences import differences
 
 # Beyond these the page would be slow to open. The run's JSON has everything.
 MAX_CHANGES, MAX_CASES, MAX_SLICES, MAX_MATRIX_LABELS = 100, 300, 100, 12
@@ -26,6 +27,8 @@ def render(report: view.Report, run: Run) -> bytes:
         cases=worst_first[:MAX_CASES],
         style=style,
         view=view,
+        figures=figures,
+        differences=differences,
         most={"changes": MAX_CHANGES, "slices": MAX_SLICES, "labels": MAX_MATRIX_LABELS},
     )
     return page.encode()

@@ -2,8 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from regress.report.differences import differences
 from regress.report.style import clipped
-from regress.report.view import Report, differences
+from regress.report.view import Report
 
 
 def render(report: Report) -> bytes:

@@ -12,14 +12,9 @@ from regress.records.case import Sample
 from regress.records.verdict import CaseChange, Comparison, Shift
 from regress.records.words import plural
 from regress.report import style
-from regress.report.view import (
-    Report,
-    broken_heading,
-    differences,
-    most_moved,
-    record_of,
-    usage_rows,
-)
+from regress.report.differences import differences
+from regress.report.figures import most_moved, usage_rows
+from regress.report.view import Report, broken_heading, record_of
 
 # GitHub refuses 65,536 characters. Counting bytes keeps us under that however it counts.
 MAX_BYTES = 60_000

@@ -5,7 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 from regress.report import style
-from regress.report.view import Report, broken_heading, differences
+from regress.report.differences import differences
+from regress.report.view import Report, broken_heading
 
 MAX_SECTION, MAX_CASES, MAX_FINDINGS = 3000, 5, 4
 

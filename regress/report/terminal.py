@@ -2,7 +2,9 @@
 
 from regress.records.verdict import Shift
 from regress.report import style
-from regress.report.view import Report, broken_heading, differences, most_moved, usage_rows
+from regress.report.differences import differences
+from regress.report.figures import most_moved, usage_rows
+from regress.report.view import Report, broken_heading
 
 MAX_CASES, MAX_SLICES, MAX_IDS = 5, 8, 8
 
