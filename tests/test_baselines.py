@@ -1,6 +1,6 @@
 """Which run the Action compares with, and when it need not run at all."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
@@ -211,10 +211,7 @@ def test_the_label_accepts_a_drop_through_the_queue_and_a_squash_merge(repo, git
 def test_the_label_covers_no_later_worse_change_until_it_is_added_again(repo, github):
     repo.push().run()
     repo.branch()
-    github.label(1, LABEL)
-    github.events[1][0]["created_at"] = (
-        f"{datetime.now(UTC) - timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}"
-    )
+    github.label(1, LABEL, ago=timedelta(hours=1))
     repo.pull_request(DAMAGE).run()
     assert repo.pull_request(f"Reworded. {DAMAGE}").run().outcome == (0, "warn")
     assert repo.pull_request(breaking(7, 8, 9)).run().outcome == (1, "fail")
@@ -268,3 +265,13 @@ def test_prune_drops_old_pr_runs_and_nothing_else(repo, github):
         True,
     ]
     assert "shard.json" not in left
+
+
+def test_the_label_covers_no_larger_loss_on_cases_that_still_pass_at_times(repo, github, model):
+    repo.push().run()
+    repo.branch()
+    github.label(1, LABEL, ago=timedelta(hours=1))
+    repo.pull_request(DAMAGE).run()
+    wavering = breaking(*range(5, 20), word="wavers")
+    job = repo.pull_request(f"{DAMAGE} {wavering}").run()
+    assert (job.outcome, len(repo.stored(job).verdict.comparison.broken)) == ((1, "fail"), 4)

@@ -141,3 +141,10 @@ def test_a_matrix_over_models_keeps_a_history_for_each_name(repo, model, github)
     for name in ("model-a", "model-b"):
         assert repo.pull_request("Reworded.").run(model=name, name=name).outcome == (0, "pass")
     assert len(github.bodies()) == 2
+
+
+def test_a_change_cannot_lower_its_own_floor(project):
+    project.suite(gate={"min_pass_rate": 1, "warn": 0.08})
+    project.run()
+    project.suite(gate={"min_pass_rate": 0.5, "warn": 0.08})
+    assert "below the suite's floor of 100.0%" in project.run(prompt=breaking(0))["headline"]

@@ -270,3 +270,27 @@ def test_unscored_cases_are_left_out_up_to_five_percent(project, model, lost, mu
     assert result.code == (3 if verdict == "error" else 0)
     model.intercept = lambda request: None
     assert (project.run()["baseline_run_id"] == first["run_id"]) == (verdict == "error")
+
+
+def test_an_early_look_spends_only_its_share_of_the_false_alarms(sixty):
+    """Eight pairs give p = 0.00008, which is within the whole budget and not within a share."""
+    cases = make_cases(60)
+    sixty.cases([cases[0] | {"must_pass": True}, *cases[1:]])
+    sixty.run()
+    [fresh] = sixty.stored(sixty.run(prompt=breaking(0))).confirmations
+    assert (len(fresh.before), len(fresh.after)) == (10, 10)
+
+
+def test_the_provider_test_counts_only_the_draws_that_every_case_got(sixty, model):
+    sixty.run()
+    model.degraded["model-a"] = range(20)
+    result = sixty.run("--no-cache")
+    everywhere = min(len(fresh.before) for fresh in sixty.stored(result).confirmations)
+    assert result["p_value"] == pytest.approx((1 / (1 + everywhere)) ** 20, abs=0)
+
+
+def test_another_suites_run_is_never_the_baseline(project):
+    first = project.run()
+    project.suite("other.yaml", name="other")
+    assert project.run("--config", "other.yaml")["baseline_run_id"] is None
+    assert project.run()["baseline_run_id"] == first["run_id"]

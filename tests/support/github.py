@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import subprocess
+from datetime import timedelta
 from itertools import count
 
 from tests.support import github_objects as objects
@@ -37,9 +38,10 @@ class GitHub(Server):
         self.comments[comment_id] = pr, comment
         return comment
 
-    def label(self, pr, name):
+    def label(self, pr, name, ago=timedelta()):
         self.labels.setdefault(pr, set()).add(name)
         event = objects.labeled_event(self.api_url, REPOSITORY, next(self._ids), name)
+        event["created_at"] = objects.now(ago)
         self.events.setdefault(pr, []).append(event)
 
     def respond(self, request):

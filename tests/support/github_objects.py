@@ -4,11 +4,11 @@ PyGithub fetches an object again when it reads a field that is missing, so a thi
 change which requests are sent. A field that nothing here cares about holds a placeholder.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 
-def now():
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def now(ago=timedelta()):
+    return (datetime.now(UTC) - ago).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _all(value, names):

@@ -1,13 +1,14 @@
 """A scripted model behind the OpenAI wire format.
 
 Case N asks "question N", and the right label is "yes". The prompt says where to go wrong:
-"break 1 2" answers "no" to those, "flaky 3" tosses a coin, and "ramble 4" gives a summary that
-the judge fails.
+"break 1 2" answers "no" to those, "flaky 3" tosses a coin, "wavers 4" is wrong every second time,
+and "ramble 5" gives a summary that the judge fails.
 """
 
 import json
 import random
 import re
+from collections import Counter
 
 from tests.support.server import Response, Server
 
@@ -48,6 +49,7 @@ class Model(Server):
         self.degraded = {}
         self.served_as = {}
         self._coin = random.Random(0)
+        self._asked = Counter()
 
     @property
     def answers(self):
@@ -73,6 +75,9 @@ class Model(Server):
 
         wrong = told("break") or case in self.degraded.get(model, ())
         wrong |= told("flaky") and self._coin.random() < 0.5
+        if told("wavers"):
+            self._asked[case] += 1
+            wrong |= self._asked[case] % 2 == 1
         summary = "a ramble" if told("ramble") else f"about question {case}"
         return completion(
             json.dumps({"label": "no" if wrong else "yes", "summary": summary}), served
