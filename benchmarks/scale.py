@@ -19,10 +19,10 @@ from benchmarks.simulation import gate_once, scenario
 from benchmarks.speed import SUITE
 from regress.bundle import bundled
 from regress.gate.verdict import compare_stored
+from regress.history.lineage import ancestral_line, was_accepted
 from regress.records.case import CaseResult, Sample
 from regress.records.formats import run_files
 from regress.records.run import Origin, Overrides, Run
-from regress.store.baseline import ancestral_line, was_accepted
 from regress.store.branch import BranchStore
 from regress.store.commits import Commits
 from regress.store.folder import FolderStore

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.simulation import GPT_4O_NOISE, gate_once, level_on_a_pr, sampled, scenario
-from regress.gate.exact import p_value
 from regress.gate.rules import Level
-from regress.gate.tally import Floats, drop
+from regress.stats.exact import p_value
+from regress.stats.tally import Floats, drop
 
 Rule = Callable[[np.random.Generator, Floats, Floats], tuple[Level, int]]
 TRIALS = 5000

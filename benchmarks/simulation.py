@@ -5,8 +5,8 @@ import numpy as np
 from regress.gate.evidence import CAP, Asking, Drawn, Screen
 from regress.gate.inquiry import Outcome, into_change
 from regress.gate.rules import Level
-from regress.gate.tally import Floats, Tally
 from regress.records.gate import Gate
+from regress.stats.tally import Floats, Tally
 
 # How many of 1,407 cases passed 0, 1, ... 5 times in five identical GPT-4o runs at temperature 0.
 # Baldwin et al., "Non-Determinism of 'Deterministic' LLM Settings", arXiv:2408.04667.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from dashboard.archive import Archive, in_utc
 from regress.gate.drift import TRAILING_RUNS, trailing_average
-from regress.gate.precision import rate_interval
 from regress.records.summary import Summary
 from regress.records.verdict import quoted
 from regress.records.words import plural, points
 from regress.report import style
+from regress.stats.intervals import rate_interval
 
 CHANGES = ("Prompt", "Model", "Golden set", "Checks")
 

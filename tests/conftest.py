@@ -53,6 +53,6 @@ def repo(tmp_path, model, github, slack):
 @pytest.fixture
 def impatient(monkeypatch):
     """Shortens the waits between retries, and the wait before an outage is declared."""
-    monkeypatch.setattr("regress.targets.endpoint.FIRST_BACKOFF_SECONDS", 0.002)
-    monkeypatch.setattr("regress.targets.endpoint.UNREACHABLE_SECONDS", 0.02)
+    monkeypatch.setattr("regress.providers.endpoint.FIRST_BACKOFF_SECONDS", 0.002)
+    monkeypatch.setattr("regress.providers.endpoint.UNREACHABLE_SECONDS", 0.02)
     monkeypatch.setattr("regress.ci.pull_request.RETRY_SECONDS", 0)

@@ -8,13 +8,16 @@ from tests.support.project import ROOT
 
 LAYERS = [
     "records",
+    "stats",
     "gate",
     "report",
     "store",
+    "providers",
     "targets",
     "checks",
     "suite",
-    "pipeline",
+    "history",
+    "engine",
     "ci",
     "cli",
 ]
@@ -31,7 +34,7 @@ def test_a_folder_imports_only_from_those_above_it(layer):
     assert set() < used <= set(LAYERS[: LAYERS.index(layer) + 1])
 
 
-@pytest.mark.parametrize("layer", LAYERS[:3])
+@pytest.mark.parametrize("layer", LAYERS[:4])
 def test_the_pure_folders_touch_nothing(layer):
     used = imported_by(f"regress/{layer}", r"^\s*(?:from|import) (\w+)")
     assert not used & {"os", "pathlib", "subprocess", "socket", "asyncio", "time", "random"}

@@ -50,7 +50,7 @@ def test_a_checkout_of_the_prs_head_is_compared_with_the_merge_base(repo):
 
 
 def test_a_baseline_beyond_the_first_fetch_is_found(repo, monkeypatch):
-    monkeypatch.setattr("regress.store.baseline.DEPTHS", (2, 50))
+    monkeypatch.setattr("regress.history.lineage.DEPTHS", (2, 50))
     first = repo.push().run()
     for _ in range(4):
         repo.commit()

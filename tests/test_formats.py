@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from regress.pipeline.local import Project as OnDisk
+from regress.cli.project import Project as OnDisk
 from regress.records.formats import UnreadableRunError, decode, encode
 from regress.records.run import FORMAT_VERSION, Origin, Overrides, Run
 from regress.records.summary import Summary

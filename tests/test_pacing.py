@@ -1,7 +1,7 @@
 import asyncio
 from time import monotonic
 
-from regress.targets.pacing import Pacer, RateLimit
+from regress.providers.pacing import Pacer, RateLimit
 
 
 def test_concurrency_backs_off_once_a_wave_and_recovers():

@@ -12,9 +12,9 @@ from email.utils import formatdate
 
 import pytest
 
-from regress.targets.chat import cap_names
-from regress.targets.faults import Kind, read_reply
-from regress.targets.wire import Reply
+from regress.providers.apis.chat import CHAT
+from regress.providers.faults import Kind, read_reply
+from regress.providers.wire import Reply
 from tests.support.model import Model, case_number, completion, error, is_judge, system_prompt
 from tests.support.project import JUDGE, KEY, LABEL, ROOT, breaking, make_cases
 from tests.support.server import Response
@@ -66,7 +66,7 @@ def test_the_answer_is_found_inside_its_wrapping(project, model, content):
 
 
 def test_the_token_cap_goes_out_under_the_name_that_is_honoured(project, model):
-    assert cap_names("https://api.openai.com/v1")[0] == "max_completion_tokens"
+    assert CHAT.cap_names("https://api.openai.com/v1")[0] == "max_completion_tokens"
     project.suite(params={"max_completion_tokens": 50}, concurrency=1)
     project.run()
     assert all(
@@ -158,7 +158,7 @@ def test_a_dead_endpoint_is_exit_3(project):
 
 
 def test_an_outage_of_the_judge_alone_stops_the_run_and_is_not_cached(project, model, monkeypatch):
-    monkeypatch.setattr("regress.targets.endpoint.OUTAGE_SECONDS", 0.02)
+    monkeypatch.setattr("regress.providers.endpoint.OUTAGE_SECONDS", 0.02)
     project.suite(checks=[JUDGE | {"model": "judge"}])
     model.intercept = lambda request: error(503, "Loading model") if is_judge(request) else None
     result = project.run()
@@ -169,7 +169,7 @@ def test_an_outage_of_the_judge_alone_stops_the_run_and_is_not_cached(project, m
 
 @pytest.mark.parametrize("after", [0, 12])
 def test_an_endpoint_that_hangs_is_exit_3_and_says_so_meanwhile(project, model, monkeypatch, after):
-    monkeypatch.setattr("regress.targets.endpoint.SAY_EVERY_SECONDS", 0.2)
+    monkeypatch.setattr("regress.providers.endpoint.SAY_EVERY_SECONDS", 0.2)
     project.suite(timeout=1)
     model.intercept = lambda request: model.hang() if len(model.requests) > after else None
     result = project.run()
@@ -283,7 +283,7 @@ def test_retry_after_is_obeyed_and_left_out_of_latency(project, model):
     ],
 )
 def test_every_way_of_asking_for_a_wait_is_read(headers, body, wait):
-    fault = read_reply(Reply(429, headers, json.dumps(body).encode()), "choices")
+    fault = read_reply(Reply(429, headers, json.dumps(body).encode()), CHAT.is_answer)
     assert (fault.kind, fault.wait) == (Kind.THROTTLED, wait)
 
 

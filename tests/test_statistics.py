@@ -11,11 +11,11 @@ from scipy import stats
 
 from benchmarks.simulation import GPT_4O_NOISE, gate_once, level_on_a_pr, scenario
 from regress.gate import rules
-from regress.gate.exact import p_value
-from regress.gate.precision import delta_interval, detectable_drop, rate_interval, unseen_variance
 from regress.gate.rules import Level
-from regress.gate.tally import Tally, drop
 from regress.records.verdict import Count
+from regress.stats.exact import p_value
+from regress.stats.intervals import delta_interval, detectable_drop, rate_interval, unseen_variance
+from regress.stats.tally import Tally, drop
 
 outcomes = st.lists(st.booleans(), max_size=3)
 cases = st.lists(st.tuples(outcomes, outcomes), min_size=1, max_size=3)

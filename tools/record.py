@@ -14,14 +14,14 @@ from typing import Any
 from regress.bundle import bundled
 from regress.ci.console import Console
 from regress.cli.demo import RECORDING, SUITE, run_step
-from regress.pipeline.local import Project
-from regress.pipeline.world import World
+from regress.cli.project import Project
+from regress.engine.runtime import Runtime
+from regress.providers.connection import Connection
+from regress.providers.replay import Recorded, Recording, ReplayWire
+from regress.providers.wire import OpenAIWire, Reply, Wire
 from regress.records.base import fingerprint
 from regress.records.run import Overrides
 from regress.store.folder import FolderStore
-from regress.targets.connection import Connection
-from regress.targets.replay import Recorded, Recording, ReplayWire
-from regress.targets.wire import OpenAIWire, Reply, Wire
 
 EDITS = sorted(f"prompts/{path.name}" for path in bundled("data/demo/prompts").glob("*.yaml"))
 HISTORY = ["../../prompts/v1.yaml", *EDITS[:3], "../../prompts/v2.yaml", *EDITS[3:]]
@@ -71,7 +71,7 @@ def main(python: str) -> None:
             console.say(server.stdout.readline())
             for prompt in HISTORY:
                 report, _ = run_step(
-                    prompt, World({}, console, connect=recorder.connect), FolderStore(runs)
+                    prompt, Runtime({}, console, connect=recorder.connect), FolderStore(runs)
                 )
                 console.show([f"{prompt}: {report.verdict.headline}"])
         finally:

@@ -9,10 +9,10 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator
 
+from regress.providers.connection import Connection, checked_url
+from regress.providers.output import field_at, read_json
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample, Score
-from regress.targets.connection import Connection, checked_url
-from regress.targets.output import field_at, read_json
 from regress.targets.session import Session, Slot
 from regress.targets.templates import columns_in, fill
 

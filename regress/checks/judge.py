@@ -7,12 +7,13 @@ from pydantic import Field, model_validator
 from pydantic_core import to_json
 
 from regress.checks.base import Context, ModelCheck, is_empty, shown
+from regress.providers.apis.base import Request
+from regress.providers.model import Model
+from regress.providers.output import read_json
 from regress.records.base import as_text
 from regress.records.case import Sample, Score
 from regress.records.errors import SampleError
 from regress.records.target import PASS_SCORE
-from regress.targets.chat import Chat, ChatRequest
-from regress.targets.output import read_json
 from regress.targets.templates import columns_in
 
 ATTEMPTS = 3
@@ -71,14 +72,14 @@ class Judge(ModelCheck):
         )
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        chat = context.session.chat(self.connection(context.connection), self.model or "")
+        judge = context.session.model(self.connection(context.connection), self.model or "")
         if answer == "" and context.sample.tool_calls:
             answer = [call.model_dump() for call in context.sample.tool_calls]
         request = self.request(answer, arguments, context.input)
         # One slot for every screening sample, so that an answer given twice is judged once.
         slot = None if context.slot is None else 0
         reply = await context.session.remembered(
-            chat.cache_key(request), slot, lambda: _ask(chat, request)
+            judge.cache_key(request), slot, lambda: _ask(judge, request)
         )
         score, reason = read_verdict(reply)
         return Score(
@@ -88,7 +89,7 @@ class Judge(ModelCheck):
             reason=shown(reason),
         )
 
-    def request(self, answer: Any, arguments: dict[str, Any], case_input: Any) -> ChatRequest:
+    def request(self, answer: Any, arguments: dict[str, Any], case_input: Any) -> Request:
         """Case text travels as JSON strings, which no text can break out of."""
         data = {"input": case_input, **{k: arguments[k] for k in ("context", "reference")}}
         data = {key: value for key, value in data.items() if value is not None} | {"answer": answer}
@@ -97,7 +98,7 @@ class Judge(ModelCheck):
             {"role": "system", "content": INSTRUCTIONS.format(rubric=rubric)},
             {"role": "user", "content": to_json(data, indent=1).decode()},
         ]
-        return ChatRequest(messages, self.params, _schema(rubric))
+        return Request(messages, self.params, _schema(rubric))
 
 
 def _schema(rubric: str) -> dict[str, Any]:
@@ -122,9 +123,9 @@ def read_verdict(reply: Sample) -> tuple[int, str]:
     return int(score), as_text(verdict.get("reason"))
 
 
-async def _ask(chat: Chat, request: ChatRequest) -> Sample:
+async def _ask(judge: Model, request: Request) -> Sample:
     for _ in range(ATTEMPTS):
-        reply = await chat.ask(request)
+        reply = await judge.ask(request)
         try:
             read_verdict(reply)
         except ValueError:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from regress.checks.base import Check, Context
+from regress.providers.output import read_json, violation
 from regress.records.case import Sample
 from regress.records.errors import SampleError
-from regress.targets.output import read_json, violation
 
 
 async def score(checks: Sequence[Check], schema: dict[str, Any] | None, context: Context) -> Sample:

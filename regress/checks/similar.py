@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from regress.checks.base import Context, ModelCheck, NoAnswerError, as_list, shown
+from regress.providers.faults import first_item
 from regress.records.base import as_text
 from regress.records.case import Sample, Score
 from regress.records.errors import SampleError
@@ -34,7 +35,7 @@ class Similar(ModelCheck):
 
         async def ask() -> Sample:
             session.meter.start_call()
-            reply, _ = await endpoint.post("/embeddings", body, "data")
+            reply, _ = await endpoint.post("/embeddings", body, _has_embeddings)
             tokens = (reply.get("usage") or {}).get("prompt_tokens")
             session.meter.charge(session.meter.price(self.model, endpoint.address, tokens, 0))
             return Sample(output=json.dumps(_best_similarity(reply["data"], len(options))))
@@ -48,6 +49,10 @@ class Similar(ModelCheck):
             expected=shown(" or ".join(options)),
             reason=f"The similarity is {similarity:.2f}; {self.threshold:g} passes.",
         )
+
+
+def _has_embeddings(reply: dict[str, Any]) -> bool:
+    return bool(first_item(reply.get("data")))
 
 
 def _best_similarity(items: list[dict[str, Any]], options: int) -> float:

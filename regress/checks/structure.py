@@ -6,9 +6,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from regress.checks.base import Check, Context, NoAnswerError, as_json, is_empty, shown
+from regress.providers.output import json_or_none, read_json, schema_problem, violation
 from regress.records.base import as_text
 from regress.records.case import Score
-from regress.targets.output import json_or_none, read_json, schema_problem, violation
 from regress.targets.templates import columns_in
 
 

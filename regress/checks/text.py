@@ -16,10 +16,10 @@ from regress.checks.base import (
     is_empty,
     shown,
 )
+from regress.providers.output import json_or_none, unfenced
 from regress.records.base import as_text
 from regress.records.case import Score
 from regress.records.words import plural
-from regress.targets.output import json_or_none, unfenced
 
 
 def _comparable(value: object, *, ignore_case: bool, trim: bool = True) -> str:

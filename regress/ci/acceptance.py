@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from regress.ci.history import History
 from regress.ci.pull_request import GitHubError, PullRequest
-from regress.pipeline.past import Past
-from regress.store.baseline import runs_of_pr, was_accepted
+from regress.engine.past import Past
+from regress.history.lineage import runs_of_pr, was_accepted
 
 LABEL = "regression-accepted"
 

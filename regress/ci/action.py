@@ -14,8 +14,8 @@ from regress.ci.inputs import Inputs
 from regress.ci.publish import Publisher
 from regress.ci.runner import tell_the_runner
 from regress.ci.workspace import Workspace
-from regress.pipeline.evaluate import evaluate
-from regress.pipeline.world import World
+from regress.engine.evaluate import evaluate
+from regress.engine.runtime import Runtime
 from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.run import Overrides
 from regress.records.verdict import Verdict
@@ -40,11 +40,11 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
         if inputs.openai_api_key:
             env = {**env, suite.config.api_key_env: inputs.openai_api_key}
         cache = env.get("REGRESS_CACHE_DIR") if event.name != "schedule" else None
-        world = World(env, console, Path(cache) if cache else None)
+        runtime = Runtime(env, console, Path(cache) if cache else None)
         with TemporaryDirectory(prefix="regress-") as scratch:
             history = _open_history(event, inputs, workspace, suite, Path(scratch))
-            report = _decide(history, world, publisher)
-        workspace.hand_over(world.cache_folder)
+            report = _decide(history, runtime, publisher)
+        workspace.hand_over(runtime.cache_folder)
     except Exception as fault:
         error = console.as_our_error(fault)
         name = suite_name(workspace.files, workspace.suite_path, inputs.name)
@@ -85,16 +85,16 @@ def _open_history(
     return History(event, inputs, workspace, suite, store, Commits(scratch, remote), scratch)
 
 
-def _decide(history: History, world: World, publisher: Publisher) -> Report:
+def _decide(history: History, runtime: Runtime, publisher: Publisher) -> Report:
     suite, event, shard = history.suite, history.event, history.inputs.shard
     if unchanged := history.verdict_if_unchanged():
         return Report(suite.name, unchanged)
-    if event.outsider and not world.env.get(suite.config.api_key_env, "").strip():
+    if event.outsider and not runtime.env.get(suite.config.api_key_env, "").strip():
         reason = f"GitHub gives no secrets to a run from {event.outsider}"
         headline = f"Not evaluated: {reason}. The suite's files are valid."
         return Report(suite.name, Verdict(status="not_evaluated", headline=headline))
     if isinstance(shard, tuple):
-        return Report(suite.name, shards.screen(history, world, *shard))
+        return Report(suite.name, shards.screen(history, runtime, *shard))
 
     # It needs PyGithub, which a skipped push can do without.
     from regress.ci.acceptance import with_acceptance
@@ -104,7 +104,7 @@ def _decide(history: History, world: World, publisher: Publisher) -> Report:
         suite,
         past,
         event.origin(history.workspace.tree),
-        world,
+        runtime,
         may_be_baseline=history.may_be_baseline(),
         shards=shards.stored(history) if shard else (),
     )

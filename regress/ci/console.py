@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Literal, TextIO
 
+from regress.providers.secrets import Secrets
 from regress.records.errors import CannotEvaluateError, RegressError
 from regress.records.words import plural
-from regress.targets.secrets import Secrets
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 

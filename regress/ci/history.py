@@ -8,11 +8,11 @@ from regress.ci.base_commit import WORKFLOWS, BaseCommit
 from regress.ci.event import Event
 from regress.ci.inputs import Inputs
 from regress.ci.workspace import Workspace
-from regress.pipeline.past import Past, checkouts
+from regress.engine.past import Past, checkouts
+from regress.history.lineage import Line, ancestral_line
 from regress.records.run import Origin
 from regress.records.verdict import Finding, Verdict, note, quoted
 from regress.records.words import listed, plural
-from regress.store.baseline import Line, ancestral_line
 from regress.store.branch import BranchStore
 from regress.store.commits import Commits
 from regress.store.git import GitError

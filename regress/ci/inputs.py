@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from regress.pipeline.shards import parse_shard
+from regress.engine.shards import parse_shard
 from regress.records.base import Settings
 from regress.records.verdict import Status
 from regress.store.branch import DEFAULT_BRANCH

@@ -18,7 +18,7 @@ ATTEMPTS, RETRY_SECONDS = 3, 0.5
 class GitHubError(Exception):
     def __init__(self, message: str, status: int | None) -> None:
         super().__init__(message)
-        self.may_pass = status is None or status >= 500
+        self.is_transient = status is None or status >= 500
 
 
 class PullRequest:
@@ -57,7 +57,7 @@ class PullRequest:
                 return
             except GitHubError as error:
                 # A POST that failed may still have landed; the next attempt looks before it posts.
-                if attempt == ATTEMPTS or not error.may_pass:
+                if attempt == ATTEMPTS or not error.is_transient:
                     raise
                 time.sleep(RETRY_SECONDS * attempt)
 

@@ -1,17 +1,17 @@
 """Shards meet on the data branch, so that a matrix needs no artifacts."""
 
 from regress.ci.history import History
-from regress.pipeline.evaluate import screen_shard
-from regress.pipeline.shards import SHARD_FILE, require_all
-from regress.pipeline.world import World
+from regress.engine.evaluate import screen_shard
+from regress.engine.runtime import Runtime
+from regress.engine.shards import SHARD_FILE, require_all
 from regress.records.formats import decode, encode
 from regress.records.run import Shard
 from regress.records.verdict import Verdict
 from regress.store.names import SHARDS_FOLDER
 
 
-def screen(history: History, world: World, number: int, of: int) -> Verdict:
-    shard = screen_shard(history.suite, history.past, world, number, of)
+def screen(history: History, runtime: Runtime, number: int, of: int) -> Verdict:
+    shard = screen_shard(history.suite, history.past, runtime, number, of)
     files = {f"{_folder(history)}{number}-of-{of}/{SHARD_FILE}": encode(shard)}
     history.store.commit(f"{history.suite.name}: shard {number}/{of}", lambda: files)
     headline = f"Shard {number}/{of} is screened. The merge job gives the verdict."

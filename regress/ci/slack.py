@@ -3,9 +3,9 @@
 import logging
 import time
 
+from regress.providers.faults import seconds
 from regress.report import slack
 from regress.report.view import Report
-from regress.targets.faults import seconds
 
 ALERTING = ("warn", "fail", "error")
 ATTEMPTS, LONGEST_WAIT_SECONDS, TIMEOUT_SECONDS = 3, 10, 10
@@ -28,13 +28,15 @@ def alert(webhook_url: str | None, report: Report) -> str | None:
             return f"Slack could not be reached ({type(error).__name__}). Check the webhook URL."
         headers = {name.lower(): value for name, value in response.headers.items()}
         wait = seconds(str(headers.get("retry-after", ""))) or 1
-        may_pass = response.status_code == 429 or response.status_code >= 500
-        if not may_pass or wait > LONGEST_WAIT_SECONDS:
+        is_transient = response.status_code == 429 or response.status_code >= 500
+        if not is_transient or wait > LONGEST_WAIT_SECONDS:
             break
         time.sleep(wait)
     if response.status_code == 200:
         return None
     advice = (
-        "It is busy or down." if may_pass else "Check that the webhook and its channel still exist."
+        "It is busy or down."
+        if is_transient
+        else "Check that the webhook and its channel still exist."
     )
     return f"Slack refused the alert ({response.status_code} {response.body[:60]}). {advice}"

@@ -8,10 +8,11 @@ from regress.checks.calibration import agreement, best_agreement
 from regress.checks.judge import Judge
 from regress.ci.console import Console
 from regress.cli.common import cache_folder, open_suite
-from regress.gate.precision import rate_interval
+from regress.engine.runtime import Runtime, with_session
+from regress.engine.sampler import Sampler
 from regress.gate.rules import MAX_UNSCORED
-from regress.pipeline.sampler import Sampler
-from regress.pipeline.world import World, with_session
+from regress.history.lineage import local_line
+from regress.providers.output import field_at, read_json
 from regress.records.base import as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import CannotEvaluateError, UsageError
@@ -19,12 +20,11 @@ from regress.records.target import PASS_SCORE, Target
 from regress.records.verdict import Count
 from regress.records.words import plural
 from regress.report.style import clipped, percent
-from regress.store.baseline import local_line
+from regress.stats.intervals import rate_interval
 from regress.store.folder import FolderStore
 from regress.store.names import RUNS_FOLDER
 from regress.suite.files import FolderFiles
 from regress.suite.labels import read_labels, read_rating, read_rows
-from regress.targets.output import field_at, read_json
 from regress.targets.session import Session
 
 MAX_DISAGREEMENTS = 10
@@ -108,7 +108,7 @@ def _judged(
         labelled = [row for row, label in zip(rows, labels, strict=True) if label is not None]
         await sampler.each(f"Asking the judge, {judge.model}", labelled, grade)
 
-    with_session(only_judge, World(env, console, cache_folder(env, store)), work)
+    with_session(only_judge, Runtime(env, console, cache_folder(env, store)), work)
     errors = [sample.error for sample in scored.values() if sample.error]
     if len(errors) > MAX_UNSCORED * len(scored):
         raise CannotEvaluateError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from regress.ci.console import Console
-from regress.pipeline.local import Project
+from regress.cli.project import Project
 from regress.records.run import Overrides
 from regress.report import style, terminal
 from regress.report.view import Report

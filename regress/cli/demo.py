@@ -10,16 +10,16 @@ from tempfile import TemporaryDirectory
 from regress.bundle import bundled
 from regress.ci.console import Console
 from regress.cli.common import show, shown_path
-from regress.pipeline.local import Project, run_locally
-from regress.pipeline.world import World
+from regress.cli.project import Project, run_locally
+from regress.engine.runtime import Runtime
+from regress.providers.replay import Recording, ReplayWire
 from regress.records.formats import CHART, REPORT
 from regress.records.run import Origin, Overrides
 from regress.report import chart, markdown, style
 from regress.report.view import Report
 from regress.store.folder import FolderStore
 from regress.suite.files import FolderFiles
-from regress.suite.prompt import load_prompt
-from regress.targets.replay import Recording, ReplayWire
+from regress.suite.formats import load_prompt
 
 SUITE, RECORDING = "data/demo/regress.yaml", "data/demo/recording.json"
 COMMENT = "comment.md"
@@ -35,13 +35,13 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         ]
     )
     wire = ReplayWire(recording)
-    world = World({}, _Quiet(), connect=lambda *_: wire)
+    runtime = Runtime({}, _Quiet(), connect=lambda *_: wire)
     # Each demo starts with no history, so that it asks exactly what was recorded.
     with TemporaryDirectory(prefix="regress-") as scratch:
         store, example = FolderStore(Path(scratch)), FolderFiles(bundled(SUITE).parent)
         steps = []
         for prompt in recording.prompts:
-            report, folder = run_step(prompt, world, store)
+            report, folder = run_step(prompt, runtime, store)
             steps.append((report, folder))
             edit, verdict = load_prompt(example, prompt, None), report.verdict
             console.show(["", f"{edit.version_id}: {edit.description}"])
@@ -63,11 +63,11 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     return 0
 
 
-def run_step(prompt: str, world: World, store: FolderStore) -> tuple[Report, Path]:
+def run_step(prompt: str, runtime: Runtime, store: FolderStore) -> tuple[Report, Path]:
     project = Project(bundled(SUITE))
     suite = project.load(Overrides(prompt=prompt))
     with project.past(suite, store, None, accept=False, demo=True) as past:
-        return run_locally(suite, past, Origin(demo=True), world, store)
+        return run_locally(suite, past, Origin(demo=True), runtime, store)
 
 
 class _Quiet:

@@ -10,7 +10,7 @@ from regress.store.git import Git
 from regress.suite import starter
 from regress.suite.dataset import read_records
 from regress.suite.files import FolderFiles
-from regress.suite.prompt import load_prompt
+from regress.suite.formats import load_prompt
 from regress.targets.messages import prompt_columns
 
 

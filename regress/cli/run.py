@@ -6,10 +6,10 @@ from dataclasses import replace
 from regress.ci.console import Console
 from regress.ci.slack import alert
 from regress.cli.common import cache_folder, open_suite, show, shown_path
-from regress.pipeline.evaluate import screen_shard
-from regress.pipeline.local import run_locally
-from regress.pipeline.shards import SHARD_FILE, parse_shard, require_all
-from regress.pipeline.world import World
+from regress.cli.project import run_locally
+from regress.engine.evaluate import screen_shard
+from regress.engine.runtime import Runtime
+from regress.engine.shards import SHARD_FILE, parse_shard, require_all
 from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.formats import REPORT, decode, encode
 from regress.records.run import Shard
@@ -31,7 +31,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         raise UsageError("--slack needs SLACK_WEBHOOK_URL. Set it in the environment or in .env.")
     store = FolderStore(arguments.runs_dir or project.config.parent / RUNS_FOLDER)
     shard_store = FolderStore(store.root / "shards" / suite.name)
-    world = World(env, console, None if arguments.no_cache else cache_folder(env, store))
+    runtime = Runtime(env, console, None if arguments.no_cache else cache_folder(env, store))
 
     def tell(report: Report) -> None:
         if problem := alert(webhook, report):
@@ -44,12 +44,12 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         for problem in store.problems.values():
             console.say(f"warning: {problem}")
         if getattr(arguments, "shard", None):
-            shard = screen_shard(suite, past, world, *parse_shard(arguments.shard))
+            shard = screen_shard(suite, past, runtime, *parse_shard(arguments.shard))
             return show(_keep(shard, shard_store, suite.name), console, as_json=arguments.json)
         shards = _shards_in(shard_store) if arguments.command == "merge" else {}
         try:
             report, folder = run_locally(
-                suite, past, project.origin(), world, store, list(shards.values())
+                suite, past, project.origin(), runtime, store, list(shards.values())
             )
         except CannotEvaluateError as error:
             tell(error_report(suite.name, console.secrets.hide(str(error))))

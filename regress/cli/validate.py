@@ -9,15 +9,16 @@ from regress.ci.console import Console
 from regress.cli.common import open_suite
 from regress.gate.evidence import CAP
 from regress.gate.guard import about_leaks
+from regress.providers.apis.base import MODES
+from regress.providers.apis.chat import CHAT
+from regress.providers.endpoint import CHARACTERS_PER_TOKEN
+from regress.providers.meter import Meter
 from regress.records.base import as_text
 from regress.records.errors import MissingKeyError
 from regress.records.run import Origin
 from regress.records.words import plural
 from regress.report.style import money
 from regress.suite.suite import Suite
-from regress.targets.chat import MODES, cap_names, request_body
-from regress.targets.endpoint import CHARACTERS_PER_TOKEN
-from regress.targets.meter import Meter
 from regress.targets.model import request_for
 
 # An answer's length cannot be known before asking.
@@ -49,11 +50,11 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
 
     first = suite.cases[0]
     if suite.target.kind == "model":
-        body = request_body(
+        body = CHAT.body(
             suite.model or "",
             request_for(suite.target, first),
             MODES[0],
-            cap_names(suite.connection.address)[0],
+            CHAT.cap_names(suite.connection.address)[0],
         )
         lines += ["", f"The first request, for case {first.id}, to {suite.connection.address}:"]
         lines.append(json.dumps(body, indent=2, ensure_ascii=False))

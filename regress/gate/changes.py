@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regress.gate.evidence import CAP, Asking, Evidence
-from regress.gate.tally import Mask, Tally
+from regress.stats.tally import Mask, Tally
 
 # A coin-flip case looks broken this many pairs running about once in a thousand times.
 PAIRS_TO_CONFIRM = 5

@@ -9,13 +9,13 @@ import numpy as np
 
 from regress.gate.evidence import Screen
 from regress.gate.inquiry import Outcome
-from regress.gate.precision import delta_interval, detectable_drop, unseen_variance
-from regress.gate.tally import Mask, Tally, drop
 from regress.records.case import CaseResult, Sample
 from regress.records.run import Confirmation, Run, count, count_check
 from regress.records.summary import usage_of
 from regress.records.target import Target
 from regress.records.verdict import CaseChange, Comparison, Count, Shift, quoted
+from regress.stats.intervals import delta_interval, detectable_drop, unseen_variance
+from regress.stats.tally import Mask, Tally, drop
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from regress.gate.tally import Floats, Ints, Mask, Tally, paired
+from regress.stats.tally import Floats, Ints, Mask, Tally, paired
 
 # The most fresh samples that one side is asked for on one case.
 CAP = 10

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from regress.gate import rules
 from regress.gate.changes import PAIRS_TO_CONFIRM, Changes, classify, confirm_broken, confirm_lapsed
 from regress.gate.evidence import Asking, Evidence, Screen
-from regress.gate.exact import p_value
 from regress.gate.rules import Level, Question
 from regress.gate.sequential import Answer, confirm_gain, decide_on_screen, investigate
-from regress.gate.tally import Tally
 from regress.records.gate import Gate
 from regress.records.verdict import Method
+from regress.stats.exact import p_value
+from regress.stats.tally import Tally
 
 
 @dataclass(frozen=True)

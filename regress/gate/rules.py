@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from regress.gate.evidence import CAP, Screen
-from regress.gate.tally import Ints
 from regress.records.gate import Gate
+from regress.stats.tally import Ints
 
 
 class Level(IntEnum):

@@ -13,9 +13,9 @@ from math import sqrt
 import numpy as np
 
 from regress.gate.evidence import CAP, Asking, Evidence, Screen
-from regress.gate.exact import p_value
 from regress.gate.rules import LOOKS, MAX_UNSCORED, Level, Look, Question
-from regress.gate.tally import Ints, Tally, drop, paired, standard_error
+from regress.stats.exact import p_value
+from regress.stats.tally import Ints, Tally, drop, paired, standard_error
 
 # Pairs on the cases that differ, and the lead, in standard deviations, that keeps a doubt alive.
 CONFIRM_ROUNDS = ((2, 0.9), (4, 1.2))

@@ -14,7 +14,7 @@ from regress.records.errors import CannotEvaluateError
 
 TIMEOUT_SECONDS = 300
 RETRY_SECONDS = (0.5, 2)
-_PASSING = re.compile(r"(error:|HTTP) (5\d\d|429)|early EOF|hung up|reset by peer|timed out")
+_TRANSIENT = re.compile(r"(error:|HTTP) (5\d\d|429)|early EOF|hung up|reset by peer|timed out")
 
 
 class GitError(CannotEvaluateError):
@@ -118,7 +118,7 @@ class Git:
                 self.run(*command, *arguments, feed=feed)
                 return
             except GitError as error:
-                if pause is None or not _PASSING.search(str(error)):
+                if pause is None or not _TRANSIENT.search(str(error)):
                     raise
                 time.sleep(pause)
 

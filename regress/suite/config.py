@@ -5,19 +5,19 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from regress.checks import check_types
+from regress.providers.apis.chat import CHAT
+from regress.providers.connection import DEFAULT_KEY_ENV, checked_url
+from regress.providers.meter import Price
+from regress.providers.pacing import RateLimit
 from regress.records.base import Settings
 from regress.records.gate import Gate
-from regress.targets.connection import DEFAULT_KEY_ENV, checked_url
 from regress.targets.custom import AnyTarget
-from regress.targets.meter import Price
-from regress.targets.pacing import RateLimit
 
-_OURS = ("model", "messages", "response_format", "tools", "stream", "n")
 _TYPES = ("string", "number", "integer", "boolean")
 
 
 def _checked_params(params: dict[str, Any]) -> dict[str, Any]:
-    if taken := next((name for name in _OURS if name in params), None):
+    if taken := next((name for name in CHAT.reserved if name in params), None):
         raise ValueError(f"`{taken}` is set by regress itself. Take it out")
     return params
 

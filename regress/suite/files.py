@@ -13,6 +13,7 @@ from pathlib import Path
 from regress.records.base import fingerprint
 from regress.records.errors import UsageError
 from regress.store.git import Git
+from regress.suite.parsing import parse_json, parse_yaml
 
 MAX_FILE_BYTES = 500_000_000
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -45,6 +46,10 @@ class Files(ABC):
         if "\0" in text:
             raise UsageError(f"{self.show(path)} holds NUL bytes, as UTF-16 does. {advice}")
         return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+    def data(self, path: str) -> object:
+        parse = parse_json if path.lower().endswith(".json") else parse_yaml
+        return parse(self.text(path), self.show(path))
 
     def fingerprint(self, patterns: Iterable[str]) -> str:
         digests: dict[str, str] = {}

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from regress.checks import check_types
 from regress.checks.base import Check
 from regress.checks.judge import Judge
+from regress.providers.connection import DEFAULT_BASE_URL, Connection, checked_url
 from regress.records.base import as_text, fingerprint
 from regress.records.case import Case, column_key
 from regress.records.errors import UsageError
@@ -21,10 +22,8 @@ from regress.suite.config import SuiteFile
 from regress.suite.dataset import read_records, to_cases
 from regress.suite.files import Files
 from regress.suite.problems import Problems, explain, suggest, validated
-from regress.suite.prompt import read_data
 from regress.suite.suite import Suite
 from regress.suite.target import input_columns, load_target
-from regress.targets.connection import DEFAULT_BASE_URL, Connection, checked_url
 from regress.targets.custom import RecordedTarget
 from regress.targets.messages import sends_input
 from regress.targets.templates import TemplateError
@@ -100,7 +99,7 @@ def suite_name(files: Files, path_in_repository: str, given: str | None) -> str:
     """Even of a suite that does not load, so that its comment can be corrected."""
     path, data = PurePosixPath(path_in_repository), None
     with suppress(UsageError):
-        data = read_data(files, path.name)
+        data = files.data(path.name)
     return _slug(given or (as_text(data.get("name")) if isinstance(data, dict) else None), path)
 
 
@@ -119,7 +118,7 @@ def build_check(settings: dict[str, Any], place: str) -> Check:
 
 
 def _read_config(files: Files, name: str, problems: Problems) -> SuiteFile:
-    data = read_data(files, name)
+    data = files.data(name)
     if not isinstance(data, dict):
         raise UsageError(
             f"{files.show(name)} must hold `key: value` lines. `regress init` writes one."

@@ -8,6 +8,9 @@ from typing import Self
 from regress import __version__
 from regress.checks.base import Check, ModelCheck
 from regress.checks.judge import Judge
+from regress.providers.connection import Connection
+from regress.providers.meter import Meter
+from regress.providers.secrets import public_address
 from regress.records.base import fingerprint
 from regress.records.case import Case, CaseResult, slices_of
 from regress.records.errors import UsageError
@@ -16,9 +19,6 @@ from regress.records.target import CheckRecord, Target
 from regress.records.verdict import Verdict
 from regress.suite.config import SuiteFile
 from regress.suite.files import Files
-from regress.targets.connection import Connection
-from regress.targets.meter import Meter
-from regress.targets.secrets import public_address
 
 
 @dataclass(frozen=True)

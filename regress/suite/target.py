@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from regress.providers.output import schema_problem
 from regress.records.errors import UsageError
 from regress.records.target import Target
 from regress.suite.config import SuiteFile, output_schema
 from regress.suite.files import Files
+from regress.suite.formats import load_prompt
 from regress.suite.problems import Problems
-from regress.suite.prompt import load_prompt, read_data
 from regress.targets.custom import LiveTarget, RecordedTarget
 from regress.targets.messages import prompt_columns, sends_input
-from regress.targets.output import schema_problem
 
 
 def load_target(
@@ -38,7 +38,7 @@ def load_target(
 def _output_schema(config: SuiteFile, files: Files) -> dict[str, Any] | None:
     if config.output_schema is None:
         return output_schema(config.output) if config.output else None
-    schema = read_data(files, config.output_schema)
+    schema = files.data(config.output_schema)
     if not isinstance(schema, dict):
         raise UsageError(f"{files.show(config.output_schema)} must hold a JSON Schema object.")
     if problem := schema_problem(schema):
@@ -51,7 +51,7 @@ def _output_schema(config: SuiteFile, files: Files) -> dict[str, Any] | None:
 def _tools(tools: list[dict[str, Any]] | str | None, files: Files) -> list[dict[str, Any]] | None:
     if not tools:
         return None
-    listed = read_data(files, tools) if isinstance(tools, str) else tools
+    listed = files.data(tools) if isinstance(tools, str) else tools
     if not (isinstance(listed, list) and all(isinstance(tool, dict) for tool in listed)):
         raise UsageError(f"{files.show(str(tools))} must hold a list of tools.")
     return [

@@ -11,15 +11,15 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
+from regress.providers.connection import checked_url
+from regress.providers.endpoint import FailingError, RefusedError
+from regress.providers.output import encodable, field_at, read_json
+from regress.providers.secrets import public_address
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample
 from regress.records.errors import CrashError, MissingKeyError
 from regress.records.target import Target
-from regress.targets.connection import checked_url
-from regress.targets.endpoint import FailingError, RefusedError
-from regress.targets.output import field_at, read_json
 from regress.targets.processes import start, stop, tail
-from regress.targets.secrets import public_address
 from regress.targets.session import Session, Slot
 from regress.targets.templates import columns_in, fill
 
@@ -66,8 +66,7 @@ class LiveTarget(Settings):
             # What it spends on models of its own cannot be seen from here.
             session.meter.charge(None)
             result, latency_ms = await self.call(session, folder, case, given)
-            output = as_text(result).encode(errors="replace").decode()
-            return Sample(output=output, latency_ms=latency_ms)
+            return Sample(output=encodable(result), latency_ms=latency_ms)
 
         request = [target.fingerprint, given, case.fingerprint_of(self.columns())]
         return await session.remembered(request, None if target.opaque else slot, call)
@@ -163,7 +162,7 @@ class HttpTarget(LiveTarget):
         body = fill(self.body, case) if self.body else given
         body = body if isinstance(body, dict) else {"input": body}
         try:
-            text, latency_ms = await session.service(self.url, headers).post("", body, expects=None)
+            text, latency_ms = await session.service(self.url, headers).post("", body, None)
         except (RefusedError, FailingError) as error:
             # Any other 5xx is a gateway's, and says nothing about the code behind it.
             if isinstance(error, RefusedError) or error.fault.summary == "HTTP 500":

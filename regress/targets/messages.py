@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
+from regress.providers.apis.base import Message
 from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.target import Prompt, Target
 from regress.targets.templates import TemplateError, columns_in, render
 
-Message = dict[str, Any]
 _ABSENT = object()
 
 

@@ -1,19 +1,17 @@
 """A prompt, sent to a model."""
 
+from regress.providers.apis.base import Request
+from regress.providers.connection import Connection
 from regress.records.case import Case, Sample
 from regress.records.errors import SampleError
 from regress.records.target import Target
-from regress.targets.chat import ChatRequest
-from regress.targets.connection import Connection
 from regress.targets.messages import messages_for
 from regress.targets.session import Session, Slot
 from regress.targets.templates import TemplateError
 
 
-def request_for(target: Target, case: Case) -> ChatRequest:
-    return ChatRequest(
-        messages_for(target, case), target.params, target.output_schema, target.tools
-    )
+def request_for(target: Target, case: Case) -> Request:
+    return Request(messages_for(target, case), target.params, target.output_schema, target.tools)
 
 
 async def ask_model(
@@ -24,5 +22,5 @@ async def ask_model(
     except TemplateError as error:
         # The suite's own prompt was tried on every case at load; an older prompt may not fit one.
         raise SampleError("the prompt does not fit this case's columns", str(error)) from error
-    chat = session.chat(connection, target.model or "")
-    return await session.remembered(chat.cache_key(request), slot, lambda: chat.ask(request))
+    model = session.model(connection, target.model or "")
+    return await session.remembered(model.cache_key(request), slot, lambda: model.ask(request))

@@ -3,15 +3,16 @@
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
+from regress.providers.apis.chat import CHAT
+from regress.providers.cache import Cache
+from regress.providers.connection import Connection
+from regress.providers.endpoint import Endpoint, Limits
+from regress.providers.meter import Meter
+from regress.providers.model import Model
+from regress.providers.secrets import Secrets
+from regress.providers.wire import OpenAIWire, PlainWire, Wire
 from regress.records.case import Sample
-from regress.targets.cache import Cache
-from regress.targets.chat import Chat
-from regress.targets.connection import Connection
-from regress.targets.endpoint import Endpoint, Limits
-from regress.targets.meter import Meter
 from regress.targets.processes import Workers
-from regress.targets.secrets import Secrets
-from regress.targets.wire import OpenAIWire, PlainWire, Wire
 
 Connect = Callable[[Connection, str | None], Wire]
 # Which of a case's screening samples this is. None asks afresh, past the cache.
@@ -31,7 +32,7 @@ class Session:
         self.env, self.limits, self.meter, self.say = env, limits, meter, say
         self.secrets = Secrets(env)
         self.cache = Cache(cache_folder, say, self.secrets)
-        self.chats: dict[tuple[Connection, str], Chat] = {}
+        self.models: dict[tuple[Connection, str], Model] = {}
         self._connect = connect
         self._endpoints: dict[object, Endpoint] = {}
         self._workers: dict[tuple[str, Path, str], Workers] = {}
@@ -55,10 +56,10 @@ class Session:
             )
         return self._endpoints[url]
 
-    def chat(self, connection: Connection, model: str) -> Chat:
-        if (connection, model) not in self.chats:
-            self.chats[connection, model] = Chat(self.endpoint(connection), model, self.meter)
-        return self.chats[connection, model]
+    def model(self, connection: Connection, name: str) -> Model:
+        if (connection, name) not in self.models:
+            self.models[connection, name] = Model(self.endpoint(connection), CHAT, name, self.meter)
+        return self.models[connection, name]
 
     def workers(self, function: str, folder: Path, python: str) -> Workers:
         if (key := (function, folder, python)) not in self._workers:

@@ -1,0 +1,74 @@
+"""A run on someone's own machine, kept in a folder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from regress.engine.evaluate import evaluate
+from regress.engine.past import Past, checkouts
+from regress.engine.runtime import Runtime
+from regress.history.lineage import local_line
+from regress.records.formats import REPORT, run_files
+from regress.records.run import Origin, Overrides, Shard
+from regress.report import html
+from regress.report.view import Report
+from regress.store.base import Store
+from regress.store.folder import FolderStore
+from regress.store.git import Git
+from regress.suite.files import FolderFiles
+from regress.suite.load import load_suite
+from regress.suite.suite import Suite
+
+
+class Project:
+    """A suite file on disk, and the repository around it if there is one."""
+
+    def __init__(self, config: Path) -> None:
+        self.config = config.absolute()
+        self._git = Git(self.config.parent)
+        prefix = (
+            self._git.ask("rev-parse", "--show-prefix") if self.config.parent.is_dir() else None
+        )
+        self.path_in_repository = f"{prefix or ''}{config.name}"
+
+    def load(self, overrides: Overrides) -> Suite:
+        return load_suite(FolderFiles(self.config.parent), self.path_in_repository, overrides)
+
+    def origin(self, *, demo: bool = False) -> Origin:
+        commit, _, branch = (
+            self._git.ask("rev-parse", "HEAD", "--abbrev-ref", "HEAD") or ""
+        ).partition("\n")
+        changed = commit and self._git.ask("status", "--porcelain", "--untracked-files=no")
+        return Origin(
+            commit=commit or None,
+            branch=branch if branch not in ("", "HEAD") else None,
+            dirty=bool(changed),
+            demo=demo,
+        )
+
+    @contextmanager
+    def past(
+        self, suite: Suite, store: Store, pinned: str | None, *, accept: bool, demo: bool = False
+    ) -> Iterator[Past]:
+        line = local_line(store, suite.name, demo=demo)
+        baseline = store.load(pinned) if pinned else line.load_nearest(good=True)
+        with TemporaryDirectory(prefix="regress-") as scratch:
+            checkout = checkouts(lambda _: self._git, self.path_in_repository, Path(scratch))
+            yield Past(line, checkout, baseline, pinned=bool(pinned), accept=accept)
+
+
+def run_locally(
+    suite: Suite,
+    past: Past,
+    origin: Origin,
+    runtime: Runtime,
+    store: FolderStore,
+    shards: Sequence[Shard] = (),
+) -> tuple[Report, Path]:
+    """The report as others may see it, and the run's folder."""
+    run = evaluate(suite, past, origin, runtime, may_be_baseline=True, shards=shards).run
+    page = html.render(Report(suite.name, run.verdict, run, past.line.runs), run)
+    run = run if suite.config.store_text else run.without_text()
+    folder = store.write(run.run_id, run_files(run) | {REPORT: page})
+    return Report(suite.name, run.verdict, run, past.line.runs), folder

@@ -1,0 +1,65 @@
+"""The pipeline's ways out, and the session that one command holds open on them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+from typing import TypeVar
+
+from regress.engine.progress import Progress
+from regress.providers.endpoint import Limits
+from regress.providers.meter import Meter
+from regress.providers.wire import OpenAIWire
+from regress.report import html
+from regress.suite.suite import Suite
+from regress.targets.session import Connect, Session
+
+T = TypeVar("T")
+# Long enough for the first requests to be on their way.
+PRELOAD_AFTER_SECONDS = 0.03
+
+
+@dataclass(frozen=True)
+class Runtime:
+    env: Mapping[str, str]
+    progress: Progress
+    cache_folder: Path | None = None
+    connect: Connect = OpenAIWire
+
+
+def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Awaitable[T]]) -> T:
+    config = suite.config
+    meter = Meter(config.prices, config.max_calls, config.max_cost_usd)
+    for connection, _ in suite.models():
+        connection.key(runtime.env)
+    suite.require_a_keepable_budget()
+
+    # Kept out of the task's result, which asyncio formats whole when it resets its SIGINT handler.
+    results: list[T] = []
+
+    async def run() -> None:
+        limits = Limits(config.concurrency, config.timeout, config.rate_limit)
+        session = Session(
+            runtime.env, limits, meter, runtime.cache_folder, runtime.progress.say, runtime.connect
+        )
+        try:
+            for connection, _ in suite.models():
+                session.endpoint(connection)
+            asyncio.get_running_loop().call_later(
+                PRELOAD_AFTER_SECONDS, Thread(target=_preload).start
+            )
+            results.append(await work(session))
+        finally:
+            await session.close()
+
+    asyncio.run(run())
+    return results[0]
+
+
+def _preload() -> None:
+    """What the replies will need is loaded while we wait for them."""
+    for module in ("genai_prices.data", "jsonschema", "regress.engine.finish"):
+        import_module(module)
+    html.template()

@@ -1,0 +1,1 @@
+"""What came before a run: its baseline, earlier commits, and drops that were accepted."""

@@ -1,0 +1,1 @@
+"""Wire formats. Each is a subclass of `Api` in a module of its own."""

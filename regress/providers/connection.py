@@ -1,0 +1,66 @@
+"""Where a model is served, and with which key."""
+
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from regress.providers.secrets import public_address
+from regress.records.errors import MissingKeyError, UsageError
+
+DEFAULT_BASE_URL = "https://api.openai.com/v1"
+DEFAULT_KEY_ENV = "OPENAI_API_KEY"
+
+
+@dataclass(frozen=True)
+class Connection:
+    base_url: str = DEFAULT_BASE_URL
+    # None sends no key: one provider's key is never sent to another unasked.
+    key_env: str | None = DEFAULT_KEY_ENV
+    # Only the suite's own endpoint gets the headers that the SDK finds in the environment.
+    is_suites: bool = True
+
+    @property
+    def address(self) -> str:
+        return public_address(self.base_url)
+
+    def elsewhere(self, base_url: str | None, key_env: str | None) -> "Connection":
+        if base_url and public_address(base_url) != self.address:
+            return Connection(base_url, key_env, is_suites=False)
+        return Connection(self.base_url, key_env or self.key_env)
+
+    def key(self, env: Mapping[str, str]) -> str | None:
+        key = env.get(self.key_env or "", "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise UsageError(f"{self.key_env} holds a character that no key has. Paste it again.")
+        if key or _is_local(urlsplit(self.base_url).hostname or ""):
+            return key or None
+        if self.key_env is None:
+            raise MissingKeyError(
+                f"{self.address} needs a key. Name its variable in `api_key_env`."
+            )
+        places = "in the environment or in .env"
+        if self.key_env == DEFAULT_KEY_ENV:
+            places += ", or give the Action its `openai_api_key` input"
+        raise MissingKeyError(f"{self.address} needs a key. Set {self.key_env} {places}.")
+
+
+def checked_url(url: str) -> str:
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise ValueError(f"it is not a URL. Write it like {DEFAULT_BASE_URL}")
+    if "@" in parts.netloc:
+        raise ValueError("it holds a user or a password. Give that as a key or a header instead")
+    return url
+
+
+def _is_local(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_private
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".internal", ".localhost"))

@@ -1,0 +1,110 @@
+"""Finding the answer in what a model wrote, and holding it to a schema."""
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import from_json, to_json
+
+from regress.records.base import as_text
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+_FENCE = re.compile(r"```(?:[\w-]*[ \t]*(?:\r?\n|(?=[{\[])))?(.*?)```", re.DOTALL)
+
+
+def encodable(value: object) -> str:
+    """JSON can carry half of a surrogate pair, which nothing downstream could encode."""
+    return as_text(value).encode(errors="replace").decode()
+
+
+def without_thinking(text: str) -> str:
+    """Some servers leave the reasoning in, at times with one of its tags missing."""
+    if "think>" not in text or (text.lstrip().startswith(("{", "[")) and json_or_none(text)):
+        return text
+    if "</think>" in text:
+        return text.partition("</think>")[2].lstrip()
+    if text.lstrip().startswith("<think>"):
+        start = text.find("\n{")
+        return text[start + 1 :] if start >= 0 else ""
+    return text
+
+
+def unfenced(text: str) -> str:
+    whole = _FENCE.fullmatch(text.strip())
+    return whole[1].strip() if whole else text
+
+
+def read_json(text: str) -> Any:
+    """The text itself, or else its first code fence. Raises ValueError if neither is JSON."""
+    try:
+        return from_json(unfenced(text), allow_inf_nan=False)
+    except ValueError:
+        if fence := _FENCE.search(text):
+            return from_json(fence[1], allow_inf_nan=False)
+        raise
+
+
+def json_or_none(text: str) -> Any:
+    try:
+        return from_json(unfenced(text), allow_inf_nan=False)
+    except ValueError:
+        return None
+
+
+def field_at(value: Any, path: str) -> Any:
+    """Follows a dotted path such as `items.0.name`. Raises LookupError where it ends early."""
+    for step in path.split("."):
+        if isinstance(value, list) and step.isdecimal():
+            value = value[int(step)]
+        elif isinstance(value, dict):
+            value = value[step]
+        else:
+            raise LookupError(path)
+    return value
+
+
+def schema_problem(schema: dict[str, Any]) -> str | None:
+    """Why this is not a usable JSON Schema, if it is not."""
+    return _schema_problem(to_json(schema))
+
+
+@lru_cache(maxsize=256)
+def _schema_problem(schema_text: bytes) -> str | None:
+    from jsonschema import SchemaError
+
+    schema = from_json(schema_text)
+    try:
+        _validator(schema_text).check_schema(schema)
+    except SchemaError as error:
+        return f"{error.json_path}: {error.message}"
+    return next((f"$ref {ref} points outside the schema" for ref in _outside_refs(schema)), None)
+
+
+def violation(schema: dict[str, Any], value: object) -> str | None:
+    from referencing.exceptions import Unresolvable
+
+    try:
+        error = next(_validator(to_json(schema)).iter_errors(value), None)  # type: ignore[arg-type]
+    except Unresolvable as broken:
+        return f"the schema's $ref {broken.ref} leads nowhere"
+    return f"{error.json_path}: {error.message}" if error else None
+
+
+@lru_cache(maxsize=256)
+def _validator(schema_text: bytes) -> "Validator":
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    schema = from_json(schema_text)
+    # An empty registry, so that a $ref can never make it fetch a URL or open a file.
+    return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+
+
+def _outside_refs(value: object) -> list[str]:
+    if isinstance(value, dict):
+        ref = value.get("$ref")
+        here = [ref] if isinstance(ref, str) and not ref.startswith("#") else []
+        return here + _outside_refs(list(value.values()))
+    return [r for item in value for r in _outside_refs(item)] if isinstance(value, list) else []

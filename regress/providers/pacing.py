@@ -1,0 +1,112 @@
+"""Sending no faster than the endpoint allows."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from time import monotonic
+
+from pydantic import Field
+
+from regress.providers.faults import seconds
+from regress.records.base import Settings
+from regress.records.errors import CannotEvaluateError
+
+LONGEST_WAIT_SECONDS = 300
+
+
+class RateLimit(Settings):
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    tokens_per_minute: float | None = Field(default=None, gt=0)
+
+
+@dataclass
+class _Allowance:
+    """One of the limits in the endpoint's headers, less what we have sent since."""
+
+    limit: float = 0
+    remaining: float = float("inf")
+    resets_at: float = 0
+    in_flight: int = 0
+
+
+class Pacer:
+    def __init__(
+        self, concurrency: int, rate_limit: RateLimit, waiting: Callable[[str], None]
+    ) -> None:
+        self._ceiling, self._rate_limit, self._waiting = concurrency, rate_limit, waiting
+        self.width = float(concurrency)
+        self._allowances = {"requests": _Allowance(), "tokens": _Allowance()}
+        self._narrowed_at = self._paused_until = self._next_turn = 0.0
+        self._queue, self._changed = asyncio.Lock(), asyncio.Event()
+
+    @asynccontextmanager
+    async def turn(self, tokens: int) -> AsyncIterator[None]:
+        needs = {"requests": 1, "tokens": tokens}
+        async with self._queue:
+            while (delay := self._delay(needs)) != 0:
+                self._changed.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(delay):
+                        await self._changed.wait()
+            self._take(needs)
+        try:
+            yield
+        finally:
+            for unit, amount in needs.items():
+                self._allowances[unit].in_flight -= amount
+            self._changed.set()
+
+    def observe(self, headers: Mapping[str, str]) -> None:
+        for unit, allowance in self._allowances.items():
+            remaining = headers.get(f"x-ratelimit-remaining-{unit}", "")
+            if remaining.isdigit() and (
+                reset := seconds(headers.get(f"x-ratelimit-reset-{unit}", ""))
+            ):
+                limit = headers.get(f"x-ratelimit-limit-{unit}", "")
+                allowance.limit = int(limit) if limit.isdigit() else 0
+                allowance.remaining = int(remaining) - allowance.in_flight
+                allowance.resets_at = monotonic() + reset
+
+    def widen(self) -> None:
+        self.width = min(self.width + 0.5, self._ceiling)
+
+    def narrow(self, sent_at: float) -> None:
+        # Requests that were already on their way when we narrowed tell us nothing new.
+        if sent_at > self._narrowed_at:
+            self.width, self._narrowed_at = max(self.width * 0.7, 1), monotonic()
+
+    def pause(self, duration: float) -> None:
+        self._paused_until = max(self._paused_until, monotonic() + duration)
+
+    def _delay(self, needs: dict[str, int]) -> float | None:
+        """Seconds until a request may go; None if it must wait for another to end."""
+        now = monotonic()
+        waits = {"the endpoint's Retry-After": self._paused_until - now}
+        waits["the suite's rate_limit"] = self._next_turn - now
+        for unit, allowance in self._allowances.items():
+            if now >= allowance.resets_at:
+                allowance.remaining = allowance.limit or float("inf")
+                # Until a reply says otherwise, take a known limit to be one a minute.
+                allowance.resets_at = now + 60
+            if allowance.remaining < min(needs[unit], allowance.limit or needs[unit]):
+                waits[f"the endpoint's limit on {unit}"] = allowance.resets_at - now
+        reason, wait = max(waits.items(), key=lambda item: item[1])
+        busy = self._allowances["requests"].in_flight
+        if wait <= 0:
+            return None if busy >= int(self.width) else 0
+        if wait > LONGEST_WAIT_SECONDS and not busy:
+            raise CannotEvaluateError(
+                f"Stopped by {reason}, which lasts another {wait / 60:,.0f} minutes. Run "
+                "again then."
+            )
+        if wait >= 1 and not busy:
+            self._waiting(f"Waiting {wait:.0f} s for {reason}.")
+        return wait
+
+    def _take(self, needs: dict[str, int]) -> None:
+        for unit, amount in needs.items():
+            self._allowances[unit].remaining -= amount
+            self._allowances[unit].in_flight += amount
+            if per_minute := getattr(self._rate_limit, f"{unit}_per_minute"):
+                self._next_turn = max(self._next_turn, monotonic() + 60 * amount / per_minute)

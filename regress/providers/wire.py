@@ -1,0 +1,68 @@
+"""One request and its reply, with no retry and no opinion."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import urlsplit
+
+from pydantic_core import to_json
+
+from regress.providers.connection import Connection
+
+CONNECT_SECONDS = 10
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+    # Set by a replay, whose own timing means nothing.
+    latency_ms: float | None = None
+
+
+class Wire(Protocol):
+    async def post(self, path: str, body: Any) -> Reply:
+        """Raises ConnectionError when no reply came."""
+
+    async def close(self) -> None: ...
+
+
+class OpenAIWire:
+    def __init__(self, connection: Connection, key: str | None) -> None:
+        from regress.providers.sdk import Client
+
+        self._base = urlsplit(connection.base_url)
+        self._client = Client(connection, key, CONNECT_SECONDS)
+
+    async def post(self, path: str, body: Any) -> Reply:
+        # The SDK would put the path after a query such as api-version.
+        url = self._base._replace(path=self._base.path.rstrip("/") + path).geturl()
+        response = await self._client.send(url, to_json(body))
+        # A plain dict, since the client's own mapping is slow to find that a header is absent.
+        return Reply(response.status_code, dict(response.headers.items()), response.content)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+class PlainWire:
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        import aiohttp
+
+        self._url = url
+        self._session = aiohttp.ClientSession(
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+            connector=aiohttp.TCPConnector(limit=0),
+        )
+
+    async def post(self, path: str, body: Any) -> Reply:
+        import aiohttp
+
+        try:
+            async with self._session.post(self._url + path, json=body) as response:
+                return Reply(response.status, response.headers, await response.read())
+        except aiohttp.ClientError as error:
+            raise ConnectionError(str(error)) from None
+
+    async def close(self) -> None:
+        await self._session.close()
