@@ -18,8 +18,9 @@ import yaml
 from benchmarks.simulation import gate_once, scenario
 from benchmarks.speed import SUITE
 from regress.bundle import bundled
-from regress.gate.verdict import compare_stored
-from regress.history.lineage import ancestral_line, was_accepted
+from regress.gate.stored import compare_stored
+from regress.history.grants import inherited
+from regress.history.lineage import branch_lineage
 from regress.records.case import CaseResult, Sample
 from regress.records.formats import run_files
 from regress.records.run import Origin, Overrides, Run
@@ -104,9 +105,9 @@ def history(folder: Path, example: Run) -> None:
     with timed(f"Find and load the baseline among {RUNS:,} runs, then push a run"):
         store = BranchStore(folder / "reader", remote, "regress-data", example.suite)
         ancestry = partial(Commits(folder, remote).first_parents, commits[0])
-        line = ancestral_line(store, "main", ancestry)
-        assert line.load_nearest(good=False)
-        was_accepted(line, example.fingerprints.target, None)
+        lineage = branch_lineage(store, "main", ancestry)
+        assert lineage.load_nearest(good=False)
+        inherited(lineage, example.fingerprints.target, None)
         downloaded = Git(folder / "reader").text("cat-file", "--batch-all-objects", "--batch-check")
         store.commit(
             "Run", lambda: {f"data/runs/new/{k}": v for k, v in run_files(example).items()}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.simulation import GPT_4O_NOISE, gate_once, level_on_a_pr, sampled, scenario
-from regress.gate.rules import Level
+from regress.gate.questions.base import Level
 from regress.stats.exact import p_value
 from regress.stats.tally import Floats, drop
 
@@ -47,8 +47,8 @@ def three_repeats(rng: np.random.Generator, old: Floats, new: Floats) -> tuple[L
 def gate(
     rng: np.random.Generator, old: Floats, new: Floats, history: int = 0, guarded: bool = False
 ) -> tuple[Level, int]:
-    outcome, samples = gate_once(rng, old, new, history=history, guarded=guarded)
-    return level_on_a_pr(outcome), samples
+    decision, samples = gate_once(rng, old, new, history=history, guarded=guarded)
+    return level_on_a_pr(decision), samples
 
 
 RULES: dict[str, Rule] = {

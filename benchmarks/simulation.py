@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from regress.gate.evidence import CAP, Asking, Drawn, Screen
-from regress.gate.inquiry import Outcome, into_change
-from regress.gate.rules import Level
+from regress.gate.budgets import CAP
+from regress.gate.decision import Decision, investigate
+from regress.gate.evidence import Asking, Drawn, Screen
+from regress.gate.questions import for_change_and_provider
+from regress.gate.questions.base import Level
 from regress.records.gate import Gate
 from regress.stats.tally import Floats, Tally
 
 # How many of 1,407 cases passed 0, 1, ... 5 times in five identical GPT-4o runs at temperature 0.
 # Baldwin et al., "Non-Determinism of 'Deterministic' LLM Settings", arXiv:2408.04667.
 GPT_4O_NOISE = np.repeat(np.arange(6) / 5, [129, 69, 61, 83, 87, 978])
+GATE = Gate()
 
 
 def scenario(
@@ -34,8 +37,8 @@ def sampled(rng: np.random.Generator, chances: Floats, samples: int = 1) -> Tall
 
 
 def answer(
-    rng: np.random.Generator, asking: Asking[Outcome], old: Floats, new: Floats
-) -> tuple[Outcome, int]:
+    rng: np.random.Generator, asking: Asking[Decision], old: Floats, new: Floats
+) -> tuple[Decision, int]:
     """Plays both models for the gate, and counts the samples that it asks for."""
     drawn = 0
     try:
@@ -50,7 +53,7 @@ def answer(
 
 def gate_once(
     rng: np.random.Generator, old: Floats, new: Floats, *, history: int = 0, guarded: bool = False
-) -> tuple[Outcome, int]:
+) -> tuple[Decision, int]:
     """`guarded` adds seven slices and makes a tenth of the cases must-pass."""
     index = np.arange(len(old))
     slices = {f"{n}:{k}": index[index % n == k] for n in (3, 4) for k in range(n) if guarded}
@@ -58,9 +61,10 @@ def gate_once(
     screen = Screen(
         sampled(rng, old), sampled(rng, new), sampled(rng, old, history), must_pass, slices
     )
-    outcome, drawn = answer(rng, into_change(screen, Gate(), watch_provider=True), old, new)
-    return outcome, len(old) + drawn
+    asking = investigate(screen, for_change_and_provider(screen, GATE), GATE, lists_cases=True)
+    decision, drawn = answer(rng, asking, old, new)
+    return decision, len(old) + drawn
 
 
-def level_on_a_pr(outcome: Outcome) -> Level:
-    return max(outcome.worst, min(outcome.level("provider"), Level.WARN))
+def level_on_a_pr(decision: Decision) -> Level:
+    return max(decision.level("change"), min(decision.level("provider"), Level.WARN))

@@ -63,7 +63,7 @@ class Archive:
     @property
     def problems(self) -> list[str]:
         with self._lock:
-            return list(self._store.problems.values())
+            return list(map(str, self._store.problems.values()))
 
     def summary(self, run_id: str | None) -> Summary | None:
         with self._lock:

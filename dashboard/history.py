@@ -9,7 +9,7 @@ from regress.records.summary import Summary
 from regress.records.verdict import quoted
 from regress.records.words import plural, points
 from regress.report import style
-from regress.stats.intervals import rate_interval
+from regress.stats.intervals import wilson_interval
 
 CHANGES = ("Prompt", "Model", "Golden set", "Checks")
 
@@ -63,7 +63,7 @@ def trend(archive: Archive, suite: str, most: int) -> list[Step]:
             Step(
                 run=run,
                 rate=run.screened.rate or 0,
-                interval=rate_interval(run.screened),
+                interval=wilson_interval(run.screened.passed, run.screened.total),
                 average=trailing_average(window)[1],
                 anchor_rate=anchor.screened.rate if anchor else None,
                 changes=changes_between(runs[index - 1], run) if index else [],

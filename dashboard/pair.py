@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from regress.gate.verdict import compare_stored, unscored_verdict
+from regress.gate.stored import compare_stored
+from regress.gate.unscored import unscored_verdict
 from regress.records.base import as_text
 from regress.records.run import Run
 from regress.records.summary import Summary

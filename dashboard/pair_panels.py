@@ -38,7 +38,7 @@ _SIGNS = {"same": "", "removed": "\N{MINUS SIGN}", "added": "+", "gap": "…"}
 
 def verdict_card(report: view.Report, links: Sequence[str], *, by_the_gate: bool) -> Html:
     verdict = report.verdict
-    causes = ", ".join(style.CAUSE_NAMES[cause].lower() for cause in verdict.causes)
+    causes = ", ".join(style.cause_name(cause).lower() for cause in verdict.causes)
     return tag(
         f"div.card.verdict.{tone_of(verdict.status)}",
         tag(

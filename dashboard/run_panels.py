@@ -109,7 +109,7 @@ def runs_table(runs: Sequence[Summary], *, with_suite: bool) -> Html:
             style.clipped(run.label, 40),
             origin_links(run),
             join([status_pill(run.status), muted(" accepted") if run.accepted else None]),
-            ", ".join(style.CAUSE_NAMES[cause] for cause in run.causes) or NOTHING,
+            ", ".join(style.cause_name(cause) for cause in run.causes) or NOTHING,
             _rate(run),
             change(run.delta),
             _cost(run),

@@ -1,6 +1,9 @@
 """Data flows one way."""
 
 import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
 import pytest
 
@@ -38,3 +41,14 @@ def test_a_folder_imports_only_from_those_above_it(layer):
 def test_the_pure_folders_touch_nothing(layer):
     used = imported_by(f"regress/{layer}", r"^\s*(?:from|import) (\w+)")
     assert not used & {"os", "pathlib", "subprocess", "socket", "asyncio", "time", "random"}
+
+
+def test_every_library_that_is_imported_is_a_declared_dependency():
+    def plain(name):
+        return re.match(r"[\w-]+", name)[0].lower().replace("_", "-")
+
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    modules = imported_by("regress", r"^\s*(?:from|import) (\w+)[\w.]*(?: import| as|$)")
+    packages = packages_distributions()
+    needed = {packages[name][0] for name in modules - sys.stdlib_module_names - {"regress"}}
+    assert set(map(plain, needed)) <= set(map(plain, declared))

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from regress.records.gate import CEILINGS, FLOORS, Gate
 from tests.support.model import is_judge, system_prompt
 from tests.support.project import JUDGE, LABEL, breaking, make_cases
 
@@ -148,3 +149,17 @@ def test_a_change_cannot_lower_its_own_floor(project):
     project.run()
     project.suite(gate={"min_pass_rate": 0.5, "warn": 0.08})
     assert "below the suite's floor of 100.0%" in project.run(prompt=breaking(0))["headline"]
+
+
+def test_samples_for_the_original_cases_are_stored_as_against_the_baseline(project):
+    project.run()
+    project.cases(make_cases(140))
+    stored = project.stored(project.run(prompt=breaking(1, 2, 3, 4)))
+    assert {fresh.against for fresh in stored.confirmations} == {"baseline"}
+
+
+def test_every_number_in_the_gate_is_a_limit_that_a_change_cannot_loosen():
+    numbers = {
+        name for name, field in Gate.model_fields.items() if "float" in str(field.annotation)
+    }
+    assert numbers == {*CEILINGS, *FLOORS}

@@ -1,5 +1,6 @@
 """`regress run` on someone's own machine."""
 
+import asyncio
 import gzip
 import json
 import os
@@ -256,3 +257,10 @@ def test_a_reader_that_stops_early_does_not_change_the_exit_code(project):
     os.close(writer)
     assert done.returncode == 1
     assert len(list(project.folder.glob("data/runs/*/report.html"))) == 2
+
+
+def test_main_can_be_called_inside_a_running_event_loop(project):
+    async def from_a_notebook():
+        return project.run(), project.run(prompt=DAMAGE)
+
+    assert [result.code for result in asyncio.run(from_a_notebook())] == [0, 1]

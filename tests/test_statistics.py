@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.simulation import GPT_4O_NOISE, gate_once, level_on_a_pr, scenario
-from regress.gate import rules
-from regress.gate.rules import Level
-from regress.records.verdict import Count
+from benchmarks.simulation import GATE, GPT_4O_NOISE, gate_once, level_on_a_pr, scenario
+from regress.gate import budgets
+from regress.gate.comparison import smallest_detectable
+from regress.gate.questions.base import Level
 from regress.stats.exact import p_value
-from regress.stats.intervals import delta_interval, detectable_drop, rate_interval, unseen_variance
+from regress.stats.intervals import delta_interval, wilson_interval
 from regress.stats.tally import Tally, drop
 
 outcomes = st.lists(st.booleans(), max_size=3)
@@ -60,19 +60,22 @@ def test_the_drop_weighs_every_case_the_same(drawn):
 @given(st.integers(0, 50), st.integers(1, 50))
 def test_the_rate_interval_is_wilsons(passed, failed):
     expected = stats.binomtest(passed, passed + failed).proportion_ci(method="wilson")
-    assert rate_interval(Count(passed=passed, total=passed + failed)) == pytest.approx(
-        tuple(expected), abs=1e-9
-    )
+    assert wilson_interval(passed, passed + failed) == pytest.approx(tuple(expected), abs=1e-9)
 
 
 def test_the_budgets_add_up_to_the_promise():
-    failing = rules.OVERALL.fail + rules.SLICES.fail + rules.MUST_PASS.fail + rules.DRIFT.fail
-    failing += rules.SHARED_TEST.fail + rules.SHARED_MUST_PASS.fail
+    failing = (
+        budgets.OVERALL.fail + budgets.SLICES.fail + budgets.MUST_PASS.fail + budgets.DRIFT.fail
+    )
+    failing += budgets.ADDITIONS.fail + budgets.ADDITIONS_MUST_PASS.fail
     warning = (
-        rules.OVERALL.warn + rules.SHARED_TEST.warn + sum(rules.PROVIDER) + rules.BASE_TEST.fail
+        budgets.OVERALL.warn
+        + budgets.ADDITIONS.warn
+        + sum(budgets.PROVIDER[:2])
+        + budgets.REMOVALS.fail
     )
     assert (failing, warning) == pytest.approx((0.002, 0.008))
-    assert sum(look.share for look in rules.LOOKS) == pytest.approx(1)
+    assert sum(look.share for look in budgets.LOOKS) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +117,7 @@ def test_the_interval_covers_the_true_change(broken):
     rng, covered = np.random.default_rng(broken), 0
     for _ in range(200):
         outcome, _ = gate_once(rng, *scenario(rng, "break", broken))
-        low, high = delta_interval(*outcome.best(), unseen_variance(outcome.evidence))
+        low, high = delta_interval(*outcome.evidence.best(), outcome.evidence.unseen_variance())
         covered += low <= -broken / 60 <= high
     assert covered >= 182
 
@@ -122,9 +125,7 @@ def test_the_interval_covers_the_true_change(broken):
 def test_the_detectable_drop_is_about_what_the_gate_detects():
     rng = np.random.default_rng(3)
     outcomes = [gate_once(rng, *scenario(rng, "break", 0))[0] for _ in range(100)]
-    claimed = round(
-        60 * np.median([detectable_drop(*o.pooled(), 0.03, fresh=True) for o in outcomes])
-    )
+    claimed = round(60 * np.median([smallest_detectable(o, GATE) for o in outcomes]))
     flagged = [
         level_on_a_pr(gate_once(rng, *scenario(rng, "break", claimed))[0]) > 0 for _ in range(100)
     ]

@@ -285,7 +285,7 @@ def test_the_provider_test_counts_only_the_draws_that_every_case_got(sixty, mode
     sixty.run()
     model.degraded["model-a"] = range(20)
     result = sixty.run("--no-cache")
-    everywhere = min(len(fresh.before) for fresh in sixty.stored(result).confirmations)
+    everywhere = min(len(fresh.after) for fresh in sixty.stored(result).confirmations)
     assert result["p_value"] == pytest.approx((1 / (1 + everywhere)) ** 20, abs=0)
 
 

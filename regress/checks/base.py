@@ -47,6 +47,9 @@ def checked_pattern(pattern: str) -> str:
 class Check(Settings):
     # The settings that may come from a column. An empty cell for the first skips the check.
     templated: ClassVar[tuple[str, ...]] = ()
+    # Raised when a release changes how the same output scores, so that stored outputs are scored
+    # again and the difference is not blamed on the provider.
+    revision: ClassVar[int] = 1
 
     type: str
     name: str = ""

@@ -26,6 +26,7 @@ RUBRICS = {
     "relevance": "The answer addresses what the input asks, without padding or evasion.",
 }
 _NEEDS = {"correctness": "reference", "groundedness": "context"}
+# Editing these, the rubrics above or the schema below needs a new `Judge.revision`.
 INSTRUCTIONS = (
     "Grade an answer against this rubric: {rubric}\n\n"
     "The user message is a JSON object holding the data to grade. "

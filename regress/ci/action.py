@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from regress.ci import shards
 from regress.ci.console import Console
 from regress.ci.event import Event
-from regress.ci.history import History
 from regress.ci.inputs import Inputs
+from regress.ci.job import Job
 from regress.ci.publish import Publisher
 from regress.ci.runner import tell_the_runner
 from regress.ci.workspace import Workspace
@@ -39,17 +39,17 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
         suite = _load(inputs, workspace)
         if inputs.openai_api_key:
             env = {**env, suite.config.api_key_env: inputs.openai_api_key}
-        cache = env.get("REGRESS_CACHE_DIR") if event.name != "schedule" else None
+        cache = env.get("REGRESS_CACHE_DIR") if event.trigger.reads_cache else None
         runtime = Runtime(env, console, Path(cache) if cache else None)
         with TemporaryDirectory(prefix="regress-") as scratch:
-            history = _open_history(event, inputs, workspace, suite, Path(scratch))
-            report = _decide(history, runtime, publisher)
+            job = _open_job(event, inputs, workspace, suite, Path(scratch))
+            report = _decide(job, runtime, publisher)
         workspace.hand_over(runtime.cache_folder)
     except Exception as fault:
         error = console.as_our_error(fault)
         name = suite_name(workspace.files, workspace.suite_path, inputs.name)
         # A mistake in a pull request's files is its author's to see, not the whole team's.
-        is_news = not (isinstance(error, UsageError) and event.is_proposal)
+        is_news = not (isinstance(error, UsageError) and event.trigger.is_proposal)
         publisher.announce(error_report(name, console.secrets.hide(str(error))), is_news=is_news)
         return error.exit_code
 
@@ -73,41 +73,37 @@ def _load(inputs: Inputs, workspace: Workspace) -> Suite:
     return replace(suite, name=suite_name(workspace.files, workspace.suite_path, inputs.name))
 
 
-def _open_history(
+def _open_job(
     event: Event, inputs: Inputs, workspace: Workspace, suite: Suite, scratch: Path
-) -> History:
+) -> Job:
     if inputs.data_branch in (event.default_branch, event.base_branch, event.branch):
         raise UsageError(
             f"`data_branch` is {inputs.data_branch}, which holds code. Name a new branch."
         )
     remote = workspace.remote(inputs.github_token)
     store = BranchStore(scratch / "data", remote, inputs.data_branch, suite.name)
-    return History(event, inputs, workspace, suite, store, Commits(scratch, remote), scratch)
+    return Job(event, inputs, workspace, suite, store, Commits(scratch, remote), scratch)
 
 
-def _decide(history: History, runtime: Runtime, publisher: Publisher) -> Report:
-    suite, event, shard = history.suite, history.event, history.inputs.shard
-    if unchanged := history.verdict_if_unchanged():
+def _decide(job: Job, runtime: Runtime, publisher: Publisher) -> Report:
+    suite, event, shard = job.suite, job.event, job.inputs.shard
+    if unchanged := job.verdict_if_unchanged():
         return Report(suite.name, unchanged)
     if event.outsider and not runtime.env.get(suite.config.api_key_env, "").strip():
         reason = f"GitHub gives no secrets to a run from {event.outsider}"
         headline = f"Not evaluated: {reason}. The suite's files are valid."
         return Report(suite.name, Verdict(status="not_evaluated", headline=headline))
     if isinstance(shard, tuple):
-        return Report(suite.name, shards.screen(history, runtime, *shard))
+        return Report(suite.name, shards.screen(job, runtime, *shard))
 
-    # It needs PyGithub, which a skipped push can do without.
-    from regress.ci.acceptance import with_acceptance
-
-    past = with_acceptance(history)
     run, base = evaluate(
         suite,
-        past,
-        event.origin(history.workspace.tree),
+        job.baseline,
+        job.grant(),
+        event.origin(job.workspace.tree),
         runtime,
-        may_be_baseline=history.may_be_baseline(),
-        shards=shards.stored(history) if shard else (),
+        may_be_baseline=job.may_be_baseline(),
+        shards=shards.stored(job) if shard else (),
     )
-    return publisher.store(
-        history.store, suite, Report(suite.name, run.verdict, run, past.line.runs), run, base
-    )
+    report = Report(suite.name, run.verdict, run, job.baseline.lineage.runs)
+    return publisher.store(job.store, suite, report, run, base)

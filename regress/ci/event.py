@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from regress.records.errors import UsageError
 from regress.records.run import Origin
+from regress.records.trigger import GITHUB_EVENTS, Trigger, trigger_of
 
-EVENTS = ("pull_request", "push", "merge_group", "schedule", "workflow_dispatch")
 _PRIVILEGED = ("pull_request_target", "workflow_run")
 
 
@@ -41,8 +41,10 @@ class Event:
                 f"The event `{name}` is refused: it would hand your secrets to a prompt, a suite "
                 "and code from a stranger's pull request. Use `pull_request`."
             )
-        if name not in EVENTS:
-            raise UsageError(f"The event `{name}` is not supported. Use {', '.join(EVENTS)}.")
+        if name not in GITHUB_EVENTS:
+            raise UsageError(
+                f"The event `{name}` is not supported. Use {', '.join(GITHUB_EVENTS)}."
+            )
         path = env.get("GITHUB_EVENT_PATH")
         payload: dict[str, Any] = json.loads(Path(path).read_bytes()) if path else {}
         repository, commit = env.get("GITHUB_REPOSITORY", ""), env.get("GITHUB_SHA", "")
@@ -84,8 +86,8 @@ class Event:
         )
 
     @property
-    def is_proposal(self) -> bool:
-        return self.name in ("pull_request", "merge_group")
+    def trigger(self) -> Trigger:
+        return trigger_of(self.name)
 
     @property
     def repository_url(self) -> str:
@@ -97,7 +99,7 @@ class Event:
             commit=self.commit,
             tree=tree,
             branch=self.branch,
-            on_default_branch=not self.is_proposal
+            on_default_branch=not self.trigger.is_proposal
             and self.branch is not None
             and self.branch == self.default_branch,
             pr=self.pr,

@@ -8,19 +8,20 @@ from regress.checks.calibration import agreement, best_agreement
 from regress.checks.judge import Judge
 from regress.ci.console import Console
 from regress.cli.common import cache_folder, open_suite
+from regress.engine.arm import Arm, ask_suite
 from regress.engine.runtime import Runtime, with_session
 from regress.engine.sampler import Sampler
-from regress.gate.rules import MAX_UNSCORED
-from regress.history.lineage import local_line
+from regress.history.lineage import local_lineage
 from regress.providers.output import field_at, read_json
 from regress.records.base import as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import CannotEvaluateError, UsageError
+from regress.records.gate import MAX_UNSCORED
 from regress.records.target import PASS_SCORE, Target
 from regress.records.verdict import Count
 from regress.records.words import plural
 from regress.report.style import clipped, percent
-from regress.stats.intervals import rate_interval
+from regress.stats.intervals import wilson_interval
 from regress.store.folder import FolderStore
 from regress.store.names import RUNS_FOLDER
 from regress.suite.files import FolderFiles
@@ -68,7 +69,10 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         "pass_score": pass_score,
         "kappa": found.kappa,
         **{key: count.rate for key, count in rates.items()},
-        **{f"{key}_interval": rate_interval(count) for key, count in rates.items()},
+        **{
+            f"{key}_interval": wilson_interval(count.passed, count.total)
+            for key, count in rates.items()
+        },
         "best_pass_score": best.pass_score,
         "best_kappa": best.kappa,
         "disagreements": wrong,
@@ -85,7 +89,7 @@ def _judged(
 ) -> tuple[list[Case], list[bool | None], list[Score], int]:
     project, suite = open_suite(arguments, env, console)
     store = FolderStore(project.config.parent / RUNS_FOLDER)
-    suite = suite.with_judges(local_line(store, suite.name).load_nearest(good=True))
+    suite = suite.with_judges(local_lineage(store, suite.name).load_nearest(good=True))
     judges = [c for c in suite.checks if isinstance(c, Judge) and arguments.check in (None, c.name)]
     if len(judges) != 1:
         names = ", ".join(c.name for c in suite.checks if isinstance(c, Judge)) or "none"
@@ -99,11 +103,13 @@ def _judged(
     scored: dict[str, Sample] = {}
 
     async def work(session: Session) -> None:
-        sampler = Sampler(only_judge, session, console, [judge.model_copy(update={"field": None})])
+        sampler = Sampler(only_judge, session, console)
+        arm = Arm("labelled outputs", only_judge.target, ask_suite(only_judge, session))
+        checks = [judge.model_copy(update={"field": None})]
 
         async def grade(row: Case) -> None:
             answer = _answer(as_text(row.get(arguments.output_column)), judge.field)
-            scored[row.id] = await sampler.score(Sample(output=answer), only_judge.target, row, 0)
+            scored[row.id] = await sampler.score(Sample(output=answer), arm, row, checks, 0)
 
         labelled = [row for row, label in zip(rows, labels, strict=True) if label is not None]
         await sampler.each(f"Asking the judge, {judge.model}", labelled, grade)
@@ -129,7 +135,7 @@ def _answer(output: str, field: str | None) -> str:
 
 def _lines(result: dict[str, Any], agreed: Count, passes: Count, fails: Count) -> list[str]:
     def rate(count: Count) -> str:
-        low, high = map(percent, rate_interval(count))
+        low, high = map(percent, wilson_interval(count.passed, count.total))
         return f"{percent(count.rate)} ({count}; 95% interval {low} to {high})"
 
     def kappa(value: float | None) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from regress.ci.console import Console
 from regress.cli.common import show
-from regress.gate.verdict import compare_stored, unscored_verdict
+from regress.gate.stored import compare_stored
+from regress.gate.unscored import unscored_verdict
 from regress.records.formats import COMPRESSED_RESULTS, RESULTS, decode
 from regress.records.run import Origin, Run, Spend
 from regress.records.target import Target

@@ -66,8 +66,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
 def run_step(prompt: str, runtime: Runtime, store: FolderStore) -> tuple[Report, Path]:
     project = Project(bundled(SUITE))
     suite = project.load(Overrides(prompt=prompt))
-    with project.past(suite, store, None, accept=False, demo=True) as past:
-        return run_locally(suite, past, Origin(demo=True), runtime, store)
+    with project.baseline(suite, store, demo=True) as baseline:
+        return run_locally(suite, baseline, Origin(demo=True), runtime, store)
 
 
 class _Quiet:

@@ -6,9 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from regress.engine.evaluate import evaluate
-from regress.engine.past import Past, checkouts
 from regress.engine.runtime import Runtime
-from regress.history.lineage import local_line
+from regress.gate.acceptance import Grant
+from regress.history.baseline import Baseline, choose
+from regress.history.lineage import local_lineage
+from regress.history.revision import Revisions
 from regress.records.formats import REPORT, run_files
 from regress.records.run import Origin, Overrides, Shard
 from regress.report import html
@@ -48,27 +50,28 @@ class Project:
         )
 
     @contextmanager
-    def past(
-        self, suite: Suite, store: Store, pinned: str | None, *, accept: bool, demo: bool = False
-    ) -> Iterator[Past]:
-        line = local_line(store, suite.name, demo=demo)
-        baseline = store.load(pinned) if pinned else line.load_nearest(good=True)
+    def baseline(
+        self, suite: Suite, store: Store, pinned: str | None = None, *, demo: bool = False
+    ) -> Iterator[Baseline]:
         with TemporaryDirectory(prefix="regress-") as scratch:
-            checkout = checkouts(lambda _: self._git, self.path_in_repository, Path(scratch))
-            yield Past(line, checkout, baseline, pinned=bool(pinned), accept=accept)
+            revisions = Revisions(lambda _: self._git, self.path_in_repository, Path(scratch))
+            yield choose(
+                suite, local_lineage(store, suite.name, demo=demo), revisions, pinned, None
+            )
 
 
 def run_locally(
     suite: Suite,
-    past: Past,
+    baseline: Baseline,
     origin: Origin,
     runtime: Runtime,
     store: FolderStore,
+    grant: Grant | None = None,
     shards: Sequence[Shard] = (),
 ) -> tuple[Report, Path]:
     """The report as others may see it, and the run's folder."""
-    run = evaluate(suite, past, origin, runtime, may_be_baseline=True, shards=shards).run
-    page = html.render(Report(suite.name, run.verdict, run, past.line.runs), run)
+    run, _ = evaluate(suite, baseline, grant, origin, runtime, may_be_baseline=True, shards=shards)
+    page = html.render(Report(suite.name, run.verdict, run, baseline.lineage.runs), run)
     run = run if suite.config.store_text else run.without_text()
     folder = store.write(run.run_id, run_files(run) | {REPORT: page})
-    return Report(suite.name, run.verdict, run, past.line.runs), folder
+    return Report(suite.name, run.verdict, run, baseline.lineage.runs), folder

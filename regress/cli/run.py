@@ -7,9 +7,10 @@ from regress.ci.console import Console
 from regress.ci.slack import alert
 from regress.cli.common import cache_folder, open_suite, show, shown_path
 from regress.cli.project import run_locally
-from regress.engine.evaluate import screen_shard
 from regress.engine.runtime import Runtime
+from regress.engine.screen import screen_shard
 from regress.engine.shards import SHARD_FILE, parse_shard, require_all
+from regress.gate.acceptance import Grant
 from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.formats import REPORT, decode, encode
 from regress.records.run import Shard
@@ -40,16 +41,17 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             arguments.junit.parent.mkdir(parents=True, exist_ok=True)
             arguments.junit.write_bytes(junit.render(report))
 
-    with project.past(suite, store, arguments.baseline_run, accept=arguments.accept) as past:
+    with project.baseline(suite, store, arguments.baseline_run) as baseline:
         for problem in store.problems.values():
             console.say(f"warning: {problem}")
         if getattr(arguments, "shard", None):
-            shard = screen_shard(suite, past, runtime, *parse_shard(arguments.shard))
+            shard = screen_shard(suite, baseline, runtime, *parse_shard(arguments.shard))
             return show(_keep(shard, shard_store, suite.name), console, as_json=arguments.json)
         shards = _shards_in(shard_store) if arguments.command == "merge" else {}
+        grant = Grant() if arguments.accept else None
         try:
             report, folder = run_locally(
-                suite, past, project.origin(), runtime, store, list(shards.values())
+                suite, baseline, project.origin(), runtime, store, grant, list(shards.values())
             )
         except CannotEvaluateError as error:
             tell(error_report(suite.name, console.secrets.hide(str(error))))

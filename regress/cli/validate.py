@@ -7,8 +7,8 @@ from regress.checks.base import ModelCheck
 from regress.checks.judge import INSTRUCTIONS, Judge
 from regress.ci.console import Console
 from regress.cli.common import open_suite
-from regress.gate.evidence import CAP
-from regress.gate.guard import about_leaks
+from regress.gate.budgets import CAP
+from regress.gate.leaks import leak_findings
 from regress.providers.apis.base import MODES
 from regress.providers.apis.chat import CHAT
 from regress.providers.endpoint import CHARACTERS_PER_TOKEN
@@ -28,7 +28,7 @@ SAMPLED_CASES = 200
 
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     suite = open_suite(arguments, env, console)[1].with_judges(None)
-    suite.require_a_keepable_budget()
+    suite.require_known_prices()
     lines = [
         f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, "
         f"{plural(len(suite.checks), 'check')}."
@@ -41,7 +41,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             lines.append(
                 f"  The check {name} is skipped for {plural(skipped, 'case')} with an empty cell."
             )
-    lines += [f"  {finding.text}" for finding in about_leaks(suite.blank_run(Origin()), None)]
+    lines += [f"  {finding.text}" for finding in leak_findings(suite.blank_run(Origin()), None)]
     for connection in dict.fromkeys(connection for connection, _ in suite.models()):
         try:
             connection.key(env)

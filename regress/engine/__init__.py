@@ -1,1 +1,1 @@
-"""Load, sample, gate, store."""
+"""Sampling, and the stages that lead from samples to a verdict. Start at `evaluate.py`."""

@@ -1,48 +1,89 @@
-"""Like with like: the old side's samples, on today's cases and under today's checks."""
+"""Bringing two arms onto one eval set, so that like is compared with like."""
 
-from contextlib import suppress
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
-from regress.engine.sampler import Sampler, blame_crashes
-from regress.engine.sides import CannotAskError, Side, recorded_sample
-from regress.gate.guard import is_same_case
+from regress.engine.arm import Arm, recorded_sample
+from regress.engine.eval_set import EvalSet
+from regress.engine.sampler import Sampler, with_crashes_failed
+from regress.gate.suite_edits import is_same_case
 from regress.records.case import CaseResult, Sample
-from regress.records.run import Run
+from regress.records.errors import BudgetSpentError, UnavailableError
+
+Obstacle = UnavailableError | BudgetSpentError
+
+
+class Aligned(NamedTuple):
+    old: Arm
+    new: Arm
+    # Why an arm lacks some cases, if one does.
+    obstacle: Obstacle | None
+
+
+async def align_both(old: Arm, new: Arm, on: EvalSet, sampler: Sampler) -> Aligned:
+    after, new_obstacle = await align(new, on, sampler)
+    # One target on both sides is not asked twice.
+    known = after if old.target.same_as(new.target) else {}
+    before, old_obstacle = await align(old, on, sampler, known)
+    for id_ in before.keys() & after.keys():
+        after[id_] = with_crashes_failed(after[id_], before[id_])
+        before[id_] = with_crashes_failed(before[id_], after[id_])
+    return Aligned(holding(old, before, on), holding(new, after, on), new_obstacle or old_obstacle)
 
 
 async def align(
-    old: Run, run: Run, side: Side, sampler: Sampler, who: str
-) -> dict[str, list[Sample]]:
-    """Leaves out the cases that the old side has no sample of and cannot be asked."""
-    stored = {case.id: case for case in old.cases}
-    same_checks = old.fingerprints.checks in ("", run.fingerprints.checks)
+    arm: Arm, on: EvalSet, sampler: Sampler, known: Mapping[str, list[Sample]] | None = None
+) -> tuple[dict[str, list[Sample]], Obstacle | None]:
+    """The arm's samples by case id: stored if possible, else scored again, else asked for."""
+    # An imported run does not say which checks scored it, and is taken at its word.
+    is_scored = not arm.scored_by or arm.scored_by >= on.checks.keys()
+    has_others = bool(arm.scored_by - on.checks.keys())
+    checks, names = on.checks.values(), on.check_names
     aligned: dict[str, list[Sample]] = {}
     to_score: list[tuple[CaseResult, Sample]] = []
     to_ask: list[CaseResult] = []
-    for case in run.cases:
-        then = stored.get(case.id)
-        samples = then.samples if then and is_same_case(then, case, old, run) else []
+    for case in on.cases:
+        then = arm.stored.get(case.id)
+        samples = then.samples if then and is_same_case(then, arm.columns, case, on.columns) else []
         answers = [s for s in samples if s.output is not None or s.failure]
-        if same_checks and any(sample.scored for sample in samples):
-            aligned[case.id] = list(samples)
+        if is_scored and samples and (arm.is_current or any(s.scored for s in samples)):
+            aligned[case.id] = [_under(names, s) for s in samples] if has_others else samples
         elif answers:
             to_score += [(case, answer) for answer in answers]
-        elif old.target.same_as(run.target):
-            aligned[case.id] = list(case.samples)
-        elif then and then.values and "column" in old.target.settings:
-            to_score.append((case, recorded_sample(old.target, then)))
+        elif known and case.id in known:
+            aligned[case.id] = known[case.id]
+        elif then and then.values and "column" in arm.target.settings:
+            to_score.append((case, recorded_sample(arm.target, then)))
         else:
             to_ask.append(case)
 
     async def score_again(job: tuple[CaseResult, Sample]) -> None:
         case, answer = job
-        scored = await sampler.score(answer, old.target, case, slot=0)
+        scored = await sampler.score(answer, arm, case, checks, slot=0)
         aligned.setdefault(case.id, []).append(scored)
 
-    await sampler.each(f"Scoring the {who}'s answers with today's checks", to_score, score_again)
-    with suppress(CannotAskError):
-        aligned |= await sampler.screen(f"Asking the {who}", side, to_ask)
-    for case in run.cases:
-        if case.id in aligned:
-            blame_crashes(case.samples, aligned[case.id])
-            blame_crashes(aligned[case.id], case.samples)
-    return aligned
+    try:
+        await sampler.each(f"Scoring the {arm.name}'s answers again", to_score, score_again)
+        aligned |= await sampler.screen(f"Asking the {arm.name}", arm, to_ask, checks)
+    except (UnavailableError, BudgetSpentError) as obstacle:
+        return aligned, obstacle
+    return aligned, None
+
+
+def holding(arm: Arm, samples: Mapping[str, list[Sample]], on: EvalSet) -> Arm:
+    """The arm with these samples, which are of `on`, as its stored ones."""
+    stored = {
+        case.id: case.with_samples(mine) for case in on.cases if (mine := samples.get(case.id))
+    }
+    return replace(
+        arm, stored=stored, columns=on.columns, scored_by=frozenset(on.checks), is_current=True
+    )
+
+
+def _under(checks: Collection[str], sample: Sample) -> Sample:
+    if not sample.scores:
+        return sample
+    scores = {name: score for name, score in sample.scores.items() if name in checks}
+    passed = all(score.passed for score in scores.values())
+    return sample.model_copy(update={"scores": scores, "passed": passed})

@@ -1,49 +1,96 @@
-"""A screened run gets its verdict, its id and its place in the line of baselines."""
+"""The stages' findings become a verdict, and the run gets its id and its place in history."""
 
-from regress.engine.judgement import Judgement
-from regress.engine.past import Past
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
 from regress.engine.sampler import Sampler
-from regress.engine.sides import side_of
+from regress.gate.leaks import leak_findings
+from regress.gate.limits import limit_findings
+from regress.gate.unscored import error_findings
+from regress.gate.verdict import conclude
+from regress.history.baseline import Baseline
 from regress.providers.apis.base import MODES
-from regress.records.case import Sample
 from regress.records.run import Run
-from regress.records.verdict import Finding, Verdict, note, quoted
+from regress.records.verdict import Comparison, Drift, Finding, Verdict, note, quoted
 from regress.store.names import new_run_id
 
+if TYPE_CHECKING:
+    from regress.engine.stages.setup import Setup
 
-async def finish(run: Run, past: Past, sampler: Sampler, *, may_be_baseline: bool) -> Run | None:
-    """Returns the base commit's own run, if that had to be evaluated too."""
-    notes = _record_output_mode(run, sampler)
-    judgement = Judgement(run, past, side_of(sampler.suite, sampler.session), sampler, notes)
-    run.verdict = await judgement.verdict()
-    usable = run.verdict.status != "error"
-    run.accepted = judgement.accepted and usable
-    run.may_be_baseline = may_be_baseline and usable
+
+@dataclass(frozen=True)
+class Result:
+    # None when there was no baseline to compare with.
+    setup: "Setup | None" = None
+    # The verdict, if too much went unscored to say anything.
+    error: Verdict | None = None
+    findings: list[Finding] = field(default_factory=list)
+    comparison: Comparison | None = None
+    drift: Drift | None = None
+    gained: bool = False
+    accepted: bool = False
+    moves_anchor: bool = False
+
+
+class Evaluated(NamedTuple):
+    run: Run
+    # The base commit's own run, if it had to be evaluated too.
+    base: Run | None
+
+
+def finish(
+    run: Run, result: Result, baseline: Baseline, sampler: Sampler, *, may_be_baseline: bool
+) -> Evaluated:
+    setup, nearest = result.setup, baseline.lineage.nearest
+    run = setup.run if setup else run
+    run.output_mode = _output_mode(run, sampler)
+    run.confirmations = [fresh for o in setup.outcomes for fresh in o.fresh] if setup else []
+    run.verdict = result.error or _verdict(run, result, baseline)
+    run.spend = sampler.session.spend()
+    run.accepted = result.accepted and not result.error
+    run.may_be_baseline = may_be_baseline and not result.error
     run.run_id = new_run_id(run.created_at, run.origin, accepted=run.accepted)
-    run.anchor_run_id = past.line.nearest.anchor_run_id if past.line.nearest else None
-    moves = run.accepted or judgement.moves_anchor or not run.anchor_run_id
+    run.anchor_run_id = nearest.anchor_run_id if nearest else None
+    moves = run.accepted or result.moves_anchor or not run.anchor_run_id
     if run.may_be_baseline and moves and run.verdict.status != "fail":
         run.anchor_run_id = run.run_id
-
-    comparison = run.verdict.comparison
-    if past.baseline is None or past.baseline.run_id or comparison is None:
-        return None
-    base = _base_run(past.baseline, run, judgement.before)
-    comparison.baseline_run_id = base.run_id
-    return base
+    if setup is None or setup.base.run_id or result.comparison is None:
+        return Evaluated(run, None)
+    base = _base_run(setup)
+    result.comparison.baseline_run_id = base.run_id
+    return Evaluated(run, base)
 
 
-def _record_output_mode(run: Run, sampler: Sampler) -> list[Finding]:
-    chat = sampler.session.models.get((sampler.suite.connection, run.target.model or ""))
-    if chat is None or not chat.has_answered or not run.target.output_schema:
-        return []
-    run.output_mode = chat.mode
-    text = f"The endpoint refused a strict schema, so JSON was asked for by {quoted(chat.mode)}."
-    return [] if chat.mode == MODES[0] else [note(text)]
+def _verdict(run: Run, result: Result, baseline: Baseline) -> Verdict:
+    setup, findings = result.setup, [*result.findings, *baseline.findings]
+    findings += leak_findings(run, baseline.run)
+    if setup:
+        findings += [*setup.loosened, *setup.edits.findings(), *setup.shortfalls()]
+    if run.output_mode not in (None, MODES[0]):
+        how = quoted(run.output_mode or "")
+        findings.append(
+            note(f"The endpoint refused a strict schema, so JSON was asked for by {how}.")
+        )
+    gate = setup.on.gate if setup else run.gate
+    findings += [*limit_findings(gate, run.screened, result.comparison), *error_findings(run)]
+    return conclude(
+        run,
+        findings,
+        result.comparison,
+        result.drift,
+        gained=result.gained,
+        accepted=result.accepted,
+    )
 
 
-def _base_run(base: Run, run: Run, samples: dict[str, list[Sample]]) -> Run:
+def _output_mode(run: Run, sampler: Sampler) -> str | None:
+    model = sampler.session.models.get((sampler.suite.connection, run.target.model or ""))
+    return model.mode if model and model.has_answered and run.target.output_schema else None
+
+
+def _base_run(setup: "Setup") -> Run:
     """The base commit's target, on the run's cases and checks."""
+    base, run, samples = setup.base, setup.run, setup.old.samples()
     evaluated = base.model_copy(
         update={
             "run_id": new_run_id(base.created_at, base.origin, accepted=False),
@@ -53,9 +100,7 @@ def _base_run(base: Run, run: Run, samples: dict[str, list[Sample]]) -> Run:
             ),
             "checks": run.checks,
             "columns": run.columns,
-            "cases": [
-                case.model_copy(update={"samples": samples.get(case.id, [])}) for case in run.cases
-            ],
+            "cases": [case.with_samples(samples.get(case.id, [])) for case in run.cases],
         }
     )
     headline = f"The base commit, evaluated for comparison: {evaluated.screened} pass."

@@ -1,4 +1,4 @@
-"""How the pipeline tells whoever is waiting."""
+"""How the engine reports its progress."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager

@@ -1,7 +1,8 @@
-"""The pipeline's ways out, and the session that one command holds open on them."""
+"""What a run needs from outside, and the session that it holds open."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -34,7 +35,7 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
     meter = Meter(config.prices, config.max_calls, config.max_cost_usd)
     for connection, _ in suite.models():
         connection.key(runtime.env)
-    suite.require_a_keepable_budget()
+    suite.require_known_prices()
 
     # Kept out of the task's result, which asyncio formats whole when it resets its SIGINT handler.
     results: list[T] = []
@@ -54,12 +55,24 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
         finally:
             await session.close()
 
-    asyncio.run(run())
+    if _has_event_loop():
+        # A notebook or an async program has called us, and a thread can have only one loop.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, run()).result()
+    else:
+        asyncio.run(run())
     return results[0]
+
+
+def _has_event_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
 
 
 def _preload() -> None:
     """What the replies will need is loaded while we wait for them."""
-    for module in ("genai_prices.data", "jsonschema", "regress.engine.finish"):
+    for module in ("genai_prices.data", "jsonschema", "regress.engine.stages.setup"):
         import_module(module)
     html.template()

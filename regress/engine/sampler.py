@@ -1,18 +1,17 @@
 """Drawing and scoring samples, many at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import TypeVar
 
 from regress.checks.base import Check, Context
 from regress.checks.scoring import score
+from regress.engine.arm import Arm
 from regress.engine.progress import Progress
-from regress.engine.sides import Side, folder_of
 from regress.records.case import Case, Sample
 from regress.records.errors import BudgetSpentError, CrashError, SampleError
-from regress.records.target import Target
 from regress.suite.suite import Suite
 from regress.targets.session import Session, Slot
 
@@ -24,43 +23,41 @@ class Sampler:
     suite: Suite
     session: Session
     progress: Progress
-    checks: Sequence[Check]
-    # Output fields that the two sides name differently, each name to its other.
-    renamed: Mapping[str, str] = field(default_factory=dict)
 
-    async def sample(self, side: Side, case: Case, slot: Slot) -> Sample:
+    async def sample(self, arm: Arm, case: Case, checks: Iterable[Check], slot: Slot) -> Sample:
         try:
-            answer = await side.ask(case, slot)
+            answer = await arm.ask(case, slot)
         except SampleError as error:
             crashed = isinstance(error, CrashError) or None
             errored = Sample(error=str(error), detail=error.detail or None, crashed=crashed)
             return self.session.without_secrets(errored)
-        return await self.score(answer, side.target, case, slot)
+        return await self.score(answer, arm, case, checks, slot)
 
-    async def score(self, answer: Sample, target: Target, case: Case, slot: Slot) -> Sample:
-        shown = {name: case.get(name) for name in self.suite.input_columns}
+    async def score(
+        self, answer: Sample, arm: Arm, case: Case, checks: Iterable[Check], slot: Slot
+    ) -> Sample:
+        suite, target = self.suite, arm.target
+        shown = {name: case.get(name) for name in suite.input_columns}
         given = next(iter(shown.values())) if len(shown) == 1 else shown
         answer = answer.model_copy(update={"error": None})
-        context = Context(
-            self.session, self.suite.connection, folder_of(self.suite), case, given, answer, slot
-        )
+        context = Context(self.session, suite.connection, suite.folder, case, given, answer, slot)
         checks = [
-            check.model_copy(update={"field": self.renamed[check.field]})
-            if check.field and check.field in self.renamed and target.lacks(check.field)
+            check.model_copy(update={"field": arm.renamed[check.field]})
+            if check.field and check.field in arm.renamed and target.lacks(check.field)
             else check
-            for check in self.checks
+            for check in checks
         ]
         return self.session.without_secrets(await score(checks, target.output_schema, context))
 
     async def screen(
-        self, title: str, side: Side, cases: Sequence[Case]
+        self, title: str, arm: Arm, cases: Sequence[Case], checks: Iterable[Check]
     ) -> dict[str, list[Sample]]:
         repeats = range(self.suite.config.repeats)
         drawn: dict[tuple[str, int], Sample] = {}
 
         async def draw(job: tuple[Case, int]) -> None:
             case, slot = job
-            drawn[case.id, slot] = await self.sample(side, case, slot)
+            drawn[case.id, slot] = await self.sample(arm, case, checks, slot)
 
         await self.each(title, list(product(cases, repeats)), draw)
         return {case.id: [drawn[case.id, slot] for slot in repeats] for case in cases}
@@ -93,10 +90,12 @@ class Sampler:
             raise spent[0]
 
 
-def blame_crashes(samples: list[Sample], other_side: Sequence[Sample]) -> None:
-    """A crash that the other side is spared is a failure. Shared, it stays an error."""
-    if any(sample.scored for sample in other_side):
-        for index, sample in enumerate(samples):
-            if sample.crashed and not sample.scored:
-                blamed = {"passed": False, "failure": sample.error, "error": None}
-                samples[index] = sample.model_copy(update=blamed)
+def with_crashes_failed(samples: Sequence[Sample], other_arm: Sequence[Sample]) -> list[Sample]:
+    """A crash is a failure if the other arm answered that case. If not, it stays an error."""
+    is_own_fault = any(sample.scored for sample in other_arm)
+    return [
+        sample.model_copy(update={"passed": False, "failure": sample.error, "error": None})
+        if is_own_fault and sample.crashed and not sample.scored
+        else sample
+        for sample in samples
+    ]

@@ -1,98 +1,47 @@
-"""Two runs, paired case by case."""
+"""An outcome, summed up as the comparison that is stored and shown."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from regress.gate.evidence import Screen
-from regress.gate.inquiry import Outcome
-from regress.records.case import CaseResult, Sample
-from regress.records.run import Confirmation, Run, count, count_check
+from regress.gate.budgets import CAP, LOOKS, OVERALL
+from regress.gate.changes import classify
+from regress.gate.decision import Decision
+from regress.gate.outcome import Outcome
+from regress.records.case import Sample
+from regress.records.gate import Gate
+from regress.records.run import Run, count, count_check
 from regress.records.summary import usage_of
 from regress.records.target import Target
 from regress.records.verdict import CaseChange, Comparison, Count, Shift, quoted
-from regress.stats.intervals import delta_interval, detectable_drop, unseen_variance
+from regress.stats.intervals import delta_interval, detectable_drop
 from regress.stats.tally import Mask, Tally, drop
 
 
-@dataclass(frozen=True)
-class Pairing:
-    """`new` lists the cases that are scored on both sides, and `old` their other side."""
-
-    new: list[CaseResult]
-    old: list[list[Sample]]
-    history: list[list[Sample]]
-
-    @classmethod
-    def of(
-        cls, cases: Sequence[CaseResult], old: dict[str, list[Sample]], earlier: Sequence[Run] = ()
-    ) -> "Pairing":
-        history: dict[tuple[str, str], list[Sample]] = defaultdict(list)
-        for run in earlier:
-            for case in run.cases:
-                # A cached sample repeats an earlier one, and is no new evidence.
-                history[case.id, case.fingerprint] += [s for s in case.samples if not s.cached]
-        both = [
-            case
-            for case in cases
-            if any(s.scored for s in case.samples) and any(s.scored for s in old.get(case.id, ()))
-        ]
-        return cls(
-            both,
-            [old[case.id] for case in both],
-            [history.get((case.id, case.fingerprint), []) for case in both],
-        )
-
-    @cached_property
-    def slices(self) -> dict[tuple[str, str], list[int]]:
-        members = defaultdict(list)
-        for index, case in enumerate(self.new):
-            for column_and_value in case.slices.items():
-                members[column_and_value].append(index)
-        return members
-
-    @cached_property
-    def screen(self) -> Screen:
-        return Screen(
-            old=Tally.of(self.old),
-            new=Tally.of(case.samples for case in self.new),
-            history=Tally.of(self.history),
-            must_pass=np.array([case.must_pass for case in self.new], bool),
-            slices={f"{c}: {v}": np.array(cases) for (c, v), cases in self.slices.items()},
-        )
-
-
-def compare(
-    baseline: Run, run: Run, pairing: Pairing, outcome: Outcome, fresh: Sequence[Confirmation] = ()
-) -> Comparison:
-    screen, evidence = pairing.screen, outcome.evidence
-    old, new = outcome.best()
+def compare(baseline: Run, target: Target, gate: Gate, outcome: Outcome) -> Comparison:
+    pairing, decision = outcome.pairing, outcome.decision
+    evidence, screen = decision.evidence, decision.evidence.screen
+    old, new = evidence.best()
     before = [sample for samples in pairing.old for sample in samples]
     after = [sample for case in pairing.new for sample in case.samples]
-    asks_again = outcome.method in ("confirmed", "screened") and not outcome.unchanged
-    broken, fixed, flaky = _case_changes(pairing, outcome, fresh)
+    broken, fixed, flaky = _case_changes(outcome)
     return Comparison(
         baseline_run_id=baseline.run_id,
         baseline_label=baseline.target.label,
-        method=outcome.method,
-        changes=target_changes(baseline.target, run.target),
+        method=decision.method,
+        changes=target_changes(baseline.target, target),
         before=count(before),
         after=count(after),
         delta=float(-drop(old, new)),
-        interval=delta_interval(old, new, unseen_variance(evidence)),
-        p_value=outcome.p_value,
-        detectable_drop=None
-        if outcome.method == "plain"
-        else detectable_drop(*outcome.pooled(), run.gate.warn, fresh=asks_again),
+        interval=delta_interval(old, new, evidence.unseen_variance()),
+        p_value=decision.p_value,
+        detectable_drop=smallest_detectable(decision, gate),
         broken=broken,
         fixed=fixed,
         flaky=flaky,
         checks=[
-            Shift(name=c.name, before=count_check(before, c.name), after=count_check(after, c.name))
-            for c in run.checks
+            Shift(name=name, before=count_check(before, name), after=count_check(after, name))
+            for name in outcome.checks
         ],
         slices=[
             Shift(column=c, name=v, before=_total(screen.old[at]), after=_total(screen.new[at]))
@@ -101,6 +50,15 @@ def compare(
         usage_before=usage_of(before),
         usage_after=usage_of(after),
     )
+
+
+def smallest_detectable(decision: Decision, gate: Gate) -> float | None:
+    if decision.method == "plain":
+        return None
+    evidence = decision.evidence
+    if decision.method in ("confirmed", "screened") and evidence.screen.asks_old:
+        return detectable_drop(*evidence.pooled(), gate.warn, OVERALL.warn * LOOKS[-1].share, CAP)
+    return detectable_drop(*evidence.pooled(), gate.warn, OVERALL.unconfirmed, pairs=1)
 
 
 def target_changes(old: Target, new: Target) -> list[str]:
@@ -123,18 +81,16 @@ def target_changes(old: Target, new: Target) -> list[str]:
     return changes + [name for key, name in names.items() if getattr(old, key) != getattr(new, key)]
 
 
-def _case_changes(
-    pairing: Pairing, outcome: Outcome, fresh: Sequence[Confirmation]
-) -> tuple[list[CaseChange], list[CaseChange], list[CaseChange]]:
-    changes, (old, new) = outcome.changes(), outcome.pooled()
-    asked_again = {again.case_id: again for again in fresh}
+def _case_changes(outcome: Outcome) -> tuple[list[CaseChange], list[CaseChange], list[CaseChange]]:
+    pairing, evidence = outcome.pairing, outcome.decision.evidence
+    changes, (old, new) = classify(evidence), evidence.pooled()
+    asked_again = {again.case_id: again for again in outcome.fresh}
 
     def describe(index: int) -> CaseChange:
         case = pairing.new[index]
         before, after = pairing.old[index], case.samples
         if again := asked_again.get(case.id):
-            before = before if outcome.unchanged else before + again.before
-            after = after + (again.before if outcome.unchanged else again.after)
+            before, after = before + again.before, after + again.after
         got_worse = bool(
             old.passes[index] * new.samples[index] >= new.passes[index] * old.samples[index]
         )

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from regress.gate.comparison import Pairing
-from regress.gate.findings import LEVELS
-from regress.gate.inquiry import Outcome
-from regress.gate.rules import Level
+from regress.gate.changes import classify
+from regress.gate.outcome import Outcome
+from regress.gate.questions.base import Answer, Level
+from regress.gate.sentences import too_close
 from regress.records.run import Run
 from regress.records.summary import Summary
 from regress.records.verdict import Comparison, Finding, note, quoted
@@ -22,18 +22,13 @@ def trailing_average(history: Sequence[Summary]) -> tuple[int, float]:
     return len(rates), fmean(rates) if rates else 0
 
 
-def about_drift(
-    run: Run,
-    anchor: Run,
-    pairing: Pairing,
-    outcome: Outcome,
-    history: Sequence[Summary],
-    own: Comparison,
+def drift_findings(
+    run: Run, anchor: Run, outcome: Outcome, history: Sequence[Summary], own: Comparison
 ) -> list[Finding]:
-    answer = outcome.answer("overall")
-    if answer is None or answer.level is not Level.FAIL:
-        return []
-    broken = outcome.changes().broken
+    answer = next(iter(outcome.decision.answers), None)
+    if answer is None or not answer.level:
+        return _unproven(answer, f"since {quoted(_name(anchor))}")
+    pairing, broken = outcome.pairing, classify(outcome.decision.evidence).broken
     unexplained = {case.id for case, lost in zip(pairing.new, broken, strict=True) if lost}
     # A failed run was never built on, and of two that broke a case the later one did it for good.
     steps = [step for step in history if step.created_at > anchor.created_at and step.is_good]
@@ -46,11 +41,13 @@ def about_drift(
             unexplained -= set(lost)
             culprits.append(f"{name} lost {listed(lost, 3)}")
 
-    blameless = run.origin.is_proposal and len(own.broken) <= len(own.fixed)
+    blameless = run.origin.trigger.is_proposal and len(own.broken) <= len(own.fixed)
     text = f"Small losses have added up to {points(answer.drop)} since {quoted(_name(anchor))}"
+    text += _unconfirmed(outcome)
     if blameless:
         text += f", though this change loses nothing {'on balance' if own.broken else 'itself'}"
-    findings = [Finding(level="warn" if blameless else "fail", cause="drift", text=f"{text}.")]
+    level = Level.WARN if blameless else answer.level
+    findings = [Finding(level=level.severity, cause="drift", text=f"{text}.")]
     if culprits:
         where = "; ".join(reversed(culprits[:MAX_NAMED_COMMITS]))
         findings.append(note(f"Where the cases went: {where}."))
@@ -58,7 +55,7 @@ def about_drift(
 
 
 def earliest_alike(run: Run, history: Sequence[Summary]) -> Summary | None:
-    """Looks back while the target and the checks are the same, as far as an acceptance."""
+    """The oldest run with this target and these checks, looking no further than an acceptance."""
     earliest = None
     for step in reversed([step for step in history if step.is_good]):
         theirs, ours = step.fingerprints, run.fingerprints
@@ -70,15 +67,25 @@ def earliest_alike(run: Run, history: Sequence[Summary]) -> Summary | None:
     return earliest
 
 
-def about_provider_drift(earliest: Run, outcome: Outcome, worst: Level) -> list[Finding]:
-    answer = outcome.answer("provider")
-    if answer is None or answer.level is not Level.FAIL:
-        return []
+def provider_drift_findings(earliest: Run, outcome: Outcome, worst: Level) -> list[Finding]:
+    answer, date = next(iter(outcome.decision.answers), None), f"{earliest.created_at:%Y-%m-%d}"
+    if answer is None or not answer.level:
+        return _unproven(answer, f"since {date}")
     text = (
         f"The provider's model has slipped, and the unchanged prompt scores "
-        f"{points(answer.drop)} lower than it did on {earliest.created_at:%Y-%m-%d}."
+        f"{points(answer.drop)} lower than it did on {date}{_unconfirmed(outcome)}."
     )
-    return [Finding(level=LEVELS[worst], cause="provider", text=text)]
+    return [Finding(level=min(answer.level, worst).severity, cause="provider", text=text)]
+
+
+def _unproven(answer: Answer | None, since: str) -> list[Finding]:
+    if answer is None or not answer.too_close:
+        return []
+    return [too_close(f"small losses may have added up to {points(answer.drop)} {since}")]
+
+
+def _unconfirmed(outcome: Outcome) -> str:
+    return "" if outcome.decision.method == "confirmed" else ", unconfirmed"
 
 
 def _name(run: Run | Summary) -> str:

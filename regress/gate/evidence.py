@@ -8,10 +8,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from regress.gate.budgets import CAP
 from regress.stats.tally import Floats, Ints, Mask, Tally, paired
-
-# The most fresh samples that one side is asked for on one case.
-CAP = 10
 
 # A row per case and a column per fresh sample: 1 passed, 0 failed, or MISSING.
 Grid = NDArray[np.int8]
@@ -46,19 +44,30 @@ class Screen:
     history: Tally
     must_pass: Mask
     slices: Mapping[str, Ints] = field(default_factory=dict)
+    # False when the old side is its stored samples alone, as for an unchanged target.
+    asks_old: bool = True
 
     @cached_property
     def stored(self) -> Tally:
         return self.old + self.history
 
     @cached_property
+    def flaky(self) -> Mask:
+        return self.stored.mixed
+
+    @cached_property
     def losses(self) -> Floats:
         return self.stored.rates - self.new.rates
 
     @cached_property
+    def lead(self) -> float:
+        """The old side's, in standard deviations."""
+        return float(self.losses.sum() / np.sqrt((self.losses**2).sum() or 1))
+
+    @cached_property
     def differs(self) -> Mask:
-        """Unlike its usual self, or, if it was steady, different at all."""
-        return np.where(self.stored.mixed, abs(self.losses) >= 0.5, self.losses != 0)
+        """A steady case differs if it moved at all, and a flaky one if it moved by half."""
+        return np.where(self.flaky, abs(self.losses) >= 0.5, self.losses != 0)
 
 
 class Evidence:
@@ -73,7 +82,7 @@ class Evidence:
 
     def top_up(self, old: Ints, new: Ints) -> Asking[None]:
         """Asks for whatever each case lacks of that many fresh samples."""
-        columns = np.arange(CAP)
+        columns, old = np.arange(CAP), old * self.screen.asks_old
         draw = Draw(
             (columns < old[:, None]) & ~self._asked.old, (columns < new[:, None]) & ~self._asked.new
         )
@@ -85,15 +94,27 @@ class Evidence:
         self.old, self.new = _tally(self._old), _tally(self._new)
         self.cut_short = drawn.cut_short
 
-    def first_old(self, samples: int) -> Tally:
-        return _tally(self._old[:, :samples])
+    def repeated(self, first: int = CAP) -> Tally:
+        """Fresh samples of the target that gave the old side's stored ones."""
+        return _tally((self._old if self.screen.asks_old else self._new)[:, :first])
 
-    def best(self, *, unchanged: bool = False) -> tuple[Tally, Tally]:
+    def best(self) -> tuple[Tally, Tally]:
         """Fresh samples where a case has them, else those of the screen."""
-        if unchanged:
-            return self.screen.stored, self.old.where(self.old.samples > 0, self.screen.new)
+        screen = self.screen
+        if not screen.asks_old:
+            return screen.stored, self.new.where(self.new.samples > 0, screen.new)
         fresh = paired(self.old, self.new)
-        return self.old.where(fresh, self.screen.old), self.new.where(fresh, self.screen.new)
+        return self.old.where(fresh, screen.old), self.new.where(fresh, screen.new)
+
+    def pooled(self) -> tuple[Tally, Tally]:
+        """Every sample of each side."""
+        return self.screen.stored + self.old, self.screen.new + self.new
+
+    def unseen_variance(self) -> float:
+        """Cases that were not asked again may hide as much noise as the others showed."""
+        fresh = paired(self.old, self.new)
+        wavered = (self.screen.old + self.old).mixed | (self.screen.new + self.new).mixed
+        return 0 if fresh.all() else float((fresh & wavered).sum())
 
 
 def _tally(grid: Grid) -> Tally:

@@ -1,10 +1,11 @@
-"""Which stored runs a new run is held against."""
+"""The stored runs behind a commit."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 
+from regress.records.formats import UnreadableRunError
 from regress.records.run import Run
 from regress.records.summary import Summary
 from regress.store.base import Store
@@ -17,11 +18,13 @@ _BATCH = 40
 
 
 @dataclass(frozen=True)
-class Line:
+class Lineage:
     """The runs that may serve as a baseline here, oldest first."""
 
     store: Store
     runs: list[Summary] = field(default_factory=list)
+    # Every run that was considered, readable or not, nearest first.
+    candidates: Sequence[str] = ()
 
     @property
     def nearest(self) -> Summary | None:
@@ -29,40 +32,45 @@ class Line:
 
     @property
     def nearest_good(self) -> Summary | None:
-        """So that a failure stays red until it is fixed or accepted."""
+        """Failed runs are passed over, so a failure stays red until it is fixed or accepted."""
         return next((run for run in reversed(self.runs) if run.is_good), None)
 
     def load_nearest(self, *, good: bool) -> Run | None:
         usable = (run for run in reversed(self.runs) if run.is_good or not good)
         return next(filter(None, (self.store.load_if_readable(r.run_id) for r in usable)), None)
 
-    def twins_of(self, baseline: Run) -> list[Run]:
+    def unreadable_since(self, baseline: Run | None) -> dict[str, UnreadableRunError]:
+        """The runs that might have been the baseline in its place."""
+        nearer = takewhile(lambda id_: not baseline or id_ != baseline.run_id, self.candidates)
+        return {id_: self.store.problems[id_] for id_ in nearer if id_ in self.store.problems}
+
+    def repeats_of(self, baseline: Run) -> list[Run]:
         """The runs just before it that asked the same thing, to tell steady cases from flaky."""
-        twins: list[Run | None] = []
+        repeats: list[Run | None] = []
         later: Run | Summary = baseline
         for run in reversed([r for r in self.runs if r.created_at < baseline.created_at]):
             causes = later.verdict.causes if isinstance(later, Run) else later.causes
             ours, theirs = baseline.fingerprints, run.fingerprints
             alike = (ours.target, ours.checks) == (theirs.target, theirs.checks)
             # Samples from before a provider change are of another model.
-            if not alike or "provider" in causes or later.accepted or len(twins) == POOLED_RUNS:
+            if not alike or "provider" in causes or later.accepted or len(repeats) == POOLED_RUNS:
                 break
             if run.is_good:
-                twins.append(self.store.load_if_readable(run.run_id))
+                repeats.append(self.store.load_if_readable(run.run_id))
             later = run
-        return [] if baseline.target.opaque else [twin for twin in twins if twin]
+        return [] if baseline.target.opaque else list(filter(None, repeats))
 
 
-def local_line(store: Store, suite: str, *, demo: bool = False) -> Line:
+def local_lineage(store: Store, suite: str, *, demo: bool = False) -> Lineage:
     def eligible(run: Summary) -> bool:
         return run.suite == suite and run.origin.demo == demo and not run.origin.pr
 
-    return _line(store, list(reversed(store.results)), eligible)
+    return _lineage(store, list(reversed(store.results)), eligible)
 
 
-def ancestral_line(
+def branch_lineage(
     store: Store, branch: str | None, first_parents: Callable[[int], list[str]]
-) -> Line:
+) -> Lineage:
     """By first-parent distance. Any branch sees the default one's runs, never the reverse."""
 
     def eligible(run: Summary) -> bool:
@@ -72,46 +80,25 @@ def ancestral_line(
     for run_id in reversed(store.results):
         if commit := hints(run_id).commit:
             by_commit[commit].append(run_id)
-    line = Line(store)
+    lineage = Lineage(store)
     for depth in DEPTHS if by_commit else ():
         ancestors = first_parents(depth)
         ids = [id_ for commit in ancestors for id_ in by_commit.get(commit[:COMMIT_CHARACTERS], ())]
-        line = _line(store, ids, eligible)
-        if line.nearest_good or len(ancestors) < depth:
+        lineage = _lineage(store, ids, eligible)
+        if lineage.nearest_good or len(ancestors) < depth:
             break
-    return line
+    return lineage
 
 
-def was_accepted(line: Line, target: str, tree: str | None) -> bool:
-    """Whether a pull request accepted this very target, and no run has used that up since."""
-    store = line.store
-    accepted = store.summaries(id_ for id_ in store.results if hints(id_).accepted)
-    ours = [run for run in accepted if run.is_of(target, tree)]
-    proposals = [run for run in ours if run.origin.event == "pull_request"]
-    if not proposals:
-        return False
-    granted = proposals[-1]
-    landed = {run.run_id for run in line.runs} | {
-        r.run_id for r in ours if r.origin.on_default_branch
-    }
-    if any(run.run_id in landed and run.created_at > granted.created_at for run in ours):
-        return False
-    # Taking the label off and running again withdraws it.
-    alike = [r for r in runs_of_pr(store, granted.origin.pr) if r.is_of(target, tree)]
-    return [run for run in alike if run.status != "error"][-1].accepted
-
-
-def runs_of_pr(store: Store, pr: int | None) -> list[Summary]:
-    return store.summaries(id_ for id_ in store.results if hints(id_).pr == pr)
-
-
-def _line(store: Store, nearest_first: Sequence[str], eligible: Callable[[Summary], bool]) -> Line:
+def _lineage(
+    store: Store, nearest_first: Sequence[str], eligible: Callable[[Summary], bool]
+) -> Lineage:
     runs: list[Summary] = []
     for batch in _batches(nearest_first):
         runs += [run for run in store.summaries(batch) if run.may_be_baseline and eligible(run)]
         if len(runs) >= TREND_RUNS and any(run.is_good for run in runs):
             break
-    return Line(store, runs[::-1])
+    return Lineage(store, runs[::-1], nearest_first)
 
 
 def _batches(ids: Sequence[str]) -> Iterator[list[str]]:

@@ -91,6 +91,9 @@ class CaseResult(Case):
     slices: dict[str, str] = Field(default_factory=dict)
     samples: list[Sample] = Field(default_factory=list)
 
+    def with_samples(self, samples: list[Sample]) -> "CaseResult":
+        return self if samples == self.samples else self.model_copy(update={"samples": samples})
+
     @property
     def pass_rate(self) -> float | None:
         outcomes = [sample.passed for sample in self.samples if sample.passed is not None]

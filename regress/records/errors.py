@@ -29,6 +29,10 @@ class BudgetSpentError(CannotEvaluateError):
     """The suite's `max_calls` or `max_cost_usd` was reached."""
 
 
+class UnavailableError(Exception):
+    """An earlier target or check cannot be run again. The message says why."""
+
+
 class SampleError(Exception):
     """One sample could not be had or scored. The run goes on without it."""
 

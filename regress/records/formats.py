@@ -24,6 +24,10 @@ class UnreadableRunError(UsageError):
     """A stored file is damaged, or comes from a newer release."""
 
 
+class NewerFormatError(UnreadableRunError):
+    pass
+
+
 def encode(record: Record) -> bytes:
     return record.model_dump_json(indent=1, exclude_none=True).encode() + b"\n"
 
@@ -43,11 +47,12 @@ def decode(kind: type[R], content: bytes, path: str) -> R:
         if kind is Run and "format_version" not in data:
             data = upgrade_legacy_run(data)
         if data["format_version"] > FORMAT_VERSION:
-            raise UnreadableRunError(
+            raise NewerFormatError(
                 f"{path} has format {data['format_version']}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade llm-regression-detector to open it."
             )
-        return kind.model_validate(data)
+        # A later release may add keys anywhere, even where a person's typing must be exact.
+        return kind.model_validate(data, extra="ignore")
     except ValidationError as error:
         problem = error.errors()[0]
         reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"

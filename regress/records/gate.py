@@ -1,10 +1,22 @@
 """The limits a team sets on a change."""
 
+from fractions import Fraction
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from regress.records.base import Settings
+
+# The keys that are limits: those that are looser when higher, and those looser when lower.
+CEILINGS = ("warn", "fail", "slice_fail", "cost_rise", "latency_rise")
+FLOORS = ("min_pass_rate",)
+# The share of cases that may go unscored before there is no verdict.
+MAX_UNSCORED = Fraction(5, 100)
+
+
+def exactly(limit: float) -> Fraction:
+    """0.08 as its author meant it, not the binary fraction beside it."""
+    return Fraction(str(limit))
 
 
 class Gate(Settings):

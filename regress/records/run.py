@@ -10,9 +10,13 @@ from regress.records.base import Record, as_text
 from regress.records.case import CaseResult, Sample
 from regress.records.gate import Gate
 from regress.records.target import CheckRecord, Target
+from regress.records.trigger import Trigger, trigger_of
 from regress.records.verdict import Count, Verdict
 
 FORMAT_VERSION = 1
+# What fresh samples were compared with: the baseline, the drift anchor, or the baseline under the
+# cases and checks that a change edits or removes.
+Purpose = Literal["baseline", "anchor", "base_test"]
 
 
 class Origin(Record):
@@ -29,9 +33,8 @@ class Origin(Record):
     demo: bool = False
 
     @property
-    def is_proposal(self) -> bool:
-        """A change that has not landed, and so answers only for what it does itself."""
-        return self.event in ("pull_request", "merge_group", "local")
+    def trigger(self) -> Trigger:
+        return trigger_of(self.event)
 
 
 class Overrides(Record):
@@ -61,7 +64,7 @@ class Spend(Record):
 class Confirmation(Record):
     """Fresh samples of one case, drawn to settle a doubt."""
 
-    against: Literal["baseline", "anchor", "base_test"]
+    against: Purpose | str
     case_id: str
     before: list[Sample] = Field(default_factory=list)
     after: list[Sample] = Field(default_factory=list)

@@ -25,7 +25,7 @@ class Summary(Record):
     anchor_run_id: str | None = None
     baseline_run_id: str | None = None
     status: Status
-    causes: list[Cause]
+    causes: list[Cause | str]
     headline: str
     screened: Count
     cases: int
@@ -45,7 +45,7 @@ class Summary(Record):
         return self.status in ("pass", "warn")
 
     def is_of(self, target: str, tree: str | None) -> bool:
-        """A target whose fingerprint may miss a change is told by the commit's whole `tree`."""
+        """Give the commit's `tree` too for a target whose fingerprint may miss a change."""
         return self.fingerprints.target == target and tree in (None, self.origin.tree)
 
 

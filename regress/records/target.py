@@ -35,7 +35,7 @@ class Prompt(Settings):
 
 
 class Target(Record):
-    kind: Literal["model", "python", "command", "http", "recorded"]
+    kind: Literal["model", "python", "command", "http", "recorded"] | str
     prompt: Prompt | None = None
     prompt_path: str | None = None
     input: str | None = None

@@ -8,6 +8,8 @@ from regress.records.base import Record
 from regress.records.case import Sample
 
 Status = Literal["pass", "warn", "fail", "error", "skipped", "not_evaluated"]
+Severity = Literal["note", "warn", "fail"]
+# A later release may add causes and methods, so the records that hold one take any string.
 Cause = Literal["change", "provider", "test", "drift"]
 # confirmed: on fresh samples. screened: too little differed to ask again.
 # stored: the old side could not be asked again. plain: thresholds alone.
@@ -23,10 +25,10 @@ def quoted(text: str, most: int = 120) -> str:
 class Finding(Record):
     """One reason for the verdict, as a sentence."""
 
-    level: Literal["note", "warn", "fail"]
+    level: Severity
     text: str
-    cause: Cause | None = None
-    # Whether the headline states it. Until the verdict is in, whether a mere note may.
+    cause: Cause | str | None = None
+    # Whether the headline states it. Set on a note beforehand, it asks to be the headline.
     is_headline: bool = False
 
 
@@ -81,7 +83,7 @@ class Usage(Record):
 class Comparison(Record):
     baseline_run_id: str
     baseline_label: str
-    method: Method
+    method: Method | str
     changes: list[str] = Field(default_factory=list)
     before: Count
     after: Count
@@ -99,7 +101,7 @@ class Comparison(Record):
 
 
 class Drift(Record):
-    """Where the run stands against the longer past."""
+    """How the run compares with the recent runs and with the anchor."""
 
     trailing_runs: int
     trailing_average: float
@@ -110,7 +112,7 @@ class Drift(Record):
 class Verdict(Record):
     status: Status
     headline: str
-    causes: list[Cause] = Field(default_factory=list)
+    causes: list[Cause | str] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
     comparison: Comparison | None = None
     drift: Drift | None = None

@@ -74,7 +74,7 @@ def _sections(report: Report, room: Room) -> Iterable[str]:
             f"{plural(len(failing), 'case')} not passing",
             "\n\n".join(cases) + _more(len(failing), room),
         )
-    if verdict.status == "fail" and report.run and report.run.origin.event == "pull_request":
+    if verdict.status == "fail" and report.run and report.run.origin.trigger.reads_label:
         yield (
             "If this drop is intended, add the label `regression-accepted` and run the check again."
         )

@@ -2,7 +2,7 @@
 
 from textwrap import wrap
 
-from regress.records.verdict import Cause, Method, Status
+from regress.records.verdict import Status
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, VERMILION, AMBER, GREY = "#0072B2", "#D55E00", "#E69F00", "#8B949E"
@@ -28,13 +28,13 @@ STATUS_COLOURS: dict[Status, str] = dict.fromkeys(STATUS_NAMES, GREY) | {
     "warn": AMBER,
     "fail": VERMILION,
 }
-CAUSE_NAMES: dict[Cause, str] = {
+_CAUSE_NAMES = {
     "change": "The change",
     "provider": "The provider",
     "test": "The test",
     "drift": "Slow drift",
 }
-METHOD_NAMES: dict[Method, str] = {
+_METHOD_NAMES = {
     "confirmed": "confirmed on fresh samples",
     "screened": "too little differed to ask again",
     "stored": "stored samples, not asked again",
@@ -42,6 +42,14 @@ METHOD_NAMES: dict[Method, str] = {
     "cut_short": "not fully confirmed, as the budget ran out",
 }
 UNKNOWN = "unknown"
+
+
+def cause_name(cause: str) -> str:
+    return _CAUSE_NAMES.get(cause) or title(cause)
+
+
+def method_name(method: str) -> str:
+    return _METHOD_NAMES.get(method, method)
 
 
 def percent(rate: float | None) -> str:

@@ -61,7 +61,7 @@ class Report:
         facts = [
             f"Change: {style.signed(comparison.delta)} points (95% interval {low} to "
             f"{high}{test}); "
-            f"{style.METHOD_NAMES[comparison.method]}."
+            f"{style.method_name(comparison.method)}."
         ]
         if comparison.changes:
             facts.append(f"What changed: {', '.join(comparison.changes)}.")

@@ -1,14 +1,12 @@
 """Passes counted case by case, and the drop between two such counts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from math import sqrt
 
 import numpy as np
 from numpy.typing import NDArray
-
-from regress.records.case import Sample
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -25,8 +23,8 @@ class Tally:
         return cls(np.zeros(cases, np.int64), np.zeros(cases, np.int64))
 
     @classmethod
-    def of(cls, samples_by_case: Iterable[Sequence[Sample]]) -> "Tally":
-        outcomes = [[sample.passed for sample in samples] for samples in samples_by_case]
+    def of(cls, outcomes: Sequence[Sequence[bool | None]]) -> "Tally":
+        """From each case's outcomes. None is a sample that could not be scored."""
         passes = np.array([case.count(True) for case in outcomes], np.int64)
         return cls(passes, passes + np.array([case.count(False) for case in outcomes], np.int64))
 

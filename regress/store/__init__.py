@@ -1,1 +1,1 @@
-"""Where runs are kept, and which of them is the baseline."""
+"""Where runs are kept: in a folder, or on a git branch."""

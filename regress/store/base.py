@@ -16,7 +16,7 @@ from regress.store.names import in_time_order, results_by_id
 class Store(ABC):
     def __init__(self) -> None:
         # Why a run could not be read, by its id. Such runs are passed over.
-        self.problems: dict[str, str] = {}
+        self.problems: dict[str, UnreadableRunError] = {}
         self._summaries: dict[str, Summary] = {}
 
     @abstractmethod
@@ -51,7 +51,7 @@ class Store(ABC):
         try:
             return self.load(run_id) if run_id in self.results else None
         except UnreadableRunError as error:
-            self.problems[run_id] = str(error)
+            self.problems[run_id] = error
             return None
 
     def summaries(self, run_ids: Iterable[str]) -> list[Summary]:

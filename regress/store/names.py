@@ -24,14 +24,8 @@ class Hints(NamedTuple):
 
 
 def new_run_id(created_at: datetime, origin: Origin, *, accepted: bool) -> str:
-    if origin.event == "merge_group":
-        label = "queue"
-    elif origin.event == "pull_request":
-        label = f"pr{origin.pr}"
-    elif origin.event in ("local", "base") or not origin.commit:
-        label = "demo" if origin.demo else origin.event.replace("_", "")
-    else:
-        label = origin.commit[:COMMIT_CHARACTERS]
+    label = origin.trigger.id_label or (origin.commit or "")[:COMMIT_CHARACTERS]
+    label = "demo" if origin.demo else f"{label or origin.event.replace('_', '')}{origin.pr or ''}"
     # Milliseconds lead the suffix, so that ids sort by time.
     suffix = f"{created_at.microsecond // 1000:03}{secrets.token_hex(3)}"
     return f"{created_at:%Y%m%d-%H%M%S}-{label}{'-accepted' if accepted else ''}-{suffix}"

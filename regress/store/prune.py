@@ -16,7 +16,7 @@ def prunable(store: Store, before: datetime) -> list[str]:
     old = {
         run.run_id
         for run in runs
-        if run.origin.event in ("pull_request", "merge_group", "base")
+        if run.origin.trigger.is_prunable
         and run.created_at < before
         and not (run.may_be_baseline or run.accepted)
     }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from regress import __version__
@@ -18,7 +19,7 @@ from regress.records.run import Fingerprints, Origin, Overrides, Run
 from regress.records.target import CheckRecord, Target
 from regress.records.verdict import Verdict
 from regress.suite.config import SuiteFile
-from regress.suite.files import Files
+from regress.suite.files import Files, FolderFiles
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Suite:
     cases: list[Case]
     columns: list[str]
     input_columns: list[str]
+
+    @property
+    def folder(self) -> Path:
+        assert isinstance(self.files, FolderFiles), "only a suite on disk can be run"
+        return self.files.folder
 
     def with_judges(self, baseline: Run | None) -> Self:
         """A judge with no model keeps the baseline's, so that a new model does not grade itself."""
@@ -63,7 +69,7 @@ class Suite:
         ]
         return [(self.connection, self.target.model), *used] if self.target.model else used
 
-    def require_a_keepable_budget(self) -> None:
+    def require_known_prices(self) -> None:
         if not self.config.max_cost_usd:
             return
         for connection, model in self.models():
@@ -85,7 +91,13 @@ class Suite:
             )
             if isinstance(check, ModelCheck):
                 settings["base_url"] = check.connection(self.connection).address
-            identity = [check.name, check.type, settings, self.check_sources.get(check.name)]
+            identity: list[object] = [
+                check.name,
+                check.type,
+                settings,
+                self.check_sources.get(check.name),
+            ]
+            identity += [check.revision] if check.revision > 1 else []
             records.append(
                 CheckRecord(
                     name=check.name,

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
+from time import monotonic
 
 from regress.providers.apis.chat import CHAT
 from regress.providers.cache import Cache
@@ -12,6 +13,7 @@ from regress.providers.model import Model
 from regress.providers.secrets import Secrets
 from regress.providers.wire import OpenAIWire, PlainWire, Wire
 from regress.records.case import Sample
+from regress.records.run import Spend
 from regress.targets.processes import Workers
 
 Connect = Callable[[Connection, str | None], Wire]
@@ -33,7 +35,7 @@ class Session:
         self.secrets = Secrets(env)
         self.cache = Cache(cache_folder, say, self.secrets)
         self.models: dict[tuple[Connection, str], Model] = {}
-        self._connect = connect
+        self._connect, self._started = connect, monotonic()
         self._endpoints: dict[object, Endpoint] = {}
         self._workers: dict[tuple[str, Path, str], Workers] = {}
 
@@ -70,6 +72,12 @@ class Session:
         self, request: object, slot: Slot, ask: Callable[[], Awaitable[Sample]]
     ) -> Sample:
         return await (ask() if slot is None else self.cache.get_or_ask([request, slot], ask))
+
+    def spend(self) -> Spend:
+        meter, seconds = self.meter, round(monotonic() - self._started, 2)
+        return Spend(
+            calls=meter.calls, cached=self.cache.hits, cost_usd=meter.cost_usd, seconds=seconds
+        )
 
     def without_secrets(self, sample: Sample) -> Sample:
         stored = sample.model_dump_json(exclude_none=True)

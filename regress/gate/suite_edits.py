@@ -1,17 +1,13 @@
-"""A change may edit its own test, but not quietly."""
+"""What a change did to its own cases and checks. It may edit them, but never unreported."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from regress.records.base import as_text
 from regress.records.case import CaseResult
 from regress.records.run import Run
 from regress.records.verdict import Finding, note
 from regress.records.words import listed, plural
-
-# Shorter inputs, such as "refund", turn up in a prompt by chance.
-MIN_LEAK_CHARACTERS = 20
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,8 @@ class Edits:
             edited_cases=[
                 case.id
                 for case in base.cases
-                if case.id in new and not is_same_case(case, new[case.id], base, run)
+                if case.id in new
+                and not is_same_case(case, base.columns, new[case.id], run.columns)
             ],
             removed_cases=[id_ for id_ in old if id_ not in new],
             added_checks=[
@@ -65,15 +62,17 @@ class Edits:
         return [note(text, "test")] if parts else []
 
 
-def is_same_case(old: CaseResult, new: CaseResult, base: Run, run: Run) -> bool:
-    """Whether the base's samples of `old` are samples of `new`."""
+def is_same_case(
+    old: CaseResult, old_columns: Sequence[str], new: CaseResult, new_columns: Sequence[str]
+) -> bool:
+    """Whether samples of `old` are samples of `new`. A fingerprint covers the columns read."""
     if old.fingerprint == new.fingerprint or not (old.fingerprint and new.fingerprint):
         return True
-    return base.columns != run.columns and old.fingerprint == new.fingerprint_of(base.columns)
+    return old_columns != new_columns and old.fingerprint == new.fingerprint_of(old_columns)
 
 
 def renamed_fields(base: Run, run: Run) -> dict[str, str]:
-    """Each name to its other, where a check is the same but for the field that it reads."""
+    """Old name to new and new to old, where a check differs only in the field that it reads."""
     renamed: dict[str, str] = {}
     for old, new in product(base.checks, run.checks):
         was, now = old.settings.get("field"), new.settings.get("field")
@@ -83,7 +82,7 @@ def renamed_fields(base: Run, run: Run) -> dict[str, str]:
     return renamed
 
 
-def about_hidden_breaks(broken: Sequence[CaseResult], edits: Edits) -> list[Finding]:
+def hidden_break_findings(broken: Sequence[CaseResult], edits: Edits) -> list[Finding]:
     """`broken` pass the test as edited, or have left it, but fail the base's version of it."""
     removed, edited = set(edits.removed_cases), set(edits.edited_cases)
     groups: dict[str, list[CaseResult]] = {}
@@ -106,54 +105,10 @@ def about_hidden_breaks(broken: Sequence[CaseResult], edits: Edits) -> list[Find
     ]
 
 
-def about_unverified(ids: Sequence[str]) -> list[Finding]:
+def unverified_findings(ids: Sequence[str]) -> list[Finding]:
     text = (
         f"This change edits both the target and the test, and the base's version of "
         f"{plural(len(ids), 'passing case')} could not be run to see whether it hides a break: "
         f"{listed(ids)}."
     )
-    return [_warning(text)] if ids else []
-
-
-def about_leaks(run: Run, base: Run | None) -> list[Finding]:
-    """A golden input in the prompt is an answer key. It warns once, when it is put there."""
-    leaked = _leaked(run)
-    if not leaked:
-        return []
-    is_new = base is None or set(leaked) - set(
-        _leaked(run.model_copy(update={"target": base.target}))
-    )
-    text = (
-        f"The prompt contains the input of {plural(len(leaked), 'golden case')}, so a pass there "
-        f"shows little: {listed(leaked)}."
-    )
-    return [_warning(text) if is_new else note(text)]
-
-
-def _warning(text: str) -> Finding:
-    return Finding(level="warn", cause="test", text=text)
-
-
-def _leaked(run: Run) -> list[str]:
-    if run.target.prompt is None:
-        return []
-    prompt = _plain(" ".join(_strings(run.target.prompt.model_dump())))
-    return [
-        case.id
-        for case in run.cases
-        if sum(map(len, texts := [_plain(as_text(case.get(c))) for c in run.input_columns]))
-        >= MIN_LEAK_CHARACTERS
-        and all(text in prompt for text in texts)
-    ]
-
-
-def _strings(value: object) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for item in value for text in _strings(item)]
-    return [as_text(value)]
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return [Finding(level="warn", cause="test", text=text)] if ids else []

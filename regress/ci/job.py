@@ -1,0 +1,115 @@
+"""One job of the Action: what GitHub and git know, handed to `history/` to decide on."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from regress.ci.base_commit import WORKFLOWS, BaseCommit
+from regress.ci.event import Event
+from regress.ci.inputs import Inputs
+from regress.ci.workspace import Workspace
+from regress.gate.acceptance import Grant
+from regress.history import grants
+from regress.history.baseline import Baseline, choose, is_trial, verdict_if_unchanged
+from regress.history.lineage import branch_lineage
+from regress.history.revision import Revisions
+from regress.records.verdict import Finding, Verdict, note
+from regress.records.words import listed, plural
+from regress.store.branch import BranchStore
+from regress.store.commits import Commits
+from regress.store.git import GitError
+from regress.suite.suite import Suite
+
+LABEL = "regression-accepted"
+
+
+@dataclass(frozen=True)
+class Job:
+    event: Event
+    inputs: Inputs
+    workspace: Workspace
+    suite: Suite
+    store: BranchStore
+    commits: Commits
+    scratch: Path
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        event, base, pinned = self.event, self._base, self.inputs.baseline_run
+        tip, branch = (base.sha, event.base_branch) if base else (event.commit, event.branch)
+        lineage = branch_lineage(self.store, branch, partial(self.commits.first_parents, tip))
+        revisions = Revisions(
+            self.commits.at, self.workspace.suite_path, self.scratch / "checkouts"
+        )
+        baseline = choose(self.suite, lineage, revisions, pinned, base.origin if base else None)
+        if base and baseline.run is None:
+            baseline = baseline.noting(base.moved_suite_findings())
+        elif base and not (lineage.nearest or pinned):
+            baseline = baseline.noting(base.unknown_input_findings(self.suite.overrides))
+        return baseline.noting(self._unused_prompt_findings())
+
+    def verdict_if_unchanged(self) -> Verdict | None:
+        # With no stored run, nothing says what the workflow passed to the base.
+        inputs_unknown = self.baseline.lineage.nearest is None and any(
+            path.startswith(WORKFLOWS) for path in self._changed
+        )
+        if self.inputs.accept or inputs_unknown:
+            return None
+        warning_fails = self.inputs.fails("warn", accepted=False)
+        return verdict_if_unchanged(
+            self.suite, self.baseline, self.event.trigger, warning_fails=warning_fails
+        )
+
+    def may_be_baseline(self) -> bool:
+        if self._base or self.event.branch is None:
+            return False
+        return self.inputs.accept or not is_trial(self.suite, self.baseline, self.event.trigger)
+
+    def grant(self) -> Grant | None:
+        event, target = self.event, self.suite.target
+        tree = self.workspace.tree if target.opaque else None
+        if self.inputs.accept:
+            return Grant()
+        if event.trigger.inherits_acceptance:
+            return grants.inherited(self.baseline.lineage, target.fingerprint, tree)
+        if not (event.trigger.reads_label and event.pr):
+            return None
+        # It needs PyGithub, which a push can do without.
+        from regress.ci.pull_request import GitHubError, PullRequest
+
+        pull_request = PullRequest(event, self.inputs.github_token)
+        has_label, labelled_at = LABEL in event.labels, None
+        with suppress(GitHubError):
+            # A re-run is handed the event as it was, so only the API knows of a label added since.
+            if has_label := LABEL in pull_request.labels():
+                labelled_at = pull_request.labelled_at(LABEL)
+        if not has_label:
+            return None
+        return grants.by_label(self.store, event.pr, labelled_at, target.fingerprint, tree)
+
+    @cached_property
+    def _base(self) -> BaseCommit | None:
+        has_one = self.event.trigger.has_base_commit
+        return BaseCommit(self.event, self.workspace, self.commits) if has_one else None
+
+    @cached_property
+    def _changed(self) -> list[str]:
+        commit = self._base.sha if self._base else self.event.base_commit
+        try:
+            return (
+                self.workspace.changed_since(self.commits.at(commit).tree(commit)) if commit else []
+            )
+        except GitError:
+            return []  # A force push can leave the earlier commit out of reach.
+
+    def _unused_prompt_findings(self) -> list[Finding]:
+        prompt = self.suite.target.prompt_path
+        unused = self.workspace.unused_prompts(
+            self._changed, prompt and self.suite.files.show(prompt)
+        )
+        text = (
+            f"{plural(len(unused), 'changed prompt file')} that no suite uses went "
+            f"untested: {listed(unused, 10)}."
+        )
+        return [note(text)] if unused else []

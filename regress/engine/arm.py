@@ -1,0 +1,93 @@
+"""A target, with its stored answers and a way to get more."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from regress.history.revision import Revisions
+from regress.records.base import as_text
+from regress.records.case import Case, CaseResult, Sample
+from regress.records.errors import UnavailableError, UnknownModelError, UsageError
+from regress.records.run import Run
+from regress.records.target import Target
+from regress.suite.suite import Suite
+from regress.targets.custom import RecordedTarget
+from regress.targets.model import ask_model
+from regress.targets.session import Session, Slot
+
+Ask = Callable[[Case, Slot], Awaitable[Sample]]
+
+
+@dataclass(frozen=True)
+class Arm:
+    # What messages call it.
+    name: str
+    target: Target
+    ask: Ask
+    # Its answers so far, by case id; the columns that they rest on; and the fingerprints of the
+    # checks that scored them.
+    stored: Mapping[str, CaseResult] = field(default_factory=dict)
+    columns: Sequence[str] = ()
+    scored_by: frozenset[str] = frozenset()
+    # Whether this run drew them. If so, one that errored is not tried again.
+    is_current: bool = False
+    # Output fields that the other arm names differently, each name to its other.
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str, run: Run, ask: Ask, renamed: Mapping[str, str] | None = None) -> "Arm":
+        scored_by = frozenset(check.fingerprint for check in run.checks if check.fingerprint)
+        stored = {case.id: case for case in run.cases}
+        return cls(name, run.target, ask, stored, run.columns, scored_by, renamed=renamed or {})
+
+    def samples(self) -> dict[str, list[Sample]]:
+        return {id_: case.samples for id_, case in self.stored.items()}
+
+
+def ask_suite(suite: Suite, session: Session) -> Ask:
+    target, custom = suite.target, suite.config.target
+    if custom is None:
+        return partial(ask_model, session, suite.connection, target)
+    if not isinstance(custom, RecordedTarget):
+        return partial(custom.ask, session, suite.folder, target)
+
+    async def read_column(case: Case, _: Slot) -> Sample:
+        return recorded_sample(target, case)
+
+    return read_column
+
+
+def recorded_sample(target: Target, case: Case) -> Sample:
+    return Sample(output=as_text(case.get(target.settings["column"])))
+
+
+def ask_earlier(old: Run, suite: Suite, session: Session, revisions: Revisions) -> Ask:
+    """Asking raises UnavailableError if the run's target cannot be asked again."""
+
+    @cache
+    def resolve() -> Ask:
+        if old.target.kind == "recorded":
+            raise UnavailableError("its outputs were recorded")
+        if old.target.same_as(suite.target):
+            return ask_suite(suite, session)
+        if old.target.kind == "model":
+            # A stored run is not trusted with a key, and the key in hand is another provider's.
+            if old.target.endpoint != suite.connection.address:
+                raise UnavailableError("it ran at another endpoint")
+            return partial(ask_model, session, suite.connection, old.target)
+        if old.target.kind == "http":
+            raise UnavailableError("a service answers only as it is deployed now")
+        # Code comes from the commit, never from a stored run, which anyone who can push may edit.
+        if (then := revisions.check_out(old)) is None:
+            raise UnavailableError("its code is not in a commit that could be checked out")
+        return ask_suite(then, session)
+
+    async def ask(case: Case, slot: Slot) -> Sample:
+        try:
+            return await resolve()(case, slot)
+        except UnknownModelError as error:
+            raise UnavailableError("its model is retired or unknown") from error
+        except UsageError as error:
+            raise UnavailableError("it no longer runs as it was set up") from error
+
+    return ask

@@ -1,0 +1,78 @@
+"""The one procedure that every stage uses: pair two arms on some cases, ask again, and decide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from regress.engine.align import align_both
+from regress.engine.arm import Arm
+from regress.engine.eval_set import EvalSet
+from regress.engine.fresh import QUALIFIERS, FreshSamples
+from regress.engine.sampler import Sampler
+from regress.gate.decision import Decision, decide_on_screen, investigate
+from regress.gate.outcome import Outcome, Pairing
+from regress.gate.questions import Questions
+from regress.gate.questions.provider import Provider
+from regress.records.errors import BudgetSpentError, UnavailableError
+from regress.records.run import Purpose, Run
+from regress.records.words import plural
+
+
+@dataclass(frozen=True)
+class Contrast:
+    purpose: Purpose
+    old: Arm
+    new: Arm
+    on: EvalSet
+    questions: Questions
+    # Earlier runs of the old target, which tell steady cases from flaky ones.
+    repeats: Sequence[Run] = ()
+    # Whether broken cases are confirmed, to be listed, even where there is no alarm.
+    lists_cases: bool = False
+
+
+async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
+    """Where an arm cannot be asked or the budget ends, it decides on the samples in hand.
+
+    The outcome's `shortfalls` then say so.
+    """
+    on, where = contrast.on, QUALIFIERS[contrast.purpose]
+    old, new, obstacle = await align_both(contrast.old, contrast.new, on, sampler)
+    shortfalls = []
+    if lacking := len(on.cases) - len(old.stored.keys() & new.stored.keys()):
+        why = "the budget ran out" if isinstance(obstacle, BudgetSpentError) else obstacle
+        left_out = f"{plural(lacking, 'case')}, left out of the comparison{where}"
+        shortfalls.append(f"The {old.name} could not be asked on {left_out}, as {why}.")
+
+    pairing = Pairing.of(list(new.stored.values()), old.samples(), contrast.repeats)
+    screen = pairing.screen(asks_old=not old.target.same_as(new.target))
+    questions = contrast.questions(screen, on.gate) if pairing.new else []
+    fresh = FreshSamples(sampler, contrast.purpose, (old, new), on, pairing.new)
+    if not (on.gate.confirm and questions):
+        decision = decide_on_screen(screen, questions, test=False)
+        if isinstance(obstacle, BudgetSpentError):
+            decision = replace(decision, method="cut_short")
+        return Outcome(pairing, decision, on.check_names, (), shortfalls)
+    try:
+        decision = await fresh.supply(
+            investigate(screen, questions, on.gate, lists_cases=contrast.lists_cases)
+        )
+        _require_a_working_checkout(old, decision)
+    except UnavailableError as reason:
+        decision = decide_on_screen(screen, questions, test=True)
+        text = f"The {old.name} could not be asked again, as {reason}"
+        shortfalls.append(f"{text}, so the verdict{where} rests on its stored samples.")
+    if fresh.cut_short:
+        text = f"Confirming{where} was cut short, so this is the best verdict so far."
+        shortfalls.append(f"{text} {fresh.cut_short}")
+    return Outcome(pairing, decision, on.check_names, fresh.confirmations, shortfalls)
+
+
+def _require_a_working_checkout(old: Arm, decision: Decision) -> None:
+    """Code can need files that git does not hold. Without them it fails, and hides any drop."""
+    screen, lost = decision.evidence.screen, decision.answer(Provider)
+    is_checked_out = old.target.kind in ("python", "command") and screen.asks_old
+    # A provider seldom takes away half of what passed.
+    if is_checked_out and lost and lost.drop > screen.stored.rates.mean() / 2:
+        raise UnavailableError(
+            "a checkout of its code, which lacks ignored and untracked files, no longer works"
+        )

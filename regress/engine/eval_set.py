@@ -1,0 +1,60 @@
+"""The cases, checks and limits that two arms are held to."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from regress.checks.base import Check, ModelCheck
+from regress.records.case import CaseResult
+from regress.records.errors import UnavailableError
+from regress.records.gate import Gate
+from regress.records.run import Run
+from regress.records.target import CheckRecord
+from regress.suite.load import build_check
+from regress.suite.suite import Suite
+
+
+@dataclass(frozen=True)
+class EvalSet:
+    cases: Sequence[CaseResult]
+    # The columns that the cases' fingerprints cover.
+    columns: Sequence[str]
+    # By fingerprint.
+    checks: Mapping[str, Check]
+    gate: Gate
+
+    @classmethod
+    def of(cls, run: Run, suite: Suite) -> Self:
+        """Raises UnavailableError if the run has a check that today's `suite` cannot provide."""
+        current = dict(zip((r.fingerprint for r in suite.check_records), suite.checks, strict=True))
+        checks = {
+            record.fingerprint or record.name: current.get(record.fingerprint)
+            or _rebuilt(record, suite)
+            for record in run.checks
+        }
+        return cls(run.cases, run.columns, checks, run.gate)
+
+    @property
+    def check_names(self) -> list[str]:
+        return [check.name for check in self.checks.values()]
+
+    def without(self, *, cases: Collection[str] = (), checks: Collection[str] = ()) -> Self:
+        """By id, and by name."""
+        return replace(
+            self,
+            cases=[case for case in self.cases if case.id not in cases],
+            checks={key: check for key, check in self.checks.items() if check.name not in checks},
+        )
+
+
+def _rebuilt(record: CheckRecord, suite: Suite) -> Check:
+    """A stored run may name neither code to run nor a place to send a key."""
+    check = build_check({**record.settings, "name": record.name, "type": record.type}, record.name)
+    if check.sources():
+        raise UnavailableError("its code has changed")
+    if isinstance(check, ModelCheck):
+        known = {c.address: c for c in (suite.connection, *(c for c, _ in suite.models()))}
+        if (connection := known.get(check.base_url or "")) is None:
+            raise UnavailableError("it ran at another endpoint")
+        check.base_url, check.api_key_env = connection.base_url, connection.key_env
+    return check

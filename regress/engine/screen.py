@@ -1,0 +1,83 @@
+"""The first samples of every case, whole or as one shard."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from regress.engine.arm import Arm, ask_suite
+from regress.engine.runtime import Runtime, with_session
+from regress.engine.sampler import Sampler
+from regress.engine.shards import OtherJudgeError, joined
+from regress.history.baseline import Baseline
+from regress.records.case import Case, Sample
+from regress.records.errors import UnknownModelError
+from regress.records.run import Origin, Run, Shard
+from regress.suite.suite import Suite
+from regress.targets.session import Session
+
+T = TypeVar("T")
+
+
+async def screen(sampler: Sampler, origin: Origin, shards: Sequence[Shard]) -> Run:
+    run = sampler.suite.blank_run(origin)
+    title = f"Asking {run.target.model or run.target.label}"
+    samples = joined(shards, run) if shards else await _ask(sampler, title, run.cases)
+    for case in run.cases:
+        case.samples = samples[case.id]
+    return run
+
+
+def has_answers(run: Run) -> bool:
+    # A service that answers no case at all is down or misaddressed, not worse.
+    can_crash = run.target.kind != "http"
+    return any(s.scored or (s.crashed and can_crash) for case in run.cases for s in case.samples)
+
+
+def screen_shard(suite: Suite, baseline: Baseline, runtime: Runtime, number: int, of: int) -> Shard:
+    async def work(sampler: Sampler) -> Shard:
+        run = sampler.suite.blank_run(Origin())
+        cases = sorted(run.cases, key=lambda case: case.id)[number - 1 :: of]
+        samples = await _ask(sampler, f"Asking shard {number}/{of}", cases)
+        if not suite.config.store_text:
+            samples = {id_: [s.without_text() for s in drawn] for id_, drawn in samples.items()}
+        return Shard(
+            created_at=run.created_at,
+            number=number,
+            of=of,
+            fingerprints=run.fingerprints,
+            spend=sampler.session.spend(),
+            samples=samples,
+        )
+
+    return with_sampler(suite, baseline, runtime, work)
+
+
+def with_sampler(
+    suite: Suite,
+    baseline: Baseline,
+    runtime: Runtime,
+    work: Callable[[Sampler], Awaitable[T]],
+    shards: Sequence[Shard] = (),
+) -> T:
+    """Uses the baseline's judge, or the suite's own model if that judge has been retired."""
+    inheriting = suite.with_judges(baseline.run)
+
+    async def attempt(session: Session) -> T:
+        for shard in shards:
+            session.meter.charge(shard.spend.cost_usd, shard.spend.calls)
+        try:
+            return await work(Sampler(inheriting, session, runtime.progress))
+        except (UnknownModelError, OtherJudgeError) as error:
+            own = suite.with_judges(None) if suite.model else inheriting
+            if own.check_records == inheriting.check_records or (
+                isinstance(error, UnknownModelError) and error.model in (m for _, m in own.models())
+            ):
+                raise
+            return await work(Sampler(own, session, runtime.progress))
+
+    return with_session(inheriting, runtime, attempt)
+
+
+async def _ask(sampler: Sampler, title: str, cases: Sequence[Case]) -> dict[str, list[Sample]]:
+    suite = sampler.suite
+    arm = Arm("change", suite.target, ask_suite(suite, sampler.session))
+    return await sampler.screen(title, arm, cases, suite.checks)

@@ -1,0 +1,95 @@
+"""The run against an older one, to catch losses that are too small to stop one by one."""
+
+from dataclasses import dataclass, field, replace
+
+from regress.engine.contrast import Contrast
+from regress.engine.stages.setup import Setup
+from regress.gate import drift, questions
+from regress.gate.outcome import Outcome
+from regress.gate.questions.base import Level
+from regress.gate.questions.provider import Provider
+from regress.gate.questions.rate import Overall
+from regress.records.run import Run
+from regress.records.verdict import Comparison, Drift, Finding, note
+from regress.stats.tally import drop
+
+
+@dataclass(frozen=True)
+class Drifted:
+    findings: list[Finding] = field(default_factory=list)
+    moves_anchor: bool = False
+    # The change in pass rate since the anchor, if that was measured.
+    delta: float | None = None
+
+    def record(self, setup: Setup) -> Drift | None:
+        lineage = setup.baseline.lineage
+        if lineage.nearest is None:
+            return None
+        runs, average = drift.trailing_average(lineage.runs)
+        return Drift(
+            trailing_runs=runs,
+            trailing_average=average,
+            anchor_run_id=None if self.delta is None else lineage.nearest.anchor_run_id,
+            anchor_delta=self.delta,
+        )
+
+
+async def over_time(setup: Setup, latest: Outcome, own: Comparison, provider: Level) -> Drifted:
+    """`provider` is the most that a provider change may count for."""
+    main = latest.decision.answer(Overall if setup.is_changed else Provider)
+    if setup.baseline.pinned or (main and main.level is Level.FAIL):
+        return Drifted()
+    if setup.is_changed:
+        return await _since_the_anchor(setup, own, gained=latest.decision.gained)
+    return await _since_its_earliest_run(setup, provider)
+
+
+async def _since_the_anchor(setup: Setup, own: Comparison, *, gained: bool) -> Drifted:
+    base, lineage = setup.base, setup.baseline.lineage
+    anchor_id = lineage.nearest.anchor_run_id if lineage.nearest else None
+    if anchor_id is None:
+        return Drifted()
+    anchor = base if anchor_id == base.run_id else lineage.store.load_if_readable(anchor_id)
+    if anchor is None:
+        return _restarted("the anchor run could not be read")
+    if anchor is base or anchor.target.same_as(base.target):
+        return Drifted(moves_anchor=gained)
+    if anchor.target.same_as(setup.run.target):
+        return Drifted()
+    if (outcome := await _against(anchor, setup)) is None:
+        return _NOT_CHECKED
+    if not outcome.pairing.new and outcome.decision.method != "cut_short":
+        return _restarted("the anchor has no case that can be compared")
+    findings = drift.drift_findings(setup.run, anchor, outcome, lineage.runs, own)
+    delta = float(-drop(*outcome.decision.evidence.best())) if outcome.pairing.new else None
+    return Drifted(findings, outcome.decision.gained, delta)
+
+
+async def _since_its_earliest_run(setup: Setup, worst: Level) -> Drifted:
+    """With the target unchanged, only the provider's model can have got worse."""
+    lineage = setup.baseline.lineage
+    first = drift.earliest_alike(setup.run, lineage.runs)
+    if first is None or first.run_id == setup.base.run_id:
+        return Drifted()
+    if (earliest := lineage.store.load_if_readable(first.run_id)) is None:
+        return Drifted([note("Slow drift was not checked, as an earlier run could not be read.")])
+    if (outcome := await _against(earliest, setup)) is None:
+        return _NOT_CHECKED
+    return Drifted(drift.provider_drift_findings(earliest, outcome, worst))
+
+
+async def _against(earlier: Run, setup: Setup) -> Outcome | None:
+    # Turning `confirm` off, like any loosening, does not apply to its own change.
+    if not (setup.on.gate.confirm or setup.base.gate.confirm):
+        return None
+    on = replace(setup.on, gate=setup.on.gate.model_copy(update={"confirm": True}))
+    old = setup.arm_of("anchor", earlier)
+    return await setup.contrast(Contrast("anchor", old, setup.new, on, questions.for_drift))
+
+
+def _restarted(why: str) -> Drifted:
+    text = f"Slow drift was not checked, as {why}. It is measured from the next baseline on."
+    return Drifted([note(text)], moves_anchor=True)
+
+
+_NOT_CHECKED = Drifted([note("Slow drift is not checked while `gate.confirm` is false.")])

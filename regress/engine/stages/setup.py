@@ -1,0 +1,68 @@
+"""What every stage works from, and the record of the contrasts that they run."""
+
+from dataclasses import dataclass, field, replace
+
+from regress.engine.align import align_both
+from regress.engine.arm import Arm, ask_earlier, ask_suite
+from regress.engine.contrast import Contrast, run_contrast
+from regress.engine.eval_set import EvalSet
+from regress.engine.sampler import Sampler
+from regress.gate.outcome import Outcome
+from regress.gate.rules import strictest_rules
+from regress.gate.suite_edits import Edits, renamed_fields
+from regress.history.baseline import Baseline
+from regress.records.errors import BudgetSpentError
+from regress.records.run import Run
+from regress.records.verdict import Finding, note
+
+
+@dataclass(frozen=True)
+class Setup:
+    run: Run
+    base: Run
+    baseline: Baseline
+    sampler: Sampler
+    # Today's cases and checks under the stricter of the two sides' rules, and both arms on them.
+    on: EvalSet
+    old: Arm
+    new: Arm
+    edits: Edits
+    # Warnings about rules that the change loosens.
+    loosened: list[Finding]
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    @property
+    def is_changed(self) -> bool:
+        return not self.base.target.same_as(self.run.target)
+
+    async def contrast(self, contrast: Contrast) -> Outcome:
+        """Stages go through here, so that no fresh sample or shortfall goes unreported."""
+        self.outcomes.append(await run_contrast(contrast, self.sampler))
+        return self.outcomes[-1]
+
+    def shortfalls(self) -> list[Finding]:
+        texts = (text for outcome in self.outcomes for text in outcome.shortfalls)
+        return list(map(note, dict.fromkeys(texts)))
+
+    def arm_of(self, name: str, earlier: Run) -> Arm:
+        return _earlier_arm(name, earlier, self.run, self.baseline, self.sampler)
+
+
+async def prepare(run: Run, base: Run, baseline: Baseline, sampler: Sampler) -> Setup:
+    gate, cases, loosened = strictest_rules(base, run)
+    on = replace(EvalSet.of(run, sampler.suite), cases=cases, gate=gate)
+    old = _earlier_arm("base", base, run, baseline, sampler)
+    new = Arm.of("change", run, ask_suite(sampler.suite, sampler.session), old.renamed)
+    old, new, obstacle = await align_both(old, replace(new, is_current=True), on, sampler)
+    if isinstance(obstacle, BudgetSpentError):
+        # This is still the screen, and half a screen is no verdict.
+        raise obstacle
+    # A crash that the base is spared has become a failure.
+    cases = [case.with_samples(new.stored[case.id].samples) for case in run.cases]
+    run = run.model_copy(update={"cases": cases})
+    return Setup(run, base, baseline, sampler, on, old, new, Edits.between(base, run), loosened)
+
+
+def _earlier_arm(name: str, earlier: Run, run: Run, baseline: Baseline, sampler: Sampler) -> Arm:
+    ask = ask_earlier(earlier, sampler.suite, sampler.session, baseline.revisions)
+    return Arm.of(name, earlier, ask, renamed_fields(earlier, run))

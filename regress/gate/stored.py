@@ -1,0 +1,41 @@
+"""Two finished runs, gated on their stored samples with no model."""
+
+from regress.gate import questions
+from regress.gate.comparison import compare
+from regress.gate.decision import decide_on_screen
+from regress.gate.findings import change_findings
+from regress.gate.outcome import Outcome, Pairing
+from regress.gate.suite_edits import is_same_case
+from regress.gate.verdict import conclude
+from regress.records.errors import UsageError
+from regress.records.run import Run
+from regress.records.verdict import Verdict, note
+from regress.records.words import plural
+
+
+def compare_stored(baseline: Run, run: Run) -> Verdict:
+    current = {case.id: case for case in run.cases}
+    old = {
+        case.id: case.samples
+        for case in baseline.cases
+        if case.id in current
+        and is_same_case(case, baseline.columns, current[case.id], run.columns)
+    }
+    pairing = Pairing.of(run.cases, old)
+    if not pairing.new:
+        raise UsageError(
+            f"{baseline.run_id} and {run.run_id} have no scored case in common. "
+            "Cases are matched by `id`: check that both come from the same golden set."
+        )
+    screen, gate = pairing.screen(), run.gate
+    decision = decide_on_screen(screen, questions.for_change(screen, gate), test=gate.confirm)
+    outcome = Outcome(pairing, decision, [check.name for check in run.checks])
+    comparison = compare(baseline, run.target, gate, outcome)
+    found = change_findings(outcome, comparison)
+    if left_out := len({case.id for case in baseline.cases} | current.keys()) - len(pairing.new):
+        found.append(
+            note(f"Left out, as not scored alike on both sides: {plural(left_out, 'case')}.")
+        )
+    if len({baseline.fingerprints.checks, run.fingerprints.checks} - {""}) > 1:
+        found.append(note("The two runs were scored by different checks."))
+    return conclude(run, found, comparison, gained=decision.gained)

@@ -1,0 +1,105 @@
+"""What a run is compared with, and whether it needs to run at all."""
+
+from dataclasses import dataclass, field, replace
+
+from regress.history.lineage import Lineage
+from regress.history.revision import Revisions
+from regress.records.errors import CannotEvaluateError, UsageError
+from regress.records.formats import NewerFormatError
+from regress.records.run import Origin, Run
+from regress.records.trigger import Trigger
+from regress.records.verdict import Finding, Verdict, note, quoted
+from regress.records.words import listed
+from regress.suite.suite import Suite
+
+
+@dataclass(frozen=True)
+class Baseline:
+    lineage: Lineage
+    revisions: Revisions
+    # A stored run, or one with no id and no samples for a base commit still to be evaluated.
+    run: Run | None = None
+    pinned: bool = False
+    findings: list[Finding] = field(default_factory=list)
+
+    def noting(self, findings: list[Finding]) -> "Baseline":
+        return replace(self, findings=self.findings + findings)
+
+
+def choose(
+    suite: Suite, lineage: Lineage, revisions: Revisions, pinned: str | None, base: Origin | None
+) -> Baseline:
+    """The `pinned` run, else the `base` commit of a proposed change, else the last good run."""
+    if pinned:
+        return Baseline(lineage, revisions, lineage.store.load(pinned), pinned=True)
+    stored = lineage.load_nearest(good=base is None)
+    baseline = Baseline(lineage, revisions, stored)
+    baseline = _at_commit(baseline, suite, base) if base else baseline
+    if not (unreadable := lineage.unreadable_since(stored)):
+        return baseline
+    for error in unreadable.values():
+        if isinstance(error, NewerFormatError):
+            raise CannotEvaluateError(f"The baseline is from a newer release. {error}")
+    ids = listed(list(unreadable))
+    if baseline.run is None:
+        raise CannotEvaluateError(f"No baseline could be read. {next(iter(unreadable.values()))}")
+    return baseline.noting([note(f"Stored runs that could not be read were passed over: {ids}.")])
+
+
+def verdict_if_unchanged(
+    suite: Suite, baseline: Baseline, trigger: Trigger, *, warning_fails: bool
+) -> Verdict | None:
+    if not trigger.may_skip or suite.target.opaque or baseline.pinned:
+        return None
+    nearest = baseline.lineage.nearest
+    before = baseline.run if trigger.has_base_commit else nearest
+    now = suite.with_judges(baseline.run).blank_run(Origin())
+    if before is None or before.fingerprints != now.fingerprints:
+        return None
+    headline = "Skipped: nothing that this suite depends on has changed."
+    verdict = Verdict(status="skipped", headline=headline, findings=baseline.findings)
+    if nearest and not trigger.has_base_commit:
+        is_red = warning_fails and nearest.status == "warn" and not nearest.accepted
+        if is_red or not nearest.is_good:
+            since = quoted((nearest.origin.commit or "")[:7])
+            verdict.status, verdict.causes = nearest.status, nearest.causes
+            verdict.headline = f"Still failing, as nothing has changed since {since}. "
+            verdict.headline += nearest.headline
+    return verdict
+
+
+def is_trial(suite: Suite, baseline: Baseline, trigger: Trigger) -> bool:
+    """Another model, tried by hand or nightly, is an experiment and not the branch's new state."""
+    usual = baseline.run and baseline.run.overrides
+    return trigger.may_be_trial and usual not in (None, suite.blank_run(Origin()).overrides)
+
+
+def _at_commit(baseline: Baseline, now: Suite, origin: Origin) -> Baseline:
+    """The commit decides the target and the test. The stored run may supply its answers."""
+    stored, commit = baseline.run, origin.commit or ""
+    try:
+        suite = baseline.revisions.suite_at(commit, stored.overrides if stored else now.overrides)
+    except UsageError:
+        exists = baseline.revisions.has_suite(commit)
+        what = "The base's suite does not load" if exists else "This pull request adds the suite"
+        then = "The nearest stored run stands in for it."
+        then = then if stored else "Its first run on the base branch will be the baseline."
+        return baseline.noting([note(f"{what}. {then}")])
+    base = suite.with_judges(stored).blank_run(origin)
+    if stored is None:
+        return replace(baseline, run=base)
+    is_this_commit = stored.target.opaque and stored.origin.commit == commit
+    if stored.target.same_as(base.target) or is_this_commit:
+        return replace(baseline, run=_with_samples_of(stored, base))
+    is_elsewhere = base.target.endpoint not in (None, now.connection.address)
+    return baseline if is_elsewhere or base.target.kind == "http" else replace(baseline, run=base)
+
+
+def _with_samples_of(stored: Run, base: Run) -> Run:
+    samples = {(case.id, case.fingerprint): case.samples for case in stored.cases}
+    for case in base.cases:
+        case.samples = samples.get((case.id, case.fingerprint), [])
+        if stored.fingerprints.checks != base.fingerprints.checks:
+            case.samples = [sample.model_copy(update={"passed": None}) for sample in case.samples]
+    taken = ("run_id", "created_at", "verdict", "accepted")
+    return base.model_copy(update={name: getattr(stored, name) for name in taken})

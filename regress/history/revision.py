@@ -1,0 +1,50 @@
+"""A suite as an earlier commit had it."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from regress.records.errors import RegressError
+from regress.records.run import Overrides, Run
+from regress.store.git import Git
+from regress.suite.files import CommitFiles, FolderFiles, NoSuchFileError
+from regress.suite.load import load_suite
+from regress.suite.suite import Suite
+
+
+@dataclass(frozen=True)
+class Revisions:
+    # Gives a repository in which that commit's files can be read.
+    repository_with: Callable[[str], Git]
+    suite_path: str
+    scratch: Path
+
+    def has_suite(self, commit: str) -> bool:
+        return bool(self.repository_with(commit).tree(commit, self.suite_path))
+
+    def suite_at(self, commit: str, overrides: Overrides) -> Suite:
+        """Read from git. To run a target's code, `check_out` its run."""
+        folder = posixpath.dirname(self.suite_path) or "."
+        files = CommitFiles(self.repository_with(commit), commit, folder)
+        try:
+            return load_suite(files, self.suite_path, overrides)
+        except NoSuchFileError:
+            # The workflow may name a prompt that this commit does not have.
+            return load_suite(files, self.suite_path, overrides.model_copy(update={"prompt": None}))
+
+    def check_out(self, run: Run) -> Suite | None:
+        """The suite that the run tested, with its files on disk; None if that cannot be had."""
+        commit = run.origin.commit or ""
+        if run.origin.dirty or not re.fullmatch("[0-9a-f]{40,64}", commit):
+            return None
+        root = self.scratch / commit
+        try:
+            if not root.exists():
+                self.repository_with(commit).check_out(commit, root)
+            files = FolderFiles((root / self.suite_path).parent, root)
+            suite = load_suite(files, self.suite_path, run.overrides)
+        except RegressError:
+            return None
+        return suite if suite.target.fingerprint == run.target.fingerprint else None
