@@ -18,11 +18,17 @@ def tell_the_runner(
     verdict, result = report.verdict, report.result()
     outputs = {name: result[name] for name in ("verdict", "pass_rate", "delta", "run_id")}
     outputs["report_path"] = report_path
-    _append(
-        env.get("GITHUB_OUTPUT"),
-        "".join(f"{k}={'' if v is None else v}\n" for k, v in outputs.items()),
-    )
-    _append(env.get("GITHUB_STEP_SUMMARY"), console.secrets.hide(markdown.render(report)))
+    files = {
+        "GITHUB_OUTPUT": "".join(f"{k}={'' if v is None else v}\n" for k, v in outputs.items()),
+        "GITHUB_STEP_SUMMARY": console.secrets.hide(markdown.render(report)),
+    }
+    for variable, text in files.items():
+        try:
+            _append(env.get(variable), text)
+        except OSError as error:
+            console.annotate(
+                "warning", f"Could not write {variable} ({error}). The verdict stands."
+            )
     lines = [*terminal.render(report), report.spend()]
     if verdict.status in ("pass", "skipped"):
         console.show(lines)
