@@ -3,14 +3,16 @@
 import asyncio
 import random
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from regress.providers.faults import Fault, IsAnswer, Kind, read_reply
+from regress.providers.faults import FILTERED, Fault, IsAnswer, Kind, read_reply
 from regress.providers.pacing import LONGEST_WAIT_SECONDS, Pacer, RateLimit
+from regress.providers.timeouts import HungError, Timeouts, Wait
 from regress.providers.wire import Wire
 from regress.records.errors import (
     CannotEvaluateError,
@@ -44,6 +46,13 @@ class Answered(NamedTuple):
     latency_ms: float
 
 
+class _Success(NamedTuple):
+    path: str
+    body: Any
+    elapsed: float
+    at: float
+
+
 class RefusedError(SampleError):
     def __init__(self, fault: Fault) -> None:
         super().__init__(f"the endpoint refused the request ({fault.summary})", fault.message)
@@ -70,28 +79,38 @@ class Endpoint:
         self._key_name, self._has_key = key_name, has_key
         self.pacer = Pacer(limits.concurrency, limits.rate_limit, self._say_seldom)
         self._succeeded_at = 0.0
-        self._last_good: tuple[str, Any, float] | None = None
+        self._timeouts, self._one_at_a_time = Timeouts(limits.timeout), asyncio.Lock()
+        self._last_good: dict[str, _Success] = {}
         self._failing_since: dict[str, float] = {}
         self._probe: asyncio.Future[bool] | None = None
+        self._key_probes: dict[str, asyncio.Future[bool]] = {}
         self._has_replied = False
         self._throttled_in_a_row = self._refusals = 0
         self._said_at = -float("inf")
 
     async def post(self, path: str, body: Any, is_answer: IsAnswer | None) -> Answered:
-        model = str(body.get("model", "")) if is_answer else ""
+        model = _model(body, is_answer)
         attempts = dict.fromkeys(Kind, 0)
-        hangs = 0
+        hangs, was_queued = 0, False
         while True:
-            try:
-                result = await self._attempt(path, body, is_answer)
-            except _HungError as hung:
-                await self._check_alive(hung.sent_at)
-                if (hangs := hangs + 1) == MAX_HANGS:
-                    raise CrashError(f"no answer within {self._timeout:g} s") from None
-                continue
+            # Requests that hung together go again singly, so that none is blamed for another.
+            async with self._one_at_a_time if was_queued else nullcontext():
+                try:
+                    result = await self._attempt(path, body, is_answer)
+                except HungError as hung:
+                    await self._check_alive(hung.wait)
+                    if (hangs := hangs + 1) == MAX_HANGS:
+                        raise CrashError(f"no answer within {self._timeout:g} s") from None
+                    was_queued = not hung.wait.overtaken
+                    continue
             if isinstance(result, Answered):
                 self._failing_since.pop(model, None)
                 return result
+            if result.status == 403 and not await self._forbids_all(path, body, is_answer):
+                refusal = RefusedError(result)
+                if result.mentions(FILTERED):
+                    raise refusal
+                raise CrashError(str(refusal), refusal.detail)
             self._raise_if_final(result, model)
             attempts[result.kind] += 1
             if attempts[result.kind] == MAX_ATTEMPTS[result.kind]:
@@ -106,10 +125,8 @@ class Endpoint:
             sent_at = monotonic()
             notice = asyncio.get_running_loop().call_later(SAY_EVERY_SECONDS, self._silent, sent_at)
             try:
-                async with asyncio.timeout(self._timeout):
+                async with self._timeouts.limit():
                     reply = await self._wire.post(path, body)
-            except TimeoutError:
-                raise _HungError(sent_at) from None
             except ConnectionError as error:
                 return Fault(Kind.TRANSIENT, "no connection", str(error))
             finally:
@@ -123,9 +140,38 @@ class Endpoint:
                 self.pacer.narrow(sent_at)
             return result
         self.pacer.widen()
-        self._succeeded_at, self._last_good = monotonic(), (path, body, elapsed)
+        self._succeeded_at = now = monotonic()
+        self._last_good[_model(body, is_answer)] = _Success(path, body, elapsed, now)
+        self._timeouts.answered(sent_at, now)
         self._throttled_in_a_row = 0
+        if elapsed > self._timeout:
+            self._shorten_the_queue(sent_at, elapsed)
         return Answered(result, round(reply.latency_ms or elapsed * 1000, 1))
+
+    def _shorten_the_queue(self, sent_at: float, elapsed: float) -> None:
+        """To where an answer takes half of the timeout."""
+        if concurrency := self.pacer.lower_ceiling(self._timeout / 2 / elapsed, sent_at):
+            self._say(
+                f"{self.address} queues requests, and one took {elapsed:.1f} s. "
+                f"Lowering concurrency to {concurrency}."
+            )
+
+    async def _forbids_all(self, path: str, body: Any, is_answer: IsAnswer | None) -> bool:
+        """A filter's 403 can be worded like a refused key's. Only another request tells which."""
+        model = _model(body, is_answer)
+        if model not in self._key_probes or self._key_probes[model].done():
+            good = self._last_good.get(model)
+            path, body = (good.path, good.body) if good else (path, _harmless(body, model))
+            probe = self._is_forbidden(path, body, is_answer)
+            self._key_probes[model] = asyncio.ensure_future(probe)
+        return await self._key_probes[model]
+
+    async def _is_forbidden(self, path: str, body: Any, is_answer: IsAnswer | None) -> bool:
+        try:
+            result = await self._attempt(path, body, is_answer)
+        except HungError:
+            return False
+        return isinstance(result, Fault) and result.status in (401, 403)
 
     def _raise_if_final(self, fault: Fault, model: str) -> None:
         said = f"({fault.summary}: {fault.message})"
@@ -144,7 +190,8 @@ class Endpoint:
         patience = OUTAGE_SECONDS if self._has_replied else UNREACHABLE_SECONDS
         if failing > (LONGEST_WAIT_SECONDS if fault.kind is Kind.THROTTLED else patience):
             state = "is down" if self._has_replied else "cannot be reached"
-            raise CannotEvaluateError(
+            stop = self.pacer.stop if fault.kind is Kind.THROTTLED else CannotEvaluateError
+            raise stop(
                 f"{self.address} {state}: nothing succeeded for {failing:.0f} s {said}. "
                 "Check the address and the provider's status, then run again."
             )
@@ -158,9 +205,7 @@ class Endpoint:
                     f"{self.address} refused the key in {self._key_name} {said}."
                 )
             case Kind.QUOTA:
-                return CannotEvaluateError(
-                    f"The quota or credit at {self.address} is spent {said}."
-                )
+                return self.pacer.stop(f"The quota or credit at {self.address} is spent {said}.")
             case Kind.MODEL:
                 advice = "Check its name, or move to a current model."
                 problem = f"The model {model!r} is unknown or retired at {self.address} {said}."
@@ -169,7 +214,7 @@ class Endpoint:
                 advice = "Check the address: a base URL usually ends in /v1."
                 return CannotEvaluateError(f"Nothing answers at {self.address} {said}. {advice}")
         if fault.wait and fault.wait > LONGEST_WAIT_SECONDS:
-            return CannotEvaluateError(
+            return self.pacer.stop(
                 f"{self.address} is rate limited and asks for a wait of {fault.wait / 3600:.1f} "
                 f"hours {said}. Run again then."
             )
@@ -188,27 +233,31 @@ class Endpoint:
             self._say_seldom(
                 f"{self.address} {why} ({fault.summary}); waiting {wait:.1f} s to retry."
             )
-        await asyncio.sleep(wait)
+        await self.pacer.sleep(wait)
 
-    async def _check_alive(self, sent_at: float) -> None:
+    async def _check_alive(self, wait: Wait) -> None:
         """A hang is the request's own only if the endpoint still answers something else."""
-        self.pacer.narrow(sent_at)
-        if self._succeeded_at <= sent_at and self._last_good:
-            (path, body, elapsed), self._last_good = self._last_good, None
-            self._probe = asyncio.ensure_future(self._answers(path, body, 3 * elapsed + 1))
-        if self._succeeded_at <= sent_at and not (self._probe and await self._probe):
+        self.pacer.narrow(wait.sent_at)
+        if self._succeeded_at > wait.counted_from:
+            return
+        if self._last_good and (self._probe is None or self._probe.done()):
+            self._say_seldom(f"No answer yet from {self.address}; checking that it is up.")
+            latest = max(self._last_good.values(), key=lambda good: good.at)
+            self._probe = asyncio.ensure_future(self._answers_again(latest))
+        if not (self._probe and await self._probe):
             raise CannotEvaluateError(
                 f"{self.address} gave no answer within {self._timeout:g} s. Check that it is up; "
                 "for a slow model, raise `timeout` or lower `concurrency` in the suite."
             )
 
-    async def _answers(self, path: str, body: Any, within: float) -> bool:
+    async def _answers_again(self, good: _Success) -> bool:
         try:
-            async with asyncio.timeout(min(within, self._timeout)):
-                await self._wire.post(path, body)
+            # It may have to wait behind the requests that were given up on.
+            async with asyncio.timeout(min(3 * good.elapsed + 1, 2 * self._timeout)):
+                await self._wire.post(good.path, good.body)
         except (TimeoutError, ConnectionError):
             return False
-        self._succeeded_at, self._last_good = monotonic(), (path, body, within / 3)
+        self._succeeded_at = monotonic()
         return True
 
     def _silent(self, sent_at: float) -> None:
@@ -223,9 +272,18 @@ class Endpoint:
             self._say(message)
 
 
-class _HungError(Exception):
-    def __init__(self, sent_at: float) -> None:
-        self.sent_at = sent_at
+def _model(body: Any, is_answer: IsAnswer | None) -> str:
+    """Empty for a team's own service."""
+    return str(body.get("model", "")) if is_answer else ""
+
+
+def _harmless(body: Any, model: str) -> dict[str, Any]:
+    """A request of the same kind, with nothing in it for a filter to object to."""
+    if not model:
+        return dict.fromkeys(body, "Hello")
+    if "messages" in body:
+        return {"model": model, "messages": [{"role": "user", "content": "Hello"}]}
+    return {"model": model, "input": ["Hello"]}
 
 
 def _tokens(body: Any) -> int:

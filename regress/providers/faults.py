@@ -32,12 +32,14 @@ class Fault:
     message: str = ""
     body: dict[str, Any] = field(default_factory=dict)
     wait: float | None = None
+    status: int | None = None
 
     def mentions(self, pattern: str) -> bool:
         said = f"{self.body.get('code')} {self.body.get('param')} {self.message}"
         return bool(re.search(pattern, said, re.IGNORECASE))
 
 
+FILTERED = r"content_filter|moderation"
 _BILLING = r"insufficient_quota|credit.balance|spend_limit_exceeded|billing_not_active"
 _BAD_KEY = r"invalid.api.key|api key not valid|incorrect api key"
 _NO_MODEL = (
@@ -78,7 +80,7 @@ def read_reply(reply: Reply, is_answer: IsAnswer | None) -> Any | Fault:
     if is_answer is None and status in (404, 410):
         # A team's own service may say this of one case, such as an order that it cannot find.
         kind = Kind.REFUSED
-    return Fault(kind, summary, message, body, _wait(reply.headers, text))
+    return Fault(kind, summary, message, body, _wait(reply.headers, text), status)
 
 
 def first_item(value: object) -> dict[str, Any]:
@@ -98,7 +100,7 @@ def _kind(status: int, said: str) -> Kind:
         return Kind.TRANSIENT
     if says(_NO_MODEL) or (status in (404, 410) and says(r"\bmodel")):
         return Kind.MODEL
-    if status == 401 or (status == 403 and not says("moderation|flagged")) or says(_BAD_KEY):
+    if status in (401, 403) or says(_BAD_KEY):
         return Kind.KEY
     return Kind.ADDRESS if status in (404, 405, 410) or status < 400 else Kind.REFUSED
 

@@ -4,7 +4,7 @@ import re
 
 from regress.providers.apis.base import CAP_NAMES, MODES, Api, Request
 from regress.providers.endpoint import Answered, Endpoint, RefusedError
-from regress.providers.faults import Fault
+from regress.providers.faults import FILTERED, Fault
 from regress.providers.meter import Meter
 from regress.providers.output import encodable
 from regress.records.case import Sample
@@ -84,7 +84,7 @@ def _model_failure(fault: Fault) -> Sample | None:
     for code, failure in _FAILED_GENERATIONS.items():
         if fault.mentions(code):
             return Sample(output=encodable(fault.body.get("failed_generation")), failure=failure)
-    if fault.mentions("content_filter|moderation"):
+    if fault.mentions(FILTERED):
         return Sample(output="", failure="the provider's content filter refused the request")
     if fault.mentions("rate_limit_exceeded"):
         raise CannotEvaluateError(

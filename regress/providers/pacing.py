@@ -10,7 +10,7 @@ from pydantic import Field
 
 from regress.providers.faults import seconds
 from regress.records.base import Settings
-from regress.records.errors import CannotEvaluateError
+from regress.records.errors import LimitReachedError
 
 LONGEST_WAIT_SECONDS = 300
 
@@ -37,8 +37,9 @@ class Pacer:
         self._ceiling, self._rate_limit, self._waiting = concurrency, rate_limit, waiting
         self.width = float(concurrency)
         self._allowances = {"requests": _Allowance(), "tokens": _Allowance()}
-        self._narrowed_at = self._paused_until = self._next_turn = 0.0
+        self._narrowed_at = self._lowered_at = self._paused_until = self._next_turn = 0.0
         self._queue, self._changed = asyncio.Lock(), asyncio.Event()
+        self._stopped, self._why_stopped = asyncio.Event(), ""
 
     @asynccontextmanager
     async def turn(self, tokens: int) -> AsyncIterator[None]:
@@ -79,8 +80,31 @@ class Pacer:
     def pause(self, duration: float) -> None:
         self._paused_until = max(self._paused_until, monotonic() + duration)
 
+    def lower_ceiling(self, share: float, sent_at: float) -> int | None:
+        """For the rest of the run. Returns the new concurrency, if it changed."""
+        if sent_at <= self._lowered_at or self._ceiling == 1:
+            return None
+        self._ceiling, self._lowered_at = max(int(self._ceiling * share), 1), monotonic()
+        self.width = min(self.width, self._ceiling)
+        return self._ceiling
+
+    def stop(self, why: str) -> LimitReachedError:
+        """Every request that is waiting, or comes later, gets the same error."""
+        self._why_stopped = why
+        self._stopped.set()
+        self._changed.set()
+        return LimitReachedError(why)
+
+    async def sleep(self, duration: float) -> None:
+        """Ends early on a stop."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(duration):
+                await self._stopped.wait()
+
     def _delay(self, needs: dict[str, int]) -> float | None:
         """Seconds until a request may go; None if it must wait for another to end."""
+        if self._stopped.is_set():
+            raise LimitReachedError(self._why_stopped)
         now = monotonic()
         waits = {"the endpoint's Retry-After": self._paused_until - now}
         waits["the suite's rate_limit"] = self._next_turn - now
@@ -96,7 +120,7 @@ class Pacer:
         if wait <= 0:
             return None if busy >= int(self.width) else 0
         if wait > LONGEST_WAIT_SECONDS and not busy:
-            raise CannotEvaluateError(
+            raise self.stop(
                 f"Stopped by {reason}, which lasts another {wait / 60:,.0f} minutes. Run "
                 "again then."
             )

@@ -8,6 +8,7 @@ import openai
 from openai._models import FinalRequestOptions
 
 from regress.providers.connection import Connection
+from regress.providers.reply_size import read_limited
 
 
 class Client(openai.AsyncOpenAI):
@@ -20,7 +21,7 @@ class Client(openai.AsyncOpenAI):
             default_headers={} if connection.is_suites else _headers_for_a_stranger(key),
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=connect_seconds),
-            http_client=openai.DefaultAioHttpClient(),
+            http_client=openai.DefaultAioHttpClient(event_hooks={"response": [_read]}),
         )
         self._options = FinalRequestOptions.construct(method="post", url="")
         self._blanks: dict[str, httpx2.Request] = {}
@@ -47,6 +48,11 @@ class Client(openai.AsyncOpenAI):
             content=options.content,
             extensions=blank.extensions,
         )
+
+
+async def _read(response: httpx2.Response) -> None:
+    """As `aread` does, which has no limit on size and which the SDK calls even on an error."""
+    response._content = await read_limited(response.aiter_bytes())
 
 
 def _headers_for_a_stranger(key: str) -> dict[str, Any]:

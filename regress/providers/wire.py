@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic_core import to_json
 
 from regress.providers.connection import Connection
+from regress.providers.reply_size import read_limited
 
 CONNECT_SECONDS = 10
 
@@ -60,7 +61,8 @@ class PlainWire:
 
         try:
             async with self._session.post(self._url + path, json=body) as response:
-                return Reply(response.status, response.headers, await response.read())
+                content = await read_limited(response.content.iter_any())
+                return Reply(response.status, response.headers, content)
         except aiohttp.ClientError as error:
             raise ConnectionError(str(error)) from None
 

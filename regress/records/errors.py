@@ -29,6 +29,10 @@ class BudgetSpentError(CannotEvaluateError):
     """The suite's `max_calls` or `max_cost_usd` was reached."""
 
 
+class LimitReachedError(BudgetSpentError):
+    """The endpoint's quota is spent, or its rate limit lifts too late to wait for."""
+
+
 class SampleError(Exception):
     """One sample could not be had or scored. The run goes on without it."""
 
