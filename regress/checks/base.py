@@ -9,12 +9,14 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator
 
+from regress.checks.patterns import find
 from regress.providers.connection import Connection, checked_url
 from regress.providers.output import field_at, read_json
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample, Score
+from regress.records.errors import UsageError
 from regress.targets.session import Session, Slot
-from regress.targets.templates import columns_in, fill
+from regress.targets.templates import TemplateError, columns_in, fill
 
 MAX_SHOWN_CHARACTERS = 2000
 
@@ -83,11 +85,14 @@ class Check(Settings):
         return values
 
     async def apply(self, context: Context) -> Score | None:
-        arguments = self.arguments(context.case)
+        try:
+            arguments = self.arguments(context.case)
+        except TemplateError as error:
+            raise UsageError(f"Case {context.case.id!r}, check `{self.name}`: {error}.") from None
         if arguments is None:
             return None
         try:
-            answer = self._read(context.sample.output or "")
+            answer = await self._read(context.sample.output or "", context.session)
             score = await self.score(answer, arguments, context)
         except NoAnswerError as missing:
             # Negation does not turn a missing answer into a right one.
@@ -103,7 +108,7 @@ class Check(Settings):
     @abstractmethod
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score: ...
 
-    def _read(self, output: str) -> Any:
+    async def _read(self, output: str, session: Session) -> Any:
         answer: Any = output
         if self.field:
             try:
@@ -111,10 +116,9 @@ class Check(Settings):
             except (ValueError, LookupError):
                 raise NoAnswerError(f"The output has no JSON field {self.field}.") from None
         if self.extract:
-            matches = list(re.finditer(self.extract, as_text(answer)))
-            if not matches:
+            answer = await find(session, self.extract, as_text(answer), last=True)
+            if answer is None:
                 raise NoAnswerError(f"Nothing in the output matches {self.extract}.")
-            answer = matches[-1][1 if matches[-1].re.groups else 0] or ""
         return answer
 
 

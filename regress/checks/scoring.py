@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from regress.checks.base import Check, Context
-from regress.providers.output import read_json, violation
+from regress.checks.patterns import violation
+from regress.providers.output import read_json
 from regress.records.case import Sample
 from regress.records.errors import SampleError
 
@@ -20,9 +21,11 @@ async def score(checks: Sequence[Check], schema: dict[str, Any] | None, context:
         return result(passed=False)
     if schema is not None and not sample.tool_calls:
         try:
-            problem = violation(schema, read_json(sample.output or ""))
+            problem = await violation(context.session, schema, read_json(sample.output or ""))
         except ValueError:
             return result(passed=False, failure="the reply is not valid JSON")
+        except SampleError as error:
+            return result(error=f"the output's schema: {error}", detail=error.detail or None)
         if problem:
             return result(
                 passed=False, failure="the reply does not fit the schema", detail=problem[:500]

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from regress.checks.base import Check, Context, NoAnswerError, as_json, is_empty, shown
-from regress.providers.output import json_or_none, read_json, schema_problem, violation
+from regress.checks.patterns import violation
+from regress.providers.output import json_or_none, read_json, schema_problem
 from regress.records.base import as_text
 from regress.records.case import Score
 from regress.targets.templates import columns_in
@@ -78,7 +79,7 @@ class JsonSchema(JsonCheck):
         return {"schema": schema}
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        problem = violation(arguments["schema"], self.read_value(answer))
+        problem = await violation(context.session, arguments["schema"], self.read_value(answer))
         return Score(passed=problem is None, reason=problem and shown(problem))
 
 

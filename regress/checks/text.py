@@ -16,6 +16,7 @@ from regress.checks.base import (
     is_empty,
     shown,
 )
+from regress.checks.patterns import find
 from regress.providers.output import json_or_none, unfenced
 from regress.records.base import as_text
 from regress.records.case import Score
@@ -120,8 +121,10 @@ class Regex(Check):
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         flags = re.IGNORECASE if self.ignore_case else re.NOFLAG
-        found = re.search(arguments["expected"], as_text(answer), flags)
-        return Score(passed=bool(found), expected=shown(f"a match for {arguments['expected']}"))
+        found = await find(context.session, arguments["expected"], as_text(answer), flags)
+        return Score(
+            passed=found is not None, expected=shown(f"a match for {arguments['expected']}")
+        )
 
 
 class Length(Check):

@@ -9,13 +9,14 @@ from regress.records.case import Case, column_key
 from regress.records.target import Target
 from regress.suite.problems import Problems, suggest
 from regress.targets.messages import messages_for, prompt_columns, sends_input
-from regress.targets.templates import TemplateError
+from regress.targets.templates import TemplateError, forget_overruns
 
 
 def check_columns(
     wanted: dict[str, str], cases: Sequence[Case], dataset: str, problems: Problems
 ) -> None:
     """`wanted` says who asks for each column."""
+    forget_overruns()
     shapes = {tuple(case.values): case for case in reversed(cases)}
     present = {column_key(name): name for shape in shapes for name in shape}
     keys = set(map(column_key, wanted))

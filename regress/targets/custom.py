@@ -1,6 +1,5 @@
 """Targets other than a prompt. Each owns its settings, under `target` in the suite file."""
 
-import asyncio
 import shlex
 import sys
 from abc import abstractmethod
@@ -17,11 +16,11 @@ from regress.providers.output import encodable, field_at, read_json
 from regress.providers.secrets import public_address
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample
-from regress.records.errors import CrashError, MissingKeyError
+from regress.records.errors import CrashError, MissingKeyError, UsageError
 from regress.records.target import Target
-from regress.targets.processes import start, stop, tail
+from regress.targets.processes import start, tail
 from regress.targets.session import Session, Slot
-from regress.targets.templates import columns_in, fill
+from regress.targets.templates import TemplateError, columns_in, fill
 
 
 def _checked_function(reference: str) -> str:
@@ -118,18 +117,15 @@ class CommandTarget(LiveTarget):
         started = monotonic()
         process = await start(self.command, folder, session.env)
         try:
-            async with asyncio.timeout(session.limits.timeout):
-                printed, complaints = await process.communicate(as_text(given).encode())
-        except TimeoutError:
-            raise CrashError(f"no answer within {session.limits.timeout:g} s") from None
+            process.stdin.write(as_text(given).encode())
+            process.stdin.write_eof()
+            printed = await process.read(session.limits.timeout)
         finally:
-            await stop(process)
-        if process.returncode:
-            what = f"the command exited with status {process.returncode}"
-            raise CrashError(what, tail(complaints.decode(errors="replace")))
-        return printed.decode(errors="replace").rstrip("\r\n"), round(
-            (monotonic() - started) * 1000, 1
-        )
+            await process.stop()
+        if process.status:
+            raise CrashError(f"the command exited with status {process.status}", process.complaints)
+        elapsed = (process.exited_at or monotonic()) - started
+        return printed.decode(errors="replace").rstrip("\r\n"), round(elapsed * 1000, 1)
 
 
 class HttpTarget(LiveTarget):
@@ -159,7 +155,12 @@ class HttpTarget(LiveTarget):
                     raise MissingKeyError(f"The target's header {name} needs {variable}. Set it.")
                 session.secrets.add(session.env[variable])
             headers[name] = Template(value).safe_substitute(session.env).strip()
-        body = fill(self.body, case) if self.body else given
+        try:
+            body = fill(self.body, case) if self.body else given
+        except TemplateError as error:
+            raise UsageError(
+                f"The target's `body` does not fit case {case.id!r}: {error}."
+            ) from None
         body = body if isinstance(body, dict) else {"input": body}
         try:
             text, latency_ms = await session.service(self.url, headers).post("", body, None)

@@ -4,18 +4,102 @@ import asyncio
 import json
 import os
 import signal
-from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections.abc import Mapping, Sequence
+from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
+from regress.providers.reply_size import MAX_REPLY_BYTES, TooLargeError
 from regress.records.errors import CrashError, UsageError
 
-MAX_REPLY_BYTES = 64_000_000
+# How long a process's output may stay open after it exits, as when a child of it holds the pipe.
+LINGER_SECONDS = 0.25
+EXIT_SECONDS = 5
 IMPORT_SECONDS = 300
 MAX_TRACEBACK_CHARACTERS = 4000
+
+
+class NoAnswerInTimeError(CrashError):
+    def __init__(self, timeout: float, detail: str = "") -> None:
+        super().__init__(f"no answer within {timeout:g} s", detail)
+
+
+class Process(asyncio.SubprocessProtocol):
+    """asyncio's own waits for the pipes to close, which a child left behind can put off forever."""
+
+    def __init__(self) -> None:
+        self.exited_at: float | None = None
+        self._printed, self._complaints = bytearray(), b""
+        self._open = {1, 2}
+        self._changed = asyncio.Event()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        self.stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self._open = {fd for fd in self._open if self._transport.get_pipe_transport(fd)}
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self._complaints = (self._complaints + data)[-4 * MAX_TRACEBACK_CHARACTERS :]
+        elif len(self._printed) <= MAX_REPLY_BYTES:
+            self._printed += data
+            self._changed.set()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self._open.discard(fd)
+        self._changed.set()
+
+    def process_exited(self) -> None:
+        self.exited_at = monotonic()
+        self._changed.set()
+
+    @property
+    def status(self) -> int | None:
+        return self._transport.get_returncode()
+
+    @property
+    def complaints(self) -> str:
+        return tail(self._complaints.decode(errors="replace"))
+
+    async def read(self, timeout: float, *, one_line: bool = False) -> bytes:
+        """What it prints until it exits, or until the end of a line."""
+
+        def has_enough() -> bool:
+            is_whole = one_line and self._printed.endswith(b"\n")
+            return is_whole or len(self._printed) > MAX_REPLY_BYTES
+
+        if not await self._until(lambda: has_enough() or self.exited_at is not None, timeout):
+            raise NoAnswerInTimeError(timeout, self.complaints)
+        await self._until(lambda: has_enough() or not self._open, LINGER_SECONDS)
+        if len(self._printed) > MAX_REPLY_BYTES:
+            raise TooLargeError
+        printed, self._printed = bytes(self._printed), bytearray()
+        return printed
+
+    async def stop(self) -> None:
+        """Ends its children too, but for those that left its process group."""
+        with suppress(ProcessLookupError, PermissionError):
+            if hasattr(os, "killpg"):
+                os.killpg(self._transport.get_pid(), signal.SIGKILL)
+            else:
+                self._transport.kill()
+        try:
+            await self._until(lambda: self.exited_at is not None, EXIT_SECONDS)
+        finally:
+            if self.stdin.get_write_buffer_size():
+                self.stdin.abort()
+            self._transport.close()
+            self._printed.clear()
+
+    async def _until(self, condition: Callable[[], bool], timeout: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                while not condition():
+                    self._changed.clear()
+                    await self._changed.wait()
+        return condition()
 
 
 async def start(
@@ -24,30 +108,19 @@ async def start(
     # The Action's inputs hold the GitHub token and the Slack webhook, which are ours alone.
     theirs = {name: value for name, value in env.items() if not name.startswith("INPUT_")}
     try:
-        return await asyncio.create_subprocess_exec(
+        _, process = await asyncio.get_running_loop().subprocess_exec(
+            Process,
             *command,
             cwd=folder,
             env=theirs | {"PYTHONDONTWRITEBYTECODE": "1"},
-            stdin=PIPE,
-            stdout=PIPE,
             stderr=stderr,
-            limit=MAX_REPLY_BYTES,
             start_new_session=True,
         )
     except OSError as error:
         raise UsageError(
             f"Could not start {command[0]!r}: {error.strerror}. Install it, or fix the suite file."
         ) from error
-
-
-async def stop(process: Process) -> None:
-    """Ends its children too, which would otherwise outlive it and hold its pipes open."""
-    with suppress(ProcessLookupError, PermissionError):
-        if hasattr(os, "killpg"):
-            os.killpg(process.pid, signal.SIGKILL)
-        else:
-            process.kill()
-    await process.communicate()
+    return process
 
 
 def tail(text: str) -> str:
@@ -61,7 +134,9 @@ class Workers:
         self, function: str, folder: Path, python: str, env: Mapping[str, str], timeout: float
     ) -> None:
         self._function, self._folder, self._env, self._timeout = function, folder, env, timeout
-        self._command = [python, "-P", str(Path(__file__).with_name("worker.py")), function]
+        script = str(Path(__file__).with_name("worker.py"))
+        self._command = [python, "-P", script, function, str(MAX_REPLY_BYTES)]
+        self._turn = asyncio.Lock()
         self._idle: list[Process] = []
 
     async def call(self, *arguments: object) -> tuple[Any, float]:
@@ -74,14 +149,19 @@ class Workers:
             raise CrashError(f"{self._function} raised an exception", tail(reply["error"]))
         return reply["result"], round((monotonic() - started) * 1000, 1)
 
+    async def call_in_turn(self, *arguments: object) -> Any:
+        """For a function so quick that a second process would not repay its start."""
+        async with self._turn:
+            return (await self.call(*arguments))[0]
+
     async def close(self) -> None:
         while self._idle:
-            await stop(self._idle.pop())
+            await self._idle.pop().stop()
 
     async def _start(self) -> Process:
         worker = await start(self._command, self._folder, self._env, stderr=DEVNULL)
         if problem := (await self._exchange(worker, "", IMPORT_SECONDS)).get("error"):
-            await stop(worker)
+            await worker.stop()
             raise UsageError(
                 f"Could not import {self._function}. Check its name, and that what it needs is "
                 f"installed for {self._command[0]}.\n{tail(problem)}"
@@ -89,16 +169,11 @@ class Workers:
         return worker
 
     async def _exchange(self, worker: Process, request: str, timeout: float) -> dict[str, Any]:
-        assert worker.stdin
-        assert worker.stdout
         try:
-            async with asyncio.timeout(timeout):
-                worker.stdin.write(request.encode())
-                reply: dict[str, Any] = json.loads(await worker.stdout.readline())
+            worker.stdin.write(request.encode())
+            reply: dict[str, Any] = json.loads(await worker.read(timeout, one_line=True))
         except BaseException as error:
-            await stop(worker)
-            if isinstance(error, TimeoutError):
-                raise CrashError(f"no answer within {timeout:g} s") from None
+            await worker.stop()
             if isinstance(error, ValueError):
                 raise CrashError(f"{self._function} ended its process") from None
             raise

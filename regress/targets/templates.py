@@ -5,37 +5,22 @@ from functools import lru_cache
 from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, meta, nodes
-from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from regress.records.base import as_text
 from regress.records.case import Case
+from regress.targets.sandbox import OverLimitError, Sandbox
 
-MAX_RENDERED_CHARACTERS = 4_000_000
-MAX_EXPONENT = 100
-_TOO_LONG = f"it renders to more than {MAX_RENDERED_CHARACTERS:,} characters"
 _ONE_COLUMN = re.compile(r"\s*\{\{\s*([^\W\d]\w*)\s*\}\}\s*")
 _ABSENT = object()
+# Why each looping template passed a limit. It is not run again, at that cost for every case.
+_overruns: dict[str, str] = {}
 
 
 class TemplateError(ValueError):
     pass
 
 
-class _Environment(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
-
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        sizes = [len(side) if isinstance(side, str | list | tuple) else 0 for side in (left, right)]
-        times = [side if isinstance(side, int) else 0 for side in (left, right)]
-        if max(sizes) * max(times) > MAX_RENDERED_CHARACTERS or (
-            operator == "**" and times[1] > MAX_EXPONENT
-        ):
-            raise TemplateError(_TOO_LONG)
-        return super().call_binop(context, operator, left, right)
-
-
-_ENVIRONMENT = _Environment(
+_ENVIRONMENT = Sandbox(
     undefined=StrictUndefined,
     keep_trailing_newline=True,
     finalize=lambda value: str(value) if isinstance(value, Undefined) else as_text(value),
@@ -53,7 +38,7 @@ def _compile(source: str) -> tuple[Template, tuple[str, ...]]:
         called = {getattr(call.node, "name", "") for call in tree.find_all(nodes.Call)}
         functions = {name: _FUNCTIONS[name] for name in called & _FUNCTIONS.keys()}
         names = tuple(sorted(meta.find_undeclared_variables(tree) - functions.keys()))
-        return _ENVIRONMENT.from_string(tree, functions), names
+        return _ENVIRONMENT.limited(tree, functions), names
     except TemplateSyntaxError as error:
         raise TemplateError(
             f"line {error.lineno} of the template: {error.message}. "
@@ -74,16 +59,19 @@ def render(source: str, case: Case) -> str:
         return source
     template, names = _compile(source)
     known = {name: value for name in names if (value := case.get(name, _ABSENT)) is not _ABSENT}
-    pieces, size = [], 0
+    if source in _overruns:
+        raise TemplateError(_overruns[source])
     try:
-        for piece in template.generate(known):
-            size += len(piece)
-            if size > MAX_RENDERED_CHARACTERS:
-                raise TemplateError(_TOO_LONG)
-            pieces.append(piece)
+        return _ENVIRONMENT.render(template, known)
     except Exception as error:  # A template can raise whatever its filters and operators do.
+        if isinstance(error, OverLimitError) and "{%" in source:
+            _overruns[source] = str(error)
         raise TemplateError(str(error) or type(error).__name__) from error
-    return "".join(pieces)
+
+
+def forget_overruns() -> None:
+    """With other cases, the same template may keep within the limits."""
+    _overruns.clear()
 
 
 def fill(value: Any, case: Case) -> Any:

@@ -28,13 +28,32 @@ def load(reference: str) -> Any:
     return getattr(importlib.import_module(location), name)
 
 
-def joined(pieces: list[Any]) -> Any:
+class Stream:
     """A function may stream its answer."""
-    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
 
+    def __init__(self, max_size: int) -> None:
+        self._pieces: list[Any] = []
+        self._size, self._max_size = 0, max_size
 
-async def gathered(stream: Any) -> Any:
-    return joined([piece async for piece in stream])
+    def read(self, pieces: Any) -> Any:
+        for piece in pieces:
+            self._add(piece)
+        return self._joined()
+
+    async def read_async(self, pieces: Any) -> Any:
+        async for piece in pieces:
+            self._add(piece)
+        return self._joined()
+
+    def _add(self, piece: Any) -> None:
+        self._pieces.append(piece)
+        self._size += len(str(piece)) or 1
+        if self._size > self._max_size:
+            raise ValueError(f"It streamed over {self._max_size:,} characters. Make it end sooner.")
+
+    def _joined(self) -> Any:
+        is_text = all(isinstance(piece, str) for piece in self._pieces)
+        return "".join(self._pieces) if is_text else self._pieces
 
 
 def as_json(value: Any) -> Any:
@@ -59,7 +78,7 @@ def main() -> None:
     silence = os.open(os.devnull, os.O_RDWR)
     os.dup2(silence, 0)
     os.dup2(silence, 1)
-    loop = asyncio.new_event_loop()
+    loop, max_size = asyncio.new_event_loop(), int(sys.argv[2])
     try:
         function = load(sys.argv[1])
     except BaseException as error:
@@ -72,9 +91,9 @@ def main() -> None:
             if inspect.isawaitable(result):
                 result = loop.run_until_complete(result)
             if inspect.isasyncgen(result):
-                result = loop.run_until_complete(gathered(result))
+                result = loop.run_until_complete(Stream(max_size).read_async(result))
             elif inspect.isgenerator(result):
-                result = joined(list(result))
+                result = Stream(max_size).read(result)
             reply = json.dumps({"result": result}, default=as_json)
         except BaseException as error:
             reply = json.dumps({"error": users_traceback(error)})

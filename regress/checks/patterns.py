@@ -1,0 +1,93 @@
+"""A suite's regular expressions, held to its `timeout`.
+
+`re` cannot be interrupted, and other engines read some patterns differently. So a search that
+could be slow runs in a process that can be ended.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from math import log2
+from pathlib import Path
+from typing import Any
+
+from regress.checks import matching
+from regress.providers import output
+from regress.records.base import as_text
+from regress.records.errors import UsageError
+from regress.targets.processes import NoAnswerInTimeError
+from regress.targets.session import Session
+
+# A fraction of a second at worst.
+MAX_STEPS_IN_PROCESS = 50_000_000
+_HERE = Path(__file__).parent
+# A repeated group, a back-reference, or verbose mode, whose spaces could hide either.
+_UNBOUNDED = re.compile(r"\)[*+{]|\\[1-9]|\(\?P=|\(\?[a-z]*x")
+
+
+async def find(
+    session: Session, pattern: str, text: str, flags: int = 0, *, last: bool = False
+) -> str | None:
+    if _is_quick(pattern, len(text)):
+        return matching.find(pattern, text, flags, last)
+    return await _apart(session, [pattern], "matching:find", _HERE, pattern, text, flags, last)
+
+
+async def violation(session: Session, schema: dict[str, Any], value: object) -> str | None:
+    patterns = list(_patterns_in(schema))
+    length = _longest_text(value) if patterns else 0
+    if slow := [pattern for pattern in patterns if not _is_quick(pattern, length)]:
+        function = f"{output.__name__}:violation"
+        return await _apart(session, slow, function, _HERE.parents[1], schema, value)
+    return output.violation(schema, value)
+
+
+async def _apart(
+    session: Session, patterns: list[str], function: str, folder: Path, *arguments: object
+) -> str | None:
+    workers = session.workers(function, folder, sys.executable)
+    try:
+        result: str | None = await workers.call_in_turn(*arguments)
+    except NoAnswerInTimeError:
+        # It ends the run, since every other case could take as long.
+        raise UsageError(
+            f"The pattern {' or '.join(f'`{p}`' for p in dict.fromkeys(patterns))} took more than "
+            f"{session.limits.timeout:g} s on one answer. Rewrite it so that text can match in "
+            "only one way: a repeat inside a repeat, as in `(a+)+`, is the usual cause."
+        ) from None
+    return result
+
+
+def _is_quick(pattern: str, length: int) -> bool:
+    """By an upper bound: each start and each repeat may try every length, each choice two ways."""
+    if (counts := _repeats_and_choices(pattern)) is None:
+        return False
+    repeats, choices = counts
+    return (repeats + 1) * log2(length + 1) + choices <= log2(MAX_STEPS_IN_PROCESS)
+
+
+@lru_cache(maxsize=1024)
+def _repeats_and_choices(pattern: str) -> tuple[int, int] | None:
+    if _UNBOUNDED.search(pattern):
+        return None
+    return len(re.findall(r"[*+]|,\d*\}", pattern)), pattern.count("?") + pattern.count("|")
+
+
+def _patterns_in(schema: object) -> Iterator[str]:
+    if isinstance(schema, dict):
+        if isinstance(pattern := schema.get("pattern"), str):
+            yield pattern
+        if isinstance(keyed := schema.get("patternProperties"), dict):
+            yield from map(as_text, keyed)
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        yield from _patterns_in(part)
+
+
+def _longest_text(value: object) -> int:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return max(map(_longest_text, value), default=0)
+    return len(value) if isinstance(value, str) else 0
