@@ -7,7 +7,7 @@ from pathlib import Path
 
 from regress.records.errors import UsageError
 from regress.store.base import Store
-from regress.store.git import Git, GitError, Remote
+from regress.store.git import RETRY_WITHIN_SECONDS, Git, GitError, Remote, StalledError
 from regress.store.names import RUNS_FOLDER
 
 DEFAULT_BRANCH = "regress-data"
@@ -70,17 +70,21 @@ class BranchStore(Store):
 
     def commit(self, message: str, files: Callable[[], Files]) -> str:
         """Never forces. After losing a race it asks `files` again, on top of the winner."""
+        started, target = time.monotonic(), f"{_DRAFT}:refs/heads/{self.branch}"
         for attempt in range(1, MAX_PUSH_ATTEMPTS + 1):
             self._git.run("fast-import", "--quiet", "--force", feed=self._stream(message, files()))
             try:
-                self._git.run("push", "--no-thin", "origin", f"{_DRAFT}:refs/heads/{self.branch}")
+                self._git.transfer("push", "--progress", "--no-thin", "origin", target)
+            except StalledError:
+                raise
             except GitError as error:
                 if attempt == MAX_PUSH_ATTEMPTS or self._advice(error):
                     raise GitError(f"{self._advice(error)} ({error})".strip()) from error
                 stale = self.tip
                 time.sleep(random.uniform(0, min(0.15 * attempt, 2)))
                 self.refresh()
-                if self.tip == stale and attempt >= 3:
+                is_late = time.monotonic() - started > RETRY_WITHIN_SECONDS
+                if self.tip == stale and (attempt >= 3 or is_late):
                     raise
             else:
                 break

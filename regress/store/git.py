@@ -5,20 +5,39 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Thread
 from urllib.parse import urlsplit
 
 from regress.records.errors import CannotEvaluateError
 
 TIMEOUT_SECONDS = 300
+# Git's own limit on an HTTP connection that moves no bytes.
+LOW_SPEED_SECONDS = 30
+# Ours, for the rest. It is longer, since git reports nothing while the end of a push drains.
+STALL_SECONDS = 55
+TRANSFER_SECONDS = 1800
 RETRY_SECONDS = (0.5, 2)
+# A fault is not tried again after this long, so that a remote that fails slowly still ends soon.
+RETRY_WITHIN_SECONDS = 20
+_PROGRESS = re.compile(r"(remote: )?([A-Z][a-z ]+: +\d+(%|,|\s*$)|Total \d|Delta compression)")
 _TRANSIENT = re.compile(r"(error:|HTTP) (5\d\d|429)|early EOF|hung up|reset by peer|timed out")
 
 
 class GitError(CannotEvaluateError):
     pass
+
+
+class StalledError(GitError):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(
+            f"the git remote did not answer for {seconds:g} s. Check its address, its status "
+            "and any proxy, then run again"
+        )
 
 
 @dataclass(frozen=True)
@@ -62,7 +81,9 @@ class Git:
     def scratch(cls, folder: Path, remote: Remote) -> "Git":
         """A new bare repository that downloads objects only as they are needed."""
         folder.mkdir(parents=True, exist_ok=True)
-        git = cls(folder, remote.config())
+        # Git's own limit also covers the fetches that it starts itself, but only over HTTP.
+        limit = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": str(LOW_SPEED_SECONDS)}
+        git = cls(folder, remote.config() | limit)
         git.run("init", "--quiet", "--bare", "--template=")
         git.run("remote", "add", "--", "origin", remote.address)
         return git
@@ -81,9 +102,41 @@ class Git:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitError(f"git could not run: {error}") from error
         if done.returncode:
-            said = " ".join(done.stderr.decode(errors="replace").split())
-            raise GitError(f"git failed: {said}")
+            raise _failure(done.stderr)
         return done.stdout
+
+    def transfer(self, *arguments: str, feed: bytes = b"") -> None:
+        """A fetch or a push, given `--progress`. It is ended once it stops reporting any."""
+        with TemporaryFile() as given, TemporaryFile() as log:
+            given.write(feed)
+            given.seek(0)
+            try:
+                process = subprocess.Popen(
+                    ["git", *arguments],
+                    cwd=self.folder,
+                    env=self._env,
+                    stdin=given,
+                    stdout=log,
+                    stderr=log,
+                )
+            except OSError as error:
+                raise GitError(f"git could not run: {error}") from error
+            with process:
+                try:
+                    _wait_while_moving(
+                        process, lambda: os.fstat(log.fileno()).st_size + self._received()
+                    )
+                finally:
+                    process.kill()
+            if process.returncode:
+                log.seek(0)
+                raise _failure(log.read())
+
+    def _received(self) -> int:
+        """Git reports no progress within a pack's first object, which may be its only one."""
+        with suppress(FileNotFoundError):
+            return sum(part.stat().st_size for part in self.folder.glob("objects/pack/tmp_*"))
+        return 0
 
     def text(self, *arguments: str) -> str:
         return self.run(*arguments).decode(errors="replace").strip()
@@ -109,16 +162,18 @@ class Git:
             "-c",
             "fetch.negotiationAlgorithm=noop",
             "fetch",
-            "--quiet",
+            "--progress",
             "--no-tags",
             "--no-write-fetch-head",
         )
+        started = time.monotonic()
         for pause in (*RETRY_SECONDS, None):
             try:
-                self.run(*command, *arguments, feed=feed)
+                self.transfer(*command, *arguments, feed=feed)
                 return
             except GitError as error:
-                if pause is None or not _TRANSIENT.search(str(error)):
+                is_late = time.monotonic() - started > RETRY_WITHIN_SECONDS
+                if pause is None or is_late or not _TRANSIENT.search(str(error)):
                     raise
                 time.sleep(pause)
 
@@ -149,3 +204,27 @@ class Git:
                 position += int(size) + 1
             contents.append(blob if size.isdigit() and kind[-1] == b"blob" else None)
         return contents
+
+
+def _wait_while_moving(process: subprocess.Popen[bytes], progress: Callable[[], int]) -> None:
+    # `wait` with a timeout polls, which would add to every transfer.
+    waiter = Thread(target=process.wait, daemon=True)
+    waiter.start()
+    size, started = 0, time.monotonic()
+    moved_at = started
+    while waiter.is_alive():
+        if (latest := progress()) != size:
+            size, moved_at = latest, time.monotonic()
+        if time.monotonic() - moved_at > STALL_SECONDS:
+            raise StalledError(STALL_SECONDS)
+        if time.monotonic() - started > TRANSFER_SECONDS:
+            raise GitError(f"git took over {TRANSFER_SECONDS // 60} minutes. Check the connection")
+        waiter.join(STALL_SECONDS / 30)
+
+
+def _failure(complaints: bytes) -> GitError:
+    lines = complaints.decode(errors="replace").splitlines()
+    said = " ".join(word for line in lines if not _PROGRESS.match(line) for word in line.split())
+    if "Operation too slow" in said:
+        return StalledError(LOW_SPEED_SECONDS)
+    return GitError(f"git failed: {said}")
