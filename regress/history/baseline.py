@@ -70,8 +70,20 @@ def verdict_if_unchanged(
 
 def is_trial(suite: Suite, baseline: Baseline, trigger: Trigger) -> bool:
     """Another model, tried by hand or nightly, is an experiment and not the branch's new state."""
-    usual = baseline.run and baseline.run.overrides
-    return trigger.may_be_trial and usual not in (None, suite.blank_run(Origin()).overrides)
+    nearest = baseline.lineage.load_nearest(good=False) if trigger.may_be_trial else None
+    if nearest is None:
+        return False
+    # Against a run of someone's choosing, even the usual inputs could pass over a red branch.
+    is_repinned = baseline.pinned and baseline.run and not _was_pinned_to(nearest, baseline.run)
+    return bool(is_repinned) or nearest.overrides != suite.blank_run(Origin()).overrides
+
+
+def _was_pinned_to(run: Run, pin: Run) -> bool:
+    """Or would have been compared with it anyway."""
+    comparison = run.verdict.comparison
+    if run.run_id == pin.run_id:
+        return run.verdict.status != "fail"
+    return comparison is not None and comparison.baseline_run_id == pin.run_id
 
 
 def _at_commit(baseline: Baseline, now: Suite, origin: Origin) -> Baseline:

@@ -74,6 +74,8 @@ class Sample(Record):
     output_tokens: int | None = None
     cost_usd: float | None = None
     served_model: str | None = None
+    # A fingerprint of the id that the endpoint gave its reply.
+    reply_id: str | None = None
     cached: bool | None = None
 
     @property

@@ -33,6 +33,10 @@ class UnavailableError(Exception):
     """An earlier target or check cannot be run again. The message says why."""
 
 
+class LimitReachedError(BudgetSpentError):
+    """The endpoint's quota is spent, or its rate limit lifts too late to wait for."""
+
+
 class SampleError(Exception):
     """One sample could not be had or scored. The run goes on without it."""
 

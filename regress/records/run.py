@@ -31,6 +31,10 @@ class Origin(Record):
     repository_url: str | None = None
     job_url: str | None = None
     demo: bool = False
+    # It tried other inputs than the branch's own, and so says nothing about the branch.
+    trial: bool | None = None
+    # Commits that had already followed this one on its branch, as when an old job is run again.
+    later_commits: list[str] | None = None
 
     @property
     def trigger(self) -> Trigger:
@@ -65,6 +69,8 @@ class Confirmation(Record):
     """Fresh samples of one case, drawn to settle a doubt."""
 
     against: Purpose | str
+    # A fingerprint of the old target and the checks, by which a later run can reuse the samples.
+    contrast: str | None = None
     case_id: str
     before: list[Sample] = Field(default_factory=list)
     after: list[Sample] = Field(default_factory=list)
@@ -79,6 +85,13 @@ class Run(Record):
     origin: Origin = Field(default_factory=Origin)
     may_be_baseline: bool = False
     accepted: bool = False
+    # The pull-request runs whose acceptance it used up, and when the label that it saw was put on.
+    accepted_from: list[str] | None = None
+    labelled_at: datetime | None = None
+    # It left a drop open, unproven or the provider's, so later runs are not compared with it.
+    unsettled: bool | None = None
+    # A budget or a limit ended its sampling, and a later run may go on from its samples.
+    resumable: bool | None = None
     # The run that later runs are held against, to catch slow drift. It may be this one.
     anchor_run_id: str | None = None
     verdict: Verdict

@@ -22,6 +22,10 @@ class Summary(Record):
     origin: Origin
     may_be_baseline: bool
     accepted: bool
+    accepted_from: list[str] | None = None
+    labelled_at: datetime | None = None
+    unsettled: bool | None = None
+    resumable: bool | None = None
     anchor_run_id: str | None = None
     baseline_run_id: str | None = None
     status: Status
@@ -42,7 +46,7 @@ class Summary(Record):
 
     @property
     def is_good(self) -> bool:
-        return self.status in ("pass", "warn")
+        return self.status in ("pass", "warn") and not self.unsettled
 
     def is_of(self, target: str, tree: str | None) -> bool:
         """Give the commit's `tree` too for a target whose fingerprint may miss a change."""
@@ -59,6 +63,10 @@ def summarize(run: Run) -> Summary:
         origin=run.origin,
         may_be_baseline=run.may_be_baseline,
         accepted=run.accepted,
+        accepted_from=run.accepted_from,
+        labelled_at=run.labelled_at,
+        unsettled=run.unsettled,
+        resumable=run.resumable,
         anchor_run_id=run.anchor_run_id,
         baseline_run_id=comparison.baseline_run_id if comparison else None,
         status=verdict.status,

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from regress.providers.apis.base import CAP_NAMES, Api, Completion, Request
 from regress.providers.faults import first_item
 from regress.providers.output import encodable, without_thinking
+from regress.records.base import fingerprint
 from regress.records.case import Sample, ToolCall
 
 # These refuse or have deprecated `max_tokens`. Elsewhere it is the name that is never ignored.
@@ -64,6 +65,7 @@ class ChatCompletions(Api):
             input_tokens=usage.get("prompt_tokens") or None,
             output_tokens=usage.get("completion_tokens"),
             served_model=encodable(reply.get("model")) or None,
+            reply_id=fingerprint(reply["id"])[:8] if reply.get("id") else None,
         )
         cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
         return Completion(sample, cached or 0)
