@@ -15,7 +15,7 @@ from time import perf_counter
 import numpy as np
 import yaml
 
-from benchmarks.simulation import gate_once, scenario
+from benchmarks.simulation import Edit, edited, gate_once
 from benchmarks.speed import SUITE
 from regress.bundle import bundled
 from regress.gate.stored import compare_stored
@@ -59,11 +59,11 @@ def loading(folder: Path) -> None:
 
 def comparing(folder: Path, example: Run) -> None:
     rng = np.random.default_rng(1)
-    chances = scenario(rng, "break", CASES // 10, CASES)
+    change = edited(rng, Edit(CASES // 10), cases=CASES)
     with timed(f"The gate's own work on {CASES:,} cases"):
-        gate_once(rng, *chances)
+        gate_once(rng, change)
     runs = []
-    for name, side in zip("ab", chances, strict=True):
+    for name, side in zip("ab", (change.old, change.new), strict=True):
         passed = (rng.random(CASES) < side).tolist()
         cases = [CaseResult(id=str(n), samples=[Sample(passed=p)]) for n, p in enumerate(passed)]
         runs.append(example.model_copy(update={"cases": cases, "checks": []}))

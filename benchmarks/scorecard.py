@@ -3,51 +3,84 @@
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
-from benchmarks.simulation import GPT_4O_NOISE, gate_once, level_on_a_pr, sampled, scenario
+from benchmarks.simulation import (
+    GPT_4O_NOISE,
+    NO_NOISE,
+    Change,
+    Edit,
+    Random,
+    edited,
+    gate_once,
+    level_on_a_pr,
+    reworded,
+    sampled,
+)
 from regress.gate.questions.base import Level
 from regress.stats.exact import p_value
-from regress.stats.tally import Floats, drop
+from regress.stats.tally import drop
 
-Rule = Callable[[np.random.Generator, Floats, Floats], tuple[Level, int]]
-TRIALS = 5000
-SCENARIOS = {
-    "harmless": ("break", 0),
-    "3 broken": ("break", 3),
-    "5 broken": ("break", 5),
-    "7 broken": ("break", 7),
-    "7 spread over 21": ("spread", 7),
-    "7 broken, 7 gained": ("trade", 7),
+Rule = Callable[[Random, Change], tuple[Level, int]]
+Scenario = Callable[[Random], Change]
+TRIALS = 2000
+NOISES = {"none": NO_NOISE, "GPT-4o": GPT_4O_NOISE, "coin flips": np.array([0.5])}
+
+
+def _edits(*edits: Edit, **options: Any) -> Scenario:
+    return partial(_edited, edits, options)
+
+
+def _edited(edits: tuple[Edit, ...], options: dict[str, Any], rng: Random) -> Change:
+    return edited(rng, *edits, **options)
+
+
+SCENARIOS: dict[str, Scenario] = {
+    "Harmless": _edits(),
+    "Rewording, no earlier version": partial(reworded, versions=0),
+    "Rewording, 4 earlier versions": partial(reworded, versions=4),
+    "The same, and 3 steady cases broken": partial(reworded, versions=4, broken=3),
+    "The same, and 7 steady cases broken": partial(reworded, versions=4, broken=7),
+    "3 broken": _edits(Edit(3)),
+    "No noise, 4 broken and 2 fixed": _edits(Edit(4), Edit(2, 0, 1), noise=NO_NOISE),
+    "5 broken": _edits(Edit(5)),
+    "7 broken": _edits(Edit(7)),
+    "7 spread over 21": _edits(Edit(21, 1, 2 / 3)),
+    "7 lost within 14 flaky": _edits(Edit(14, 0.75, 0.25)),
+    "7 broken, 7 gained": _edits(Edit(7), Edit(7, 0, 1)),
+    "1,000 cases, harmless": _edits(cases=1000),
+    "1,000 cases, 50 broken": _edits(Edit(50), cases=1000),
+    "1,000 cases, 50 spread over 150": _edits(Edit(150, 1, 2 / 3), cases=1000),
 }
-NOISES = {"none": np.array([0.0, 1.0]), "GPT-4o": GPT_4O_NOISE, "coin flips": np.array([0.5])}
 
 
 def _level(fall: float, *, real: bool = True) -> Level:
     return Level.PASS if not real or fall < 0.03 else Level.FAIL if fall >= 0.08 else Level.WARN
 
 
-def plain_thresholds(rng: np.random.Generator, old: Floats, new: Floats) -> tuple[Level, int]:
+def plain_thresholds(rng: Random, change: Change) -> tuple[Level, int]:
+    old, new, _ = change
     return _level(float(drop(sampled(rng, old), sampled(rng, new)))), len(old)
 
 
-def mcnemar(rng: np.random.Generator, old: Floats, new: Floats) -> tuple[Level, int]:
+def mcnemar(rng: Random, change: Change) -> tuple[Level, int]:
+    old, new, _ = change
     sides = sampled(rng, old), sampled(rng, new)
     return _level(float(drop(*sides)), real=p_value(*sides) < 0.05), len(old)
 
 
-def three_repeats(rng: np.random.Generator, old: Floats, new: Floats) -> tuple[Level, int]:
+def three_repeats(rng: Random, change: Change) -> tuple[Level, int]:
+    old, new, _ = change
     gaps = sampled(rng, old, 3).rates - sampled(rng, new, 3).rates
     margin = stats.t.isf(0.05, len(gaps) - 1) * gaps.std(ddof=1) / len(gaps) ** 0.5
     return _level(gaps.mean(), real=gaps.mean() > margin), 3 * len(old)
 
 
-def gate(
-    rng: np.random.Generator, old: Floats, new: Floats, history: int = 0, guarded: bool = False
-) -> tuple[Level, int]:
-    decision, samples = gate_once(rng, old, new, history=history, guarded=guarded)
+def gate(rng: Random, change: Change, history: int = 0, guarded: bool = False) -> tuple[Level, int]:
+    decision, samples = gate_once(rng, change, history=history, guarded=guarded)
     return level_on_a_pr(decision), samples
 
 
@@ -60,11 +93,9 @@ RULES: dict[str, Rule] = {
 }
 
 
-def cell(
-    rule: Rule, trials: int, kind: str, size: int, cases: int = 60, noise: str = "GPT-4o"
-) -> str:
+def cell(rule: Rule, scenario: Scenario, trials: int) -> str:
     rng = np.random.default_rng(2026)
-    results = [rule(rng, *scenario(rng, kind, size, cases, NOISES[noise])) for _ in range(trials)]
+    results = [rule(rng, scenario(rng)) for _ in range(trials)]
     levels, samples = np.array(results).T
     flagged, failed = 100 * (levels > Level.PASS).mean(), 100 * (levels == Level.FAIL).mean()
     return f"{flagged:.1f} / {failed:.1f} / {samples.mean():,.0f}"
@@ -74,18 +105,16 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         print("Each cell is: % warned or failed / % failed / mean samples drawn.\n")
         scorecard = {
-            name: [
-                pool.submit(cell, rule, TRIALS * (1 if size else 4), kind, size)
-                for rule in RULES.values()
-            ]
-            for name, (kind, size) in SCENARIOS.items()
+            name: [pool.submit(cell, rule, scenario, TRIALS) for rule in RULES.values()]
+            for name, scenario in SCENARIOS.items()
         }
         guarded = partial(gate, guarded=True)
         harmless = {
             f"{cases:,}": [
-                pool.submit(cell, guarded, trials, "break", 0, cases, noise) for noise in NOISES
+                pool.submit(cell, guarded, _edits(cases=cases, noise=noise), trials)
+                for noise in NOISES.values()
             ]
-            for cases, trials in ((10, TRIALS), (60, TRIALS), (600, 2000), (6000, 1000))
+            for cases, trials in ((10, TRIALS), (60, TRIALS), (600, 1000), (6000, 200))
         }
         for header, rows in (
             (["Change", *RULES], scorecard),

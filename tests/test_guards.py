@@ -74,7 +74,9 @@ def test_a_budget_does_not_wave_a_must_pass_case_through(project):
     project.cases(with_a_vital_case(60))
     project.run()
     project.suite(max_calls=60)
-    assert "1 must-pass case broke" in project.run(prompt=breaking(0))["headline"]
+    result = project.run(prompt=breaking(0))
+    assert (result.code, "1 must-pass case may have broken" in result["headline"]) == (3, True)
+    assert "1 must-pass case broke" in project.run()["headline"]
 
 
 def test_turning_confirm_off_does_not_skip_its_own_drift_check(project):

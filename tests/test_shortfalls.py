@@ -40,7 +40,7 @@ def test_drift_is_judged_on_the_cases_in_hand_when_the_anchor_cannot_be_asked_on
     project.cases(make_cases(42))
     project.suite(max_calls=44)
     result = project.run("--no-cache", prompt=breaking(*range(4)))
-    assert (result["verdict"], "drift" in result["causes"]) == ("warn", True)
+    assert (result["verdict"], "drift" in result["causes"]) == ("error", True)
     assert "anchor could not be asked on 2 cases" in texts(result)
 
 
@@ -49,7 +49,7 @@ def test_the_original_cases_say_when_they_were_not_confirmed(project, model):
     project.cases(make_cases(400))
     project.suite(max_calls=780)
     result = project.run("--no-cache", prompt=breaking(1, 2, 3, 4))
-    assert (result["verdict"], "cut short" in texts(result)) == ("warn", True)
+    assert (result["verdict"], "cut short" in texts(result)) == ("error", True)
 
 
 def test_a_removed_case_says_when_it_was_not_confirmed(project, model):

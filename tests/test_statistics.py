@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.simulation import GATE, GPT_4O_NOISE, gate_once, level_on_a_pr, scenario
+from benchmarks.simulation import GATE, GPT_4O_NOISE, Edit, edited, gate_once, level_on_a_pr
 from regress.gate import budgets
 from regress.gate.comparison import smallest_detectable
 from regress.gate.questions.base import Level
@@ -73,9 +73,11 @@ def test_the_budgets_add_up_to_the_promise():
         + budgets.ADDITIONS.warn
         + sum(budgets.PROVIDER[:2])
         + budgets.REMOVALS.fail
+        + budgets.REMOVED_SCORES.warn
     )
     assert (failing, warning) == pytest.approx((0.002, 0.008))
-    assert sum(look.share for look in budgets.LOOKS) == pytest.approx(1)
+    assert sum(look.fail for look in budgets.LOOKS) + budgets.CUT_SHORT == pytest.approx(1)
+    assert sum(look.warn for look in budgets.LOOKS) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_harmless_changes_stay_within_the_budget(size, noise):
     rng = np.random.default_rng(size)
     levels = [
         level_on_a_pr(
-            gate_once(rng, *scenario(rng, "break", 0, size, np.array(noise)), guarded=True)[0]
+            gate_once(rng, edited(rng, cases=size, noise=np.array(noise)), guarded=True)[0]
         )
         for _ in range(300)
     ]
@@ -94,20 +96,19 @@ def test_harmless_changes_stay_within_the_budget(size, noise):
 
 
 @pytest.mark.parametrize(
-    ("kind", "least", "most"), [("break", 197, 200), ("spread", 172, 200), ("trade", 0, 7)]
+    ("edits", "least", "most"),
+    [([Edit(7)], 197, 200), ([Edit(21, 1, 2 / 3)], 172, 200), ([Edit(7), Edit(7, 0, 1)], 0, 5)],
 )
-def test_a_loss_of_seven_cases_fails_unless_it_is_made_up(kind, least, most):
+def test_a_loss_of_seven_cases_fails_unless_it_is_made_up(edits, least, most):
     rng = np.random.default_rng(7)
-    levels = [level_on_a_pr(gate_once(rng, *scenario(rng, kind, 7))[0]) for _ in range(200)]
+    levels = [level_on_a_pr(gate_once(rng, edited(rng, *edits))[0]) for _ in range(200)]
     assert least <= levels.count(Level.FAIL) <= most
 
 
 def test_history_saves_samples():
     def mean_samples(history):
         rng = np.random.default_rng(1)
-        return np.mean(
-            [gate_once(rng, *scenario(rng, "break", 0), history=history)[1] for _ in range(500)]
-        )
+        return np.mean([gate_once(rng, edited(rng), history=history)[1] for _ in range(500)])
 
     assert mean_samples(4) < mean_samples(0)
 
@@ -116,7 +117,7 @@ def test_history_saves_samples():
 def test_the_interval_covers_the_true_change(broken):
     rng, covered = np.random.default_rng(broken), 0
     for _ in range(200):
-        outcome, _ = gate_once(rng, *scenario(rng, "break", broken))
+        outcome, _ = gate_once(rng, edited(rng, Edit(broken)))
         low, high = delta_interval(*outcome.evidence.best(), outcome.evidence.unseen_variance())
         covered += low <= -broken / 60 <= high
     assert covered >= 182
@@ -124,10 +125,8 @@ def test_the_interval_covers_the_true_change(broken):
 
 def test_the_detectable_drop_is_about_what_the_gate_detects():
     rng = np.random.default_rng(3)
-    outcomes = [gate_once(rng, *scenario(rng, "break", 0))[0] for _ in range(100)]
+    outcomes = [gate_once(rng, edited(rng))[0] for _ in range(100)]
     claimed = round(60 * np.median([smallest_detectable(o, GATE) for o in outcomes]))
-    flagged = [
-        level_on_a_pr(gate_once(rng, *scenario(rng, "break", claimed))[0]) > 0 for _ in range(100)
-    ]
+    flagged = [level_on_a_pr(gate_once(rng, edited(rng, Edit(claimed)))[0]) > 0 for _ in range(100)]
     assert claimed <= 5
     assert sum(flagged) >= 75

@@ -24,7 +24,8 @@ def test_the_limits_hold_for_a_steady_model(sixty, broken, verdict):
     result = sixty.run(prompt=f"New. {breaking(*range(broken))}")
     assert (result["verdict"], len(result["broken"])) == (verdict, broken)
     assert result["delta"] == pytest.approx(-broken / 60)
-    assert result["calls"] == 60 + 10 * broken if broken < 2 else result["calls"] >= 180
+    # Only a failure needs fresh samples of every case.
+    assert result["calls"] == 60 + 10 * broken if broken < 5 else result["calls"] >= 180
 
 
 def test_a_drop_of_exactly_the_limit_meets_it(project):
@@ -143,8 +144,9 @@ def test_editing_a_note_or_the_order_is_no_change_to_the_test(project):
     assert project.stored(project.run()).fingerprints == project.stored(first).fingerprints
 
 
-@pytest.mark.parametrize(("store_text", "asked_again"), [(True, 0), (False, 20)])
+@pytest.mark.parametrize(("store_text", "asked_again"), [(True, 7), (False, 20)])
 def test_a_new_check_scores_the_bases_outputs_again(project, model, store_text, asked_again):
+    """Stored answers are not asked for again, but for a few probes of those that fail."""
     rambling = breaking(*range(8), word="ramble")
     project.suite(store_text=store_text)
     project.run(prompt=rambling)
@@ -184,7 +186,7 @@ def test_removing_or_easing_a_check_that_the_change_breaks_warns(project, checks
     project.suite(checks=checks)
     result = project.run(prompt=breaking(1, 2, word="ramble"))
     assert result["verdict"] == "warn"
-    assert "2 cases under `summary`" in result["headline"]
+    assert "2 cases under `summary`" in texts(result)
 
 
 def test_loosened_limits_warn_and_do_not_apply_to_their_own_change(project):

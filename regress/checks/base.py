@@ -5,9 +5,9 @@ from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, model_validator
 
 from regress.checks.patterns import find
 from regress.providers.connection import Connection, checked_url
@@ -15,6 +15,7 @@ from regress.providers.output import field_at, read_json
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import UsageError
+from regress.records.gate import MeanLimits
 from regress.targets.session import Session, Slot
 from regress.targets.templates import TemplateError, columns_in, fill
 
@@ -73,6 +74,9 @@ class Check(Settings):
         """The files that its scores depend on."""
         return []
 
+    def mean_limits(self) -> MeanLimits | None:
+        return None
+
     def arguments(self, case: Case) -> dict[str, Any] | None:
         """None where the check is skipped. Raises ValueError for a cell that it cannot use."""
         values = {name: fill(getattr(self, name), case) for name in self.templated}
@@ -88,11 +92,7 @@ class Check(Settings):
         return values
 
     async def apply(self, context: Context) -> Score | None:
-        try:
-            arguments = self.arguments(context.case)
-        except TemplateError as error:
-            raise UsageError(f"Case {context.case.id!r}, check `{self.name}`: {error}.") from None
-        if arguments is None:
+        if (arguments := self._arguments_or_mistake(context.case)) is None:
             return None
         try:
             answer = await self._read(context.sample.output or "", context.session)
@@ -111,6 +111,12 @@ class Check(Settings):
     @abstractmethod
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score: ...
 
+    def _arguments_or_mistake(self, case: Case) -> dict[str, Any] | None:
+        try:
+            return self.arguments(case)
+        except TemplateError as error:
+            raise UsageError(f"Case {case.id!r}, check `{self.name}`: {error}.") from None
+
     async def _read(self, output: str, session: Session) -> Any:
         answer: Any = output
         if self.field:
@@ -125,7 +131,25 @@ class Check(Settings):
         return answer
 
 
-class ModelCheck(Check):
+class Graded(Check):
+    """A check whose scores have a value, the mean of which can be gated."""
+
+    default_mean: ClassVar[MeanLimits | None] = None
+
+    mean: MeanLimits | Literal[False] | None = None
+    """How far its mean value may fall, such as `{warn: 0.25, fail: 0.5}`. False sets no limit."""
+
+    @model_validator(mode="after")
+    def _higher_is_better(self) -> Self:
+        if self.negate and self.mean:
+            raise ValueError("`mean` limits a fall, so it cannot go with `negate`. Remove one")
+        return self
+
+    def mean_limits(self) -> MeanLimits | None:
+        return None if self.negate or self.mean is False else self.mean or self.default_mean
+
+
+class ModelCheck(Graded):
     """A check that asks a model."""
 
     model: str | None = None

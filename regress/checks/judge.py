@@ -4,19 +4,16 @@ from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
-from pydantic_core import to_json
 
-from regress.checks.base import Context, ModelCheck, is_empty, shown
+from regress.checks.base import Context, shown
+from regress.checks.judging import Judging, or_tool_calls, reasoned
 from regress.providers.apis.base import Request
-from regress.providers.model import Model
 from regress.providers.output import read_json
 from regress.records.base import as_text
 from regress.records.case import Sample, Score
-from regress.records.errors import SampleError
+from regress.records.gate import MeanLimits
 from regress.records.target import PASS_SCORE
-from regress.targets.templates import columns_in
 
-ATTEMPTS = 3
 SCORES = (1, 2, 3, 4, 5)
 RUBRICS = {
     "correctness": "The answer agrees with the reference on every fact that matters. "
@@ -36,22 +33,14 @@ INSTRUCTIONS = (
 )
 
 
-class Judge(ModelCheck):
+class Judge(Judging):
     """A model reasons, then scores the answer from 1 to 5."""
 
-    templated = ("rubric", "reference", "context")
+    default_mean = MeanLimits(warn=0.25)
 
     type: Literal["judge"]
     rubric: str
     """What a good answer does, or `correctness`, `groundedness` or `relevance`."""
-    reference: Any = None
-    """A right answer, shown to the judge."""
-    context: Any = None
-    """The material that the answer should rest on."""
-    model: str | None = None
-    """By default, the baseline's judge, else the suite's model."""
-    params: dict[str, Any] = Field(default_factory=dict)
-    """Sent to the judge only if given."""
     pass_score: int = Field(default=PASS_SCORE, ge=1, le=5)
 
     @model_validator(mode="after")
@@ -67,22 +56,9 @@ class Judge(ModelCheck):
             )
         return self
 
-    def skips(self, values: dict[str, Any]) -> bool:
-        return any(
-            is_empty(value) and columns_in(getattr(self, name)) for name, value in values.items()
-        )
-
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        judge = context.session.model(self.connection(context.connection), self.model or "")
-        if answer == "" and context.sample.tool_calls:
-            answer = [call.model_dump() for call in context.sample.tool_calls]
-        request = self.request(answer, arguments, context.input)
-        # One slot for every screening sample, so that an answer given twice is judged once.
-        slot = None if context.slot is None else 0
-        reply = await context.session.remembered(
-            judge.cache_key(request), slot, lambda: _ask(judge, request)
-        )
-        score, reason = read_verdict(reply)
+        request = self.request(or_tool_calls(answer, context.sample), arguments, context.input)
+        score, reason = await self.verdict(request, read_verdict, context)
         return Score(
             passed=score >= self.pass_score,
             value=score,
@@ -91,29 +67,14 @@ class Judge(ModelCheck):
         )
 
     def request(self, answer: Any, arguments: dict[str, Any], case_input: Any) -> Request:
-        """Case text travels as JSON strings, which no text can break out of."""
-        data = {"input": case_input, **{k: arguments[k] for k in ("context", "reference")}}
-        data = {key: value for key, value in data.items() if value is not None} | {"answer": answer}
         rubric = RUBRICS.get(as_text(arguments["rubric"]), as_text(arguments["rubric"]))
-        messages = [
-            {"role": "system", "content": INSTRUCTIONS.format(rubric=rubric)},
-            {"role": "user", "content": to_json(data, indent=1).decode()},
-        ]
-        return Request(messages, self.params, _schema(rubric))
-
-
-def _schema(rubric: str) -> dict[str, Any]:
-    """The reason comes first, so that the score can follow from it."""
-    reasoning = "Think step by step about whether the answer meets the rubric."
-    return {
-        "type": "object",
-        "properties": {
-            "reason": {"type": "string", "description": reasoning},
-            "score": {"type": "integer", "enum": list(SCORES), "description": rubric},
-        },
-        "required": ["reason", "score"],
-        "additionalProperties": False,
-    }
+        instructions = INSTRUCTIONS.format(rubric=rubric)
+        schema = reasoned(
+            "Think step by step about whether the answer meets the rubric.",
+            score={"type": "integer", "enum": list(SCORES), "description": rubric},
+        )
+        messages = self.messages(instructions, case_input, arguments, answer=answer)
+        return Request(messages, self.params, schema)
 
 
 def read_verdict(reply: Sample) -> tuple[int, str]:
@@ -122,15 +83,3 @@ def read_verdict(reply: Sample) -> tuple[int, str]:
     if reply.failure or score not in map(str, SCORES):
         raise ValueError("no score from 1 to 5")
     return int(score), as_text(verdict.get("reason"))
-
-
-async def _ask(judge: Model, request: Request) -> Sample:
-    for _ in range(ATTEMPTS):
-        reply = await judge.ask(request)
-        try:
-            read_verdict(reply)
-        except ValueError:
-            continue
-        return reply
-    why = f", as {reply.failure}" if reply.failure else ""
-    raise SampleError(f"the judge gave no readable verdict{why}", shown(reply.output))

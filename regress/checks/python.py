@@ -1,18 +1,19 @@
 """A team's own function as a check."""
 
 import sys
+from math import isfinite
 from typing import Any, Literal
 
 from pydantic import Field
 
-from regress.checks.base import Check, Context, shown
+from regress.checks.base import Context, Graded, shown
 from regress.records.case import Score
 from regress.records.errors import SampleError
 from regress.targets.custom import Function, source_of
 
 
-class PythonCheck(Check):
-    """`function(answer, case)` returns True or False, or that and a reason."""
+class PythonCheck(Graded):
+    """`function(answer, case)` returns True, False or a number, alone or with a reason."""
 
     templated = ("argument",)
 
@@ -25,6 +26,8 @@ class PythonCheck(Check):
     """The interpreter that has the function's dependencies."""
     depends_on: list[str] = Field(default_factory=list)
     """Other files that its scores depend on, as paths or globs."""
+    threshold: float = 0.5
+    """The least number that passes."""
 
     def sources(self) -> list[str]:
         module = f"**/{self.function.rpartition(':')[0].replace('.', '/')}.py"
@@ -39,11 +42,11 @@ class PythonCheck(Check):
         )
         given = context.case.values if self.argument is None else arguments["argument"]
         result, _ = await workers.call(answer, given)
-        match result:
-            case bool(passed):
-                return Score(passed=passed)
-            case [bool(passed), reason]:
-                return Score(passed=passed, reason=shown(reason))
-        raise SampleError(
-            f"{self.function} must return a bool, or a bool and a reason", shown(result)
-        )
+        grade, *reason = result if isinstance(result, list) and len(result) == 2 else [result]
+        if not (isinstance(grade, int | float) and isfinite(grade)):
+            problem = f"{self.function} must return a bool or a number, alone or with a reason"
+            raise SampleError(problem, shown(result))
+        why = shown(*reason) if reason else None
+        if isinstance(grade, bool):
+            return Score(passed=grade, value=float(grade) if self.mean else None, reason=why)
+        return Score(passed=grade >= self.threshold, value=grade, reason=why)

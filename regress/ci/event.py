@@ -28,6 +28,8 @@ class Event:
     base_commit: str | None = None
     base_branch: str | None = None
     labels: tuple[str, ...] = ()
+    # Whether the pull request already had commits, and this event added to them.
+    is_later_push: bool = False
     # Who is denied secrets, if anyone: a fork or Dependabot.
     outsider: str | None = None
 
@@ -65,6 +67,7 @@ class Event:
                 "base_commit": base["sha"],
                 "base_branch": base.get("ref"),
                 "labels": tuple(label["name"] for label in pull.get("labels") or ()),
+                "is_later_push": payload.get("action") == "synchronize" and "before" in payload,
                 "outsider": "a fork" if source != repository else None,
             }
         elif name == "merge_group":

@@ -1,5 +1,6 @@
 """One job of the Action: what GitHub and git know, handed to `history/` to decide on."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -22,6 +23,10 @@ from regress.store.git import GitError
 from regress.suite.suite import Suite
 
 LABEL = "regression-accepted"
+# As GitHub writes it in a squash, a merge commit and the name of a queue's branch.
+PULL_REQUEST_NUMBER = re.compile(
+    r"\(#(\d+)\)$|^Merge pull request #(\d+)|^gh-readonly-queue/.+/pr-(\d+)"
+)
 
 
 @dataclass(frozen=True)
@@ -67,12 +72,12 @@ class Job:
         return self.inputs.accept or not is_trial(self.suite, self.baseline, self.event.trigger)
 
     def grant(self) -> Grant | None:
-        event, target = self.event, self.suite.target
-        tree = self.workspace.tree if target.opaque else None
+        event = self.event
+        now = self.suite.with_judges(self.baseline.run).blank_run(event.origin(self.workspace.tree))
         if self.inputs.accept:
             return Grant()
         if event.trigger.inherits_acceptance:
-            return grants.inherited(self.baseline.lineage, target.fingerprint, tree)
+            return grants.inherited(self.baseline, now, self._landed)
         if not (event.trigger.reads_label and event.pr):
             return None
         # It needs PyGithub, which a push can do without.
@@ -86,7 +91,17 @@ class Job:
                 labelled_at = pull_request.labelled_at(LABEL)
         if not has_label:
             return None
-        return grants.by_label(self.store, event.pr, labelled_at, target.fingerprint, tree)
+        pushed_since = LABEL in event.labels and event.is_later_push
+        return grants.by_label(self.store, event.pr, labelled_at, now, pushed_since=pushed_since)
+
+    def _landed(self) -> grants.Landed:
+        base = self.baseline.run.origin.commit if self.baseline.run else None
+        subjects = self.commits.subjects_since(base, self.event.commit) if base else {}
+        names = [*subjects.values(), self.event.branch or ""]
+        found = (PULL_REQUEST_NUMBER.search(name) for name in names)
+        return grants.Landed(
+            subjects, {int(match[match.lastindex or 0]) for match in found if match}
+        )
 
     @cached_property
     def _base(self) -> BaseCommit | None:

@@ -22,30 +22,55 @@ class Aligned(NamedTuple):
 
 
 async def align_both(old: Arm, new: Arm, on: EvalSet, sampler: Sampler) -> Aligned:
-    after, new_obstacle = await align(new, on, sampler)
+    after, _, new_obstacle = await align(new, on, sampler)
     # One target on both sides is not asked twice.
-    known = after if old.target.same_as(new.target) else {}
-    before, old_obstacle = await align(old, on, sampler, known)
+    known = after if old.is_same_as(new) else {}
+    before, asked, old_obstacle = await align(old, on, sampler, known)
+    old = replace(old, asked_now=old.asked_now | asked)
     for id_ in before.keys() & after.keys():
         after[id_] = with_crashes_failed(after[id_], before[id_])
         before[id_] = with_crashes_failed(before[id_], after[id_])
-    return Aligned(holding(old, before, on), holding(new, after, on), new_obstacle or old_obstacle)
+
+    async def judge(job: tuple[CaseResult, int]) -> None:
+        case, index = job
+        rivals = before[case.id]
+        pair = rivals[index % len(rivals)], after[case.id][index]
+        judged[case.id][index] = await sampler.compare(pair, (old, new), case, on.pairwise, 0)
+
+    obstacle = new_obstacle or old_obstacle
+    if on.pairwise:
+        judged = {id_: list(samples) for id_, samples in after.items()}
+        paired = [case for case in on.cases if case.id in before and case.id in after]
+        jobs = [(case, index) for case in paired for index in range(len(after[case.id]))]
+        try:
+            await sampler.each(f"Comparing with the {old.name}'s answers", jobs, judge)
+        except BudgetSpentError as spent:
+            # Some still hold their verdict against another arm.
+            return Aligned(holding(old, {}, on), holding(new, after, on), spent)
+        after = judged
+    return Aligned(holding(old, before, on), holding(new, after, on), obstacle)
 
 
 async def align(
     arm: Arm, on: EvalSet, sampler: Sampler, known: Mapping[str, list[Sample]] | None = None
-) -> tuple[dict[str, list[Sample]], Obstacle | None]:
-    """The arm's samples by case id: stored if possible, else scored again, else asked for."""
+) -> tuple[dict[str, list[Sample]], set[str], Obstacle | None]:
+    """The arm's samples by case id: stored if possible, else scored again, else asked for.
+
+    Also the ids of those that are not from its stored answers.
+    """
     # An imported run does not say which checks scored it, and is taken at its word.
     is_scored = not arm.scored_by or arm.scored_by >= on.checks.keys()
     has_others = bool(arm.scored_by - on.checks.keys())
-    checks, names = on.checks.values(), on.check_names
+    checks, names = on.checks.values(), [record.name for record in on.records]
+    compares_answers = bool(on.pairwise)
     aligned: dict[str, list[Sample]] = {}
     to_score: list[tuple[CaseResult, Sample]] = []
     to_ask: list[CaseResult] = []
     for case in on.cases:
         then = arm.stored.get(case.id)
         samples = then.samples if then and is_same_case(then, arm.columns, case, on.columns) else []
+        if compares_answers and any(s.scored and not s.has_its_answer for s in samples):
+            samples = []
         answers = [s for s in samples if s.output is not None or s.failure]
         if is_scored and samples and (arm.is_current or any(s.scored for s in samples)):
             aligned[case.id] = [_under(names, s) for s in samples] if has_others else samples
@@ -58,6 +83,9 @@ async def align(
         else:
             to_ask.append(case)
 
+    asked = {case.id for case in to_ask}
+    asked |= {id_ for id_, samples in (known or {}).items() if aligned.get(id_) is samples}
+
     async def score_again(job: tuple[CaseResult, Sample]) -> None:
         case, answer = job
         scored = await sampler.score(answer, arm, case, checks, slot=0)
@@ -67,8 +95,8 @@ async def align(
         await sampler.each(f"Scoring the {arm.name}'s answers again", to_score, score_again)
         aligned |= await sampler.screen(f"Asking the {arm.name}", arm, to_ask, checks)
     except (UnavailableError, BudgetSpentError) as obstacle:
-        return aligned, obstacle
-    return aligned, None
+        return aligned, asked, obstacle
+    return aligned, asked, None
 
 
 def holding(arm: Arm, samples: Mapping[str, list[Sample]], on: EvalSet) -> Arm:

@@ -1,9 +1,11 @@
 """A target, with its stored answers and a way to get more."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from typing import TypeVar
 
+from regress.checks.base import Check
 from regress.history.revision import Revisions
 from regress.records.base import as_text
 from regress.records.case import Case, CaseResult, Sample
@@ -16,6 +18,7 @@ from regress.targets.model import ask_model
 from regress.targets.session import Session, Slot
 
 Ask = Callable[[Case, Slot], Awaitable[Sample]]
+C = TypeVar("C", bound=Check)
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,28 @@ class Arm:
     scored_by: frozenset[str] = frozenset()
     # Whether this run drew them. If so, one that errored is not tried again.
     is_current: bool = False
+    # The ids of the cases that had no stored answer to use, and that this run asked it on.
+    asked_now: frozenset[str] = frozenset()
     # Output fields that the other arm names differently, each name to its other.
     renamed: Mapping[str, str] = field(default_factory=dict)
+    # The commit of a target whose fingerprint may miss a change.
+    commit: str | None = None
 
     @classmethod
     def of(cls, name: str, run: Run, ask: Ask, renamed: Mapping[str, str] | None = None) -> "Arm":
         scored_by = frozenset(check.fingerprint for check in run.checks if check.fingerprint)
         stored = {case.id: case for case in run.cases}
-        return cls(name, run.target, ask, stored, run.columns, scored_by, renamed=renamed or {})
+        arm = cls(name, run.target, ask, stored, run.columns, scored_by, renamed=renamed or {})
+        return replace(arm, commit=run.origin.commit) if run.target.opaque else arm
+
+    def is_same_as(self, other: "Arm") -> bool:
+        return self.target is other.target or self.target.same_as(other.target)
+
+    def reading(self, check: C) -> C:
+        """The check, under this arm's name for the field that it reads."""
+        if check.field and check.field in self.renamed and self.target.lacks(check.field):
+            return check.model_copy(update={"field": self.renamed[check.field]})
+        return check
 
     def samples(self) -> dict[str, list[Sample]]:
         return {id_: case.samples for id_, case in self.stored.items()}

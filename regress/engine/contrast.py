@@ -26,6 +26,8 @@ class Contrast:
     questions: Questions
     # Earlier runs of the old target, which tell steady cases from flaky ones.
     repeats: Sequence[Run] = ()
+    # Other wordings of it, which tell what any edit moves. The nearest to it comes first.
+    versions: Sequence[Run] = ()
     # Whether broken cases are confirmed, to be listed, even where there is no alarm.
     lists_cases: bool = False
 
@@ -43,15 +45,16 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
         left_out = f"{plural(lacking, 'case')}, left out of the comparison{where}"
         shortfalls.append(f"The {old.name} could not be asked on {left_out}, as {why}.")
 
-    pairing = Pairing.of(list(new.stored.values()), old.samples(), contrast.repeats)
-    screen = pairing.screen(asks_old=not old.target.same_as(new.target))
+    cases = list(new.stored.values())
+    pairing = Pairing.of(cases, old.samples(), contrast.repeats, contrast.versions)
+    screen = pairing.screen(on.records, asks_old=not old.is_same_as(new), asked_now=old.asked_now)
     questions = contrast.questions(screen, on.gate) if pairing.new else []
-    fresh = FreshSamples(sampler, contrast.purpose, (old, new), on, pairing.new)
+    fresh = FreshSamples(sampler, contrast.purpose, (old, new), on, pairing)
     if not (on.gate.confirm and questions):
         decision = decide_on_screen(screen, questions, test=False)
         if isinstance(obstacle, BudgetSpentError):
             decision = replace(decision, method="cut_short")
-        return Outcome(pairing, decision, on.check_names, (), shortfalls)
+        return Outcome(pairing, decision, on.records, (), shortfalls)
     try:
         decision = await fresh.supply(
             investigate(screen, questions, on.gate, lists_cases=contrast.lists_cases)
@@ -61,10 +64,16 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
         decision = decide_on_screen(screen, questions, test=True)
         text = f"The {old.name} could not be asked again, as {reason}"
         shortfalls.append(f"{text}, so the verdict{where} rests on its stored samples.")
-    if fresh.cut_short:
+    if fresh.ran_out:
         text = f"Confirming{where} was cut short, so this is the best verdict so far."
-        shortfalls.append(f"{text} {fresh.cut_short}")
-    return Outcome(pairing, decision, on.check_names, fresh.confirmations, shortfalls)
+        shortfalls.append(f"{text} {fresh.ran_out}")
+    if pairing.copies.found:
+        shortfalls.append(
+            "The same reply, id and all, kept coming back, and was counted once. "
+            "Turn off the gateway's cache for these requests, so that a drop can be confirmed."
+        )
+    ran_out = str(fresh.ran_out) if fresh.ran_out else None
+    return Outcome(pairing, decision, on.records, fresh.confirmations, shortfalls, ran_out)
 
 
 def _require_a_working_checkout(old: Arm, decision: Decision) -> None:

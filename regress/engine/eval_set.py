@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from regress.checks.base import Check, ModelCheck
+from regress.checks.pairwise import Pairwise
+from regress.gate.rules import Rules
 from regress.records.case import CaseResult
 from regress.records.errors import UnavailableError
 from regress.records.gate import Gate
@@ -21,6 +23,7 @@ class EvalSet:
     columns: Sequence[str]
     # By fingerprint.
     checks: Mapping[str, Check]
+    records: Sequence[CheckRecord]
     gate: Gate
 
     @classmethod
@@ -32,11 +35,15 @@ class EvalSet:
             or _rebuilt(record, suite)
             for record in run.checks
         }
-        return cls(run.cases, run.columns, checks, run.gate)
+        return cls(run.cases, run.columns, checks, run.checks, run.gate)
 
     @property
-    def check_names(self) -> list[str]:
-        return [check.name for check in self.checks.values()]
+    def pairwise(self) -> list[Pairwise]:
+        return [check for check in self.checks.values() if isinstance(check, Pairwise)]
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.gate, self.records, self.cases)
 
     def without(self, *, cases: Collection[str] = (), checks: Collection[str] = ()) -> Self:
         """By id, and by name."""
@@ -44,6 +51,7 @@ class EvalSet:
             self,
             cases=[case for case in self.cases if case.id not in cases],
             checks={key: check for key, check in self.checks.items() if check.name not in checks},
+            records=[record for record in self.records if record.name not in checks],
         )
 
 

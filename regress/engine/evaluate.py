@@ -9,6 +9,8 @@ from regress.engine.screen import has_answers, screen, with_sampler
 from regress.gate.acceptance import Grant, is_accepted
 from regress.gate.unscored import unscored_verdict
 from regress.history.baseline import Baseline
+from regress.history.reuse import reusable
+from regress.records.errors import CannotEvaluateError
 from regress.records.run import Origin, Run, Shard
 from regress.suite.suite import Suite
 
@@ -23,20 +25,28 @@ def evaluate(
     may_be_baseline: bool,
     shards: Sequence[Shard] = (),
 ) -> Evaluated:
+    if baseline.problem and grant is None:
+        raise CannotEvaluateError(
+            f"{baseline.problem}\nRun the Action on the base branch first. If this change mends "
+            "the suite, accept it with the label `regression-accepted`."
+        )
+
     async def work(sampler: Sampler) -> Evaluated:
         run = await screen(sampler, origin, shards)
         result = await _gate(run, baseline, grant, sampler)
-        return finish(run, result, baseline, sampler, may_be_baseline=may_be_baseline)
+        return finish(run, result, baseline, grant, sampler, may_be_baseline=may_be_baseline)
 
-    return with_sampler(suite, baseline, runtime, work, shards)
+    blank = suite.with_judges(baseline.run).blank_run(origin)
+    paid = None if shards else reusable(baseline.lineage.store, blank, suite.config.repeats)
+    return with_sampler(suite, baseline, runtime, work, shards, paid)
 
 
 async def _gate(run: Run, baseline: Baseline, grant: Grant | None, sampler: Sampler) -> Result:
     # These need numpy, which must not hold up the first call.
-    from regress.engine.stages import additions, change, drift, provider, removals
+    from regress.engine.stages import additions, change, culprits, drift, provider, removals
     from regress.engine.stages.setup import prepare
     from regress.gate.comparison import compare
-    from regress.gate.findings import change_findings, provider_findings
+    from regress.gate.findings import change_findings
 
     if baseline.run is None or not has_answers(run):
         return Result(error=unscored_verdict(run), accepted=grant is not None)
@@ -47,33 +57,40 @@ async def _gate(run: Run, baseline: Baseline, grant: Grant | None, sampler: Samp
         return Result(setup, error)
 
     # 2. Did the change make things worse?
-    whole = await change.against_the_base(setup)
-    if not whole.pairing.new:
+    first = await change.against_the_base(setup)
+    if not first.pairing.new:
         return Result(setup, accepted=grant is not None)
 
-    # 3. Does what it adds to the test, or what it edits or removes, hide a loss?
-    reported, left_out = await additions.worse_without_additions(setup, whole)
-    hidden = await removals.hidden_breaks(setup)
-    comparison = compare(setup.base, run.target, setup.on.gate, reported)
+    # 3. Has the provider's model got worse, or got better and so hidden a loss?
+    served = await provider.check(setup, first)
+    setup, whole = await change.again_if_stale(setup, first)
 
-    # 4. Has the provider's model changed?
-    worst = provider.worst_level(setup, whole)
-    findings = [*change_findings(reported, comparison), *provider_findings(whole, worst)]
+    # 4. Does what the change adds to the test, or edits or removes, hide a loss?
+    reported, left_out = await additions.worse_without_additions(setup, whole)
+    hidden = await removals.hidden_breaks(setup, reported)
+    comparison = compare(setup.base, run.target, setup.on.gate, reported)
+    findings = [*change_findings(reported, comparison), *served.findings, *left_out, *hidden]
 
     # 5. Has the team accepted the drop?
-    accepted, refusal = is_accepted(grant, comparison, setup.on.gate)
+    accepted, refusal = is_accepted(grant, comparison, findings, setup.on.rules)
 
     # 6. Have small losses added up?
     drifted = drift.Drifted()
     if not accepted:
-        drifted = await drift.over_time(setup, reported, comparison, worst)
+        drifted = await drift.over_time(setup, reported, comparison, served.worst)
+
+    # 7. Was it this commit that lost the cases, or an earlier one?
+    findings += [*drifted.findings, *refusal]
+    traced = culprits.trace(setup, findings, comparison, drifted.lost)
 
     return Result(
         setup,
-        findings=[*findings, *drifted.findings, *left_out, *hidden, *refusal],
+        findings=traced.findings,
         comparison=comparison,
         drift=drifted.record(setup),
         gained=reported.decision.gained,
         accepted=accepted,
         moves_anchor=drifted.moves_anchor,
+        red_since=None if accepted else traced.red_since,
+        provider_is_down=served.lingers or any(f.cause == "provider" for f in findings),
     )

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from regress.engine.sampler import Sampler
+from regress.gate.acceptance import Grant
 from regress.gate.leaks import leak_findings
 from regress.gate.limits import limit_findings
 from regress.gate.unscored import error_findings
-from regress.gate.verdict import conclude
+from regress.gate.verdict import conclude, unfinished
 from regress.history.baseline import Baseline
 from regress.providers.apis.base import MODES
 from regress.records.run import Run
@@ -30,6 +31,9 @@ class Result:
     gained: bool = False
     accepted: bool = False
     moves_anchor: bool = False
+    # The earlier commit that the failure is due to.
+    red_since: str | None = None
+    provider_is_down: bool = False
 
 
 class Evaluated(NamedTuple):
@@ -39,20 +43,36 @@ class Evaluated(NamedTuple):
 
 
 def finish(
-    run: Run, result: Result, baseline: Baseline, sampler: Sampler, *, may_be_baseline: bool
+    run: Run,
+    result: Result,
+    baseline: Baseline,
+    grant: Grant | None,
+    sampler: Sampler,
+    *,
+    may_be_baseline: bool,
 ) -> Evaluated:
     setup, nearest = result.setup, baseline.lineage.nearest
-    run = setup.run if setup else run
+    run, outcomes = (setup.run, setup.outcomes) if setup else (run, [])
     run.output_mode = _output_mode(run, sampler)
-    run.confirmations = [fresh for o in setup.outcomes for fresh in o.fresh] if setup else []
-    run.verdict = result.error or _verdict(run, result, baseline)
+    run.confirmations = [fresh for outcome in outcomes for fresh in outcome.fresh]
     run.spend = sampler.session.spend()
     run.accepted = result.accepted and not result.error
-    run.may_be_baseline = may_be_baseline and not result.error
+    run.verdict = result.error or _verdict(run, result, baseline, sampler.paid.run)
+    unproven = [] if run.accepted else [o for o in outcomes if o.decision.unproven]
+    why = next((o.ran_out for o in unproven if o.ran_out and o.decision.might_have_failed), None)
+    if why and run.verdict.status != "fail":
+        run.verdict = unfinished(run.verdict, why)
+    run.resumable = any(outcome.ran_out for outcome in unproven) or None
+    is_excused = run.accepted and grant and grant.covers_the_provider
+    run.unsettled = bool(unproven or (result.provider_is_down and not is_excused)) or None
+    if grant:
+        run.labelled_at = grant.labelled_at
+        run.accepted_from = list(grant.landed) if run.accepted and grant.landed else None
+    run.may_be_baseline = may_be_baseline and run.verdict.status != "error"
     run.run_id = new_run_id(run.created_at, run.origin, accepted=run.accepted)
     run.anchor_run_id = nearest.anchor_run_id if nearest else None
     moves = run.accepted or result.moves_anchor or not run.anchor_run_id
-    if run.may_be_baseline and moves and run.verdict.status != "fail":
+    if run.may_be_baseline and moves and run.verdict.status != "fail" and not run.unsettled:
         run.anchor_run_id = run.run_id
     if setup is None or setup.base.run_id or result.comparison is None:
         return Evaluated(run, None)
@@ -61,11 +81,16 @@ def finish(
     return Evaluated(run, base)
 
 
-def _verdict(run: Run, result: Result, baseline: Baseline) -> Verdict:
+def _verdict(run: Run, result: Result, baseline: Baseline, reused: Run | None) -> Verdict:
     setup, findings = result.setup, [*result.findings, *baseline.findings]
     findings += leak_findings(run, baseline.run)
     if setup:
         findings += [*setup.loosened, *setup.edits.findings(), *setup.shortfalls()]
+    if reused:
+        text = (
+            f"The samples of run {quoted(reused.run_id)}, of the same target and test, were reused."
+        )
+        findings.append(note(text))
     if run.output_mode not in (None, MODES[0]):
         how = quoted(run.output_mode or "")
         findings.append(
@@ -80,6 +105,7 @@ def _verdict(run: Run, result: Result, baseline: Baseline) -> Verdict:
         result.drift,
         gained=result.gained,
         accepted=result.accepted,
+        red_since=result.red_since,
     )
 
 

@@ -1,8 +1,6 @@
 """Drawing the fresh samples that the gate asks for."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
 from typing import TypeVar
 
 import numpy as np
@@ -10,32 +8,56 @@ import numpy as np
 from regress.engine.arm import Arm
 from regress.engine.eval_set import EvalSet
 from regress.engine.sampler import Sampler, with_crashes_failed
-from regress.gate.evidence import MISSING, Asking, Draw, Drawn
-from regress.records.case import Case, Sample
+from regress.gate.budgets import CAP
+from regress.gate.evidence import Asking, Draw, Drawn
+from regress.gate.outcome import Pairing
+from regress.records.base import fingerprint
+from regress.records.case import Sample, mean_score
 from regress.records.errors import BudgetSpentError, CannotEvaluateError
 from regress.records.run import Confirmation, Purpose
 from regress.records.words import plural
 
 T = TypeVar("T")
-# Past this share of errors, "nothing was proven" would only mean that nothing was measured.
-MAX_ERRORED_SHARE = 0.5
+# Past this share of errors or of copies, "nothing was proven" would mean that nothing was measured.
+MAX_USELESS_SHARE = 0.5
 QUALIFIERS = {"baseline": "", "anchor": " against the anchor", "base_test": " on the base's test"}
+OLD, NEW = 0, 1
+# The gate's column, row and side.
+Cell = tuple[int, int, int]
 
 
-@dataclass
 class FreshSamples:
-    sampler: Sampler
-    purpose: Purpose
-    arms: tuple[Arm, Arm]
-    on: EvalSet
-    # In the order of the gate's rows.
-    cases: Sequence[Case]
-    cut_short: BudgetSpentError | None = None
-    _drawn: dict[int, Confirmation] = field(default_factory=dict)
+    def __init__(
+        self,
+        sampler: Sampler,
+        purpose: Purpose,
+        arms: tuple[Arm, Arm],
+        on: EvalSet,
+        pairing: Pairing,
+    ) -> None:
+        self._sampler, self._purpose, self._arms, self._on = sampler, purpose, arms, on
+        self._pairing, self._cases = pairing, pairing.new
+        self._graded = [record for record in on.records if record.mean]
+        self._grids = np.full((2, 1 + len(self._graded), len(self._cases), CAP), np.nan)
+        # By row, side and column.
+        self._samples: dict[int, list[dict[int, Sample]]] = defaultdict(lambda: [{}, {}])
+        self._paid: dict[int, tuple[list[Sample], list[Sample]]] = {}
+        self.ran_out: BudgetSpentError | None = None
+        self.met_a_cache = False
 
     @property
     def confirmations(self) -> list[Confirmation]:
-        return [self._drawn[row] for row in sorted(self._drawn)]
+        return [
+            Confirmation(
+                against=self._purpose,
+                contrast=self._key(row),
+                case_id=self._cases[row].id,
+                before=[old[column] for column in sorted(old)],
+                after=[new[column] for column in sorted(new)],
+            )
+            for row, (old, new) in sorted(self._samples.items())
+            if old or new
+        ]
 
     async def supply(self, asking: Asking[T]) -> T:
         try:
@@ -48,38 +70,87 @@ class FreshSamples:
 
     async def _fill(self, draw: Draw) -> Drawn:
         # Old and new alternate, so that whatever the provider does meanwhile falls on both.
-        wanted = np.argwhere(np.stack([draw.old.T, draw.new.T], axis=-1)).tolist()
-        drawn: dict[tuple[int, int], dict[int, Sample]] = defaultdict(dict)
+        wanted = np.argwhere(np.dstack([draw.old.T, draw.new.T])).tolist()
+        cells = [(column, row, side) for column, row, side in wanted]
+        rows, drawn = sorted({row for _, row, _ in cells}), dict[Cell, Sample]()
+        which = f"{plural(len(rows), 'case')}{QUALIFIERS[self._purpose]}"
 
-        async def fetch(job: list[int]) -> None:
-            column, row, side = job
-            arm, checks = self.arms[side], self.on.checks.values()
-            drawn[row, side][column] = await self.sampler.sample(arm, self.cases[row], checks, None)
+        async def fetch(cell: Cell) -> None:
+            drawn[cell] = await self._sample(*cell)
 
-        rows = sorted({row for _, row, _ in wanted})
-        title = f"Asking again on {plural(len(rows), 'case')}{QUALIFIERS[self.purpose]}"
         try:
-            await self.sampler.each(title, wanted, fetch)
+            await self._sampler.each(f"Asking again on {which}", cells, fetch)
         except BudgetSpentError as spent:
-            self.cut_short = spent
-
-        grids = np.full((2, *draw.old.shape), MISSING, np.int8)
+            self.ran_out = spent
+        self._keep(drawn)
+        if self._on.pairwise and not self.ran_out:
+            await self._judge_pairs(rows, f"Comparing the answers on {which}")
         for row in rows:
-            fresh = Confirmation(against=self.purpose, case_id=self.cases[row].id)
-            fresh = self._drawn.setdefault(row, fresh)
-            for side, kept in enumerate((fresh.before, fresh.after)):
-                columns, others = sorted(drawn[row, side]), list(drawn[row, 1 - side].values())
-                samples = with_crashes_failed([drawn[row, side][c] for c in columns], others)
-                grids[side, row, columns] = [
-                    bool(s.passed) if s.scored else MISSING for s in samples
-                ]
-                kept.extend(samples)
+            self._tabulate(row)
         self._raise_if_mostly_errors()
-        return Drawn(grids[0], grids[1], cut_short=self.cut_short is not None)
+        return Drawn(self._grids[OLD], self._grids[NEW], bool(self.ran_out or self.met_a_cache))
+
+    async def _sample(self, column: int, row: int, side: int) -> Sample:
+        if row not in self._paid:
+            self._paid[row] = self._sampler.paid.take(self._key(row))
+        if column < len(paid := self._paid[row][side]):
+            return paid[column]
+        checks = self._on.checks.values()
+        return await self._sampler.sample(self._arms[side], self._cases[row], checks, None)
+
+    def _key(self, row: int) -> str:
+        old, case = self._arms[OLD], self._cases[row]
+        arm = [self._purpose, old.target.fingerprint, old.commit]
+        return fingerprint([arm, sorted(self._on.checks), case.id, case.fingerprint])
+
+    def _keep(self, drawn: dict[Cell, Sample]) -> None:
+        copies, copied = self._pairing.copies, Counter[int]()
+        for (_, row, _), sample in drawn.items():
+            copies.see(self._cases[row].fingerprint, [sample])
+        for (column, row, side), sample in sorted(drawn.items()):
+            screened = self._cases[row].samples if side else self._pairing.old[row]
+            kept = self._samples[row][side]
+            if copies.originals([sample], [*screened, *kept.values()]):
+                kept[column] = sample
+            else:
+                copied[side] += 1
+        asked = Counter(side for _, _, side in drawn)
+        self.met_a_cache = any(copied[side] > MAX_USELESS_SHARE * asked[side] for side in asked)
+
+    async def _judge_pairs(self, rows: list[int], title: str) -> None:
+        def rivals(row: int) -> dict[int, Sample]:
+            is_unchanged = self._arms[OLD].is_same_as(self._arms[NEW])
+            return {0: self._pairing.old[row][0]} if is_unchanged else self._samples[row][OLD]
+
+        async def judge(job: tuple[int, int]) -> None:
+            row, column = job
+            new = self._samples[row][NEW]
+            pair, case = (rivals(row)[column], new[column]), self._cases[row]
+            new[column] = await self._sampler.compare(
+                pair, self._arms, case, self._on.pairwise, None
+            )
+
+        jobs = [(row, c) for row in rows for c in self._samples[row][NEW] if c in rivals(row)]
+        try:
+            await self._sampler.each(title, jobs, judge)
+        except BudgetSpentError as spent:
+            self.ran_out = spent
+
+    def _tabulate(self, row: int) -> None:
+        sides = self._samples[row]
+        for side, kept in enumerate(sides):
+            settled = with_crashes_failed(list(kept.values()), list(sides[1 - side].values()))
+            kept.update(zip(list(kept), settled, strict=True))
+            for column, sample in kept.items():
+                values = [
+                    0 if check.is_preference and side == OLD else mean_score([sample], check.name)
+                    for check in self._graded
+                ]
+                self._grids[side, :, row, column] = np.array([sample.passed, *values], float)
 
     def _raise_if_mostly_errors(self) -> None:
-        for side in ("before", "after"):
-            drawn = [sample for fresh in self._drawn.values() for sample in getattr(fresh, side)]
+        for side in (OLD, NEW):
+            drawn = [sample for sides in self._samples.values() for sample in sides[side].values()]
             errors = [sample.error for sample in drawn if sample.error and not sample.crashed]
-            if len(errors) > MAX_ERRORED_SHARE * len(drawn):
+            if len(errors) > MAX_USELESS_SHARE * len(drawn):
                 raise CannotEvaluateError(f"Most confirming samples failed: {errors[0]}.")

@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import TypeVar
 
 from regress.checks.base import Check, Context
+from regress.checks.pairwise import Pairwise
 from regress.checks.scoring import score
 from regress.engine.arm import Arm
+from regress.engine.paid import Paid
 from regress.engine.progress import Progress
+from regress.records.base import fingerprint
 from regress.records.case import Case, Sample
 from regress.records.errors import BudgetSpentError, CrashError, SampleError
 from regress.suite.suite import Suite
@@ -23,6 +26,7 @@ class Sampler:
     suite: Suite
     session: Session
     progress: Progress
+    paid: Paid = field(default_factory=Paid)
 
     async def sample(self, arm: Arm, case: Case, checks: Iterable[Check], slot: Slot) -> Sample:
         try:
@@ -36,28 +40,61 @@ class Sampler:
     async def score(
         self, answer: Sample, arm: Arm, case: Case, checks: Iterable[Check], slot: Slot
     ) -> Sample:
-        suite, target = self.suite, arm.target
+        context = self._context(answer.model_copy(update={"error": None}), case, slot)
+        scored = await score(list(map(arm.reading, checks)), arm.target.output_schema, context)
+        return self.session.without_secrets(scored)
+
+    async def compare(
+        self,
+        pair: tuple[Sample, Sample],
+        arms: tuple[Arm, Arm],
+        case: Case,
+        checks: Sequence[Pairwise],
+        slot: Slot,
+    ) -> Sample:
+        """The new sample, with the pairwise checks' verdicts on it against the old one."""
+        old, new = pair
+        context, scores = self._context(new, case, slot), dict(new.scores)
+        rival = fingerprint([old.output, old.failure, old.model_dump(include={"tool_calls"})])
+        for check in checks if old.scored and new.scored else ():
+            if check.name in scores and scores[check.name].against == rival:
+                continue
+            try:
+                before, after = [
+                    await arm.reading(check).answer_in(sample, context)
+                    for arm, sample in zip(arms, pair, strict=True)
+                ]
+                verdict = await check.compare(before, after, context)
+            except SampleError as error:
+                why = {"error": f"{check.name}: {error}", "detail": error.detail or None}
+                return new.model_copy(update={"passed": None, "scores": {}, **why})
+            if verdict:
+                scores[check.name] = verdict.model_copy(update={"against": rival})
+        return new.model_copy(update={"scores": scores})
+
+    def _context(self, answer: Sample, case: Case, slot: Slot) -> Context:
+        suite = self.suite
         shown = {name: case.get(name) for name in suite.input_columns}
         given = next(iter(shown.values())) if len(shown) == 1 else shown
-        answer = answer.model_copy(update={"error": None})
-        context = Context(self.session, suite.connection, suite.folder, case, given, answer, slot)
-        checks = [
-            check.model_copy(update={"field": arm.renamed[check.field]})
-            if check.field and check.field in arm.renamed and target.lacks(check.field)
-            else check
-            for check in checks
-        ]
-        return self.session.without_secrets(await score(checks, target.output_schema, context))
+        return Context(self.session, suite.connection, suite.folder, case, given, answer, slot)
 
     async def screen(
-        self, title: str, arm: Arm, cases: Sequence[Case], checks: Iterable[Check]
+        self,
+        title: str,
+        arm: Arm,
+        cases: Sequence[Case],
+        checks: Iterable[Check],
+        *,
+        reads_cache: bool = True,
     ) -> dict[str, list[Sample]]:
         repeats = range(self.suite.config.repeats)
         drawn: dict[tuple[str, int], Sample] = {}
 
         async def draw(job: tuple[Case, int]) -> None:
             case, slot = job
-            drawn[case.id, slot] = await self.sample(arm, case, checks, slot)
+            drawn[case.id, slot] = await self.sample(
+                arm, case, checks, slot if reads_cache else None
+            )
 
         await self.each(title, list(product(cases, repeats)), draw)
         return {case.id: [drawn[case.id, slot] for slot in repeats] for case in cases}

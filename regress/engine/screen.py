@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from regress.engine.arm import Arm, ask_suite
+from regress.engine.paid import Paid
 from regress.engine.runtime import Runtime, with_session
 from regress.engine.sampler import Sampler
 from regress.engine.shards import OtherJudgeError, joined
@@ -20,7 +21,8 @@ T = TypeVar("T")
 async def screen(sampler: Sampler, origin: Origin, shards: Sequence[Shard]) -> Run:
     run = sampler.suite.blank_run(origin)
     title = f"Asking {run.target.model or run.target.label}"
-    samples = joined(shards, run) if shards else await _ask(sampler, title, run.cases)
+    samples = joined(shards, run) if shards else sampler.paid.screen()
+    samples |= await _ask(sampler, title, [case for case in run.cases if case.id not in samples])
     for case in run.cases:
         case.samples = samples[case.id]
     return run
@@ -57,6 +59,7 @@ def with_sampler(
     runtime: Runtime,
     work: Callable[[Sampler], Awaitable[T]],
     shards: Sequence[Shard] = (),
+    paid: Run | None = None,
 ) -> T:
     """Uses the baseline's judge, or the suite's own model if that judge has been retired."""
     inheriting = suite.with_judges(baseline.run)
@@ -65,7 +68,7 @@ def with_sampler(
         for shard in shards:
             session.meter.charge(shard.spend.cost_usd, shard.spend.calls)
         try:
-            return await work(Sampler(inheriting, session, runtime.progress))
+            return await work(Sampler(inheriting, session, runtime.progress, Paid(paid)))
         except (UnknownModelError, OtherJudgeError) as error:
             own = suite.with_judges(None) if suite.model else inheriting
             if own.check_records == inheriting.check_records or (

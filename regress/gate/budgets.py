@@ -11,7 +11,7 @@ class Budget(NamedTuple):
 
     fail: float
     warn: float = 0
-    # The p-value that counts as real when nothing more can be asked. It is outside the totals.
+    # The p-value that counts as real when the old side cannot be asked. It is outside the totals.
     unconfirmed: float = 0.05
 
     def split(self, ways: int) -> "Budget":
@@ -28,7 +28,7 @@ PROVIDER = Budget(0.0005, 0.0005)
 # When a change adds cases or checks: the original ones, and their must-pass cases.
 ADDITIONS, ADDITIONS_MUST_PASS = Budget(0.00005, 0.0002), Budget(0.00005)
 # When a change edits or removes cases or checks: those, as the base had them.
-REMOVALS = Budget(0.0003)
+REMOVALS, REMOVED_SCORES = Budget(0.0002), Budget(0, 0.0001)
 
 
 class Look(NamedTuple):
@@ -36,17 +36,20 @@ class Look(NamedTuple):
 
     everywhere: int  # fresh pairs on every case in question
     focus: int  # fresh pairs on those that differed in the screen or are known to be flaky
-    share: float = 0  # of a question's budget; with none, the look raises no alarm
-    give_up: float = 0  # the p-value above which more samples are unlikely to prove anything
-    lead: float = 0  # the old side's lead, in standard deviations, that makes it worth taking
+    # Its shares of a question's two budgets. With neither, it raises no alarm.
+    fail: float = 0
+    warn: float = 0
+    give_up: float = 1  # the p-value above which more samples are unlikely to prove anything
 
 
+# The first looks follow up the cases that flipped, and the rest ask on every case.
+FOLLOW_UPS = (Look(0, 1), Look(0, 3), Look(0, 5, warn=0.35))
 LOOKS = (
-    Look(0, 2),
-    Look(0, 4, lead=0.9),
-    Look(1, 4, 0.15, 0.3, lead=1.2),
-    Look(2, 4, 0.1, 0.2),
-    Look(3, 6, 0.1, 0.15),
-    Look(6, 8, 0.15, 0.06),
-    Look(CAP, CAP, 0.5),
+    *FOLLOW_UPS,
+    Look(1, 5, 0.15, 0.1, 0.3),
+    Look(2, 5, 0.1, 0.1, 0.2),
+    Look(4, 6, 0.15, 0.1, 0.1),
+    Look(CAP, CAP, 0.4, 0.35),
 )
+# The share of the budget for failing that is kept for when sampling is cut short.
+CUT_SHORT = 0.2

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from regress.gate.changes import classify
+from regress.gate.attribution import name_of
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Answer, Level
-from regress.gate.sentences import too_close
+from regress.gate.sentences import like_a_rewording, too_close
 from regress.records.run import Run
 from regress.records.summary import Summary
-from regress.records.verdict import Comparison, Finding, note, quoted
-from regress.records.words import listed, points
+from regress.records.verdict import Comparison, Finding, quoted
 
 TRAILING_RUNS = 7
-MAX_NAMED_COMMITS = 10
 
 
 def trailing_average(history: Sequence[Summary]) -> tuple[int, float]:
@@ -22,36 +20,19 @@ def trailing_average(history: Sequence[Summary]) -> tuple[int, float]:
     return len(rates), fmean(rates) if rates else 0
 
 
-def drift_findings(
-    run: Run, anchor: Run, outcome: Outcome, history: Sequence[Summary], own: Comparison
-) -> list[Finding]:
-    answer = next(iter(outcome.decision.answers), None)
+def drift_findings(run: Run, anchor: Run, outcome: Outcome, own: Comparison) -> list[Finding]:
+    answer, since = _worst(outcome), f"since {quoted(name_of(anchor))}"
     if answer is None or not answer.level:
-        return _unproven(answer, f"since {quoted(_name(anchor))}")
-    pairing, broken = outcome.pairing, classify(outcome.decision.evidence).broken
-    unexplained = {case.id for case, lost in zip(pairing.new, broken, strict=True) if lost}
-    # A failed run was never built on, and of two that broke a case the later one did it for good.
-    steps = [step for step in history if step.created_at > anchor.created_at and step.is_good]
-    culprits = []
-    for name, ids in [
-        ("this change", [case.id for case in own.broken]),
-        *((quoted(_name(step)), step.broken) for step in reversed(steps)),
-    ]:
-        if lost := [case_id for case_id in ids if case_id in unexplained]:
-            unexplained -= set(lost)
-            culprits.append(f"{name} lost {listed(lost, 3)}")
-
-    blameless = run.origin.trigger.is_proposal and len(own.broken) <= len(own.fixed)
-    text = f"Small losses have added up to {points(answer.drop)} since {quoted(_name(anchor))}"
+        return _unproven(answer, since)
+    text = f"Small losses have added up to {answer.question.size(answer.drop)} {since}"
     text += _unconfirmed(outcome)
+    shift = next((shift for shift in own.scores if shift.name == answer.question.name), None)
+    loses_nothing = shift.delta >= 0 if shift else len(own.lost) <= len(own.fixed)
+    blameless = run.origin.trigger.is_proposal and loses_nothing
     if blameless:
-        text += f", though this change loses nothing {'on balance' if own.broken else 'itself'}"
+        text += f", though this change loses nothing {'on balance' if own.lost else 'itself'}"
     level = Level.WARN if blameless else answer.level
-    findings = [Finding(level=level.severity, cause="drift", text=f"{text}.")]
-    if culprits:
-        where = "; ".join(reversed(culprits[:MAX_NAMED_COMMITS]))
-        findings.append(note(f"Where the cases went: {where}."))
-    return findings
+    return [Finding(level=level.severity, cause="drift", text=f"{text}.")]
 
 
 def earliest_alike(run: Run, history: Sequence[Summary]) -> Summary | None:
@@ -68,26 +49,29 @@ def earliest_alike(run: Run, history: Sequence[Summary]) -> Summary | None:
 
 
 def provider_drift_findings(earliest: Run, outcome: Outcome, worst: Level) -> list[Finding]:
-    answer, date = next(iter(outcome.decision.answers), None), f"{earliest.created_at:%Y-%m-%d}"
+    answer, date = _worst(outcome), f"{earliest.created_at:%Y-%m-%d}"
     if answer is None or not answer.level:
         return _unproven(answer, f"since {date}")
     text = (
         f"The provider's model has slipped, and the unchanged prompt scores "
-        f"{points(answer.drop)} lower than it did on {date}{_unconfirmed(outcome)}."
+        f"{answer.question.size(answer.drop)} lower than it did on {date}{_unconfirmed(outcome)}."
     )
     return [Finding(level=min(answer.level, worst).severity, cause="provider", text=text)]
+
+
+def _worst(outcome: Outcome) -> Answer | None:
+    answers = outcome.decision.answers
+    return max(answers, key=lambda a: (a.level, a.too_close), default=None)
 
 
 def _unproven(answer: Answer | None, since: str) -> list[Finding]:
     if answer is None or not answer.too_close:
         return []
-    return [too_close(f"small losses may have added up to {points(answer.drop)} {since}")]
+    size = answer.question.size(answer.drop)
+    if answer.unadjusted:
+        return [like_a_rewording(f"a loss of {size} {since}", is_large=True)]
+    return [too_close(f"small losses may have added up to {size} {since}")]
 
 
 def _unconfirmed(outcome: Outcome) -> str:
     return "" if outcome.decision.method == "confirmed" else ", unconfirmed"
-
-
-def _name(run: Run | Summary) -> str:
-    commit = run.origin.commit
-    return commit[:7] if commit and run.origin.event != "local" else run.run_id

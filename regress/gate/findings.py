@@ -6,11 +6,13 @@ import numpy as np
 
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
-from regress.gate.questions.provider import Provider, lapsed
+from regress.gate.questions.provider import lapsed
+from regress.gate.questions.rate import Overall
+from regress.gate.rewording import FULL_HISTORY, could_be_a_rewording, fragile
 from regress.gate.sentences import too_close
 from regress.records.case import Sample
 from regress.records.verdict import Comparison, Finding, note, quoted
-from regress.records.words import listed, plural, points
+from regress.records.words import listed, plural
 
 
 def change_findings(outcome: Outcome, comparison: Comparison) -> list[Finding]:
@@ -22,7 +24,27 @@ def change_findings(outcome: Outcome, comparison: Comparison) -> list[Finding]:
         findings += kind.findings([a for a in answers if type(a.question) is kind], ids, comparison)
     if any(finding.level != "note" for finding in findings):
         findings += _worst_check(comparison)
-    return findings
+    graded = {check.name for check in outcome.checks if check.mean}
+    if unmeasured := sorted(graded - {shift.name for shift in comparison.scores}):
+        text = f"No case has a value on both sides for {listed(unmeasured)}"
+        findings.append(note(f"{text}, so no mean was compared."))
+    return findings + _rewording_notes(outcome, comparison)
+
+
+def _rewording_notes(outcome: Outcome, comparison: Comparison) -> list[Finding]:
+    decision, evidence, notes = outcome.decision, outcome.decision.evidence, []
+    overall, versions = decision.answer(Overall), len(evidence.screen.versions)
+    is_proven = overall and overall.level and not overall.unproven and comparison.broken
+    is_reworded = comparison.changes == ["the prompt"] and comparison.method == "confirmed"
+    if is_proven and is_reworded and versions < FULL_HISTORY and could_be_a_rewording(evidence):
+        has = f"only {plural(versions, 'earlier version')}" if versions else "no earlier version"
+        text = "Any rewording flips a few cases for good, and these may be such flips"
+        notes.append(note(f"{text}: this suite has {has} to tell by."))
+    vital = np.flatnonzero(fragile(evidence) & evidence.screen.must_pass)
+    if ids := [outcome.pairing.new[index].id for index in vital]:
+        text = f"{plural(len(ids), 'must-pass case')} {'is' if len(ids) == 1 else 'are'} fragile"
+        notes.append(note(f"{text}, as earlier versions of the prompt disagree on {listed(ids)}."))
+    return notes
 
 
 def _worst_check(comparison: Comparison) -> list[Finding]:
@@ -45,9 +67,14 @@ def provider_findings(outcome: Outcome, worst: Level) -> list[Finding]:
     served = f" ({served})" if now else ""
     subject = "the old prompt, asked again," if is_changed else "the unchanged prompt"
     findings = []
-    if answer := outcome.decision.answer(Provider):
-        lower = f"{subject} scores {points(answer.drop)} lower than it did"
-        if answer.level:
+    for answer in outcome.decision.answers:
+        if answer.question.cause != "provider":
+            continue
+        lower = f"{subject} scores {answer.question.size(answer.drop)} lower than it did"
+        if answer.unproven:
+            text = f"The provider's model may have changed: {lower}, unconfirmed{served}."
+            findings.append(Finding(level="warn", cause="provider", text=text))
+        elif answer.level:
             text = f"The provider's model changed, and {lower}{served}."
             level = min(answer.level, worst)
             findings.append(Finding(level=level.severity, cause="provider", text=text))
@@ -59,7 +86,7 @@ def provider_findings(outcome: Outcome, worst: Level) -> list[Finding]:
             f"{listed(ids)}, which points to the provider's model{served}."
         )
         # One stored pass may have been luck, so this cannot be held against a change.
-        level = Level.PASS if is_changed else worst
+        level = Level.PASS if is_changed and worst < Level.FAIL else worst
         findings.append(Finding(level=level.severity, cause="provider", text=text))
     return findings
 

@@ -1,17 +1,20 @@
 """Two arms paired case by case, and what came of contrasting them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from regress.gate.copies import Copies
 from regress.gate.decision import Decision
-from regress.gate.evidence import Screen
-from regress.records.case import CaseResult, Sample
+from regress.gate.evidence import Scores, Screen
+from regress.records.case import CaseResult, Sample, mean_score
+from regress.records.gate import MeanLimits
 from regress.records.run import Confirmation, Run
-from regress.stats.tally import Tally
+from regress.records.target import CheckRecord
+from regress.stats.tally import Floats, Tally
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,9 @@ class Pairing:
     new: list[CaseResult]
     old: list[list[Sample]]
     history: list[list[Sample]]
+    # Each earlier version's samples of the same cases.
+    versions: list[list[list[Sample]]]
+    copies: Copies
 
     @classmethod
     def of(
@@ -28,6 +34,7 @@ class Pairing:
         cases: Sequence[CaseResult],
         old: Mapping[str, list[Sample]],
         earlier: Sequence[Run] = (),
+        versions: Sequence[Run] = (),
     ) -> "Pairing":
         history: dict[tuple[str, str], list[Sample]] = defaultdict(list)
         for run in earlier:
@@ -39,10 +46,15 @@ class Pairing:
             for case in cases
             if any(s.scored for s in case.samples) and any(s.scored for s in old.get(case.id, ()))
         ]
+        copies = Copies()
+        for case in both:
+            copies.see(case.fingerprint, [*case.samples, *old[case.id]])
         return cls(
-            both,
-            [old[case.id] for case in both],
-            [history.get((case.id, case.fingerprint), []) for case in both],
+            [case.with_samples(copies.originals(case.samples)) for case in both],
+            [copies.originals(old[case.id]) for case in both],
+            [copies.originals(history[case.id, case.fingerprint], old[case.id]) for case in both],
+            [_samples_of(both, version) for version in versions],
+            copies,
         )
 
     @cached_property
@@ -53,7 +65,13 @@ class Pairing:
                 members[column_and_value].append(index)
         return members
 
-    def screen(self, *, asks_old: bool = True) -> Screen:
+    def screen(
+        self,
+        checks: Sequence[CheckRecord],
+        *,
+        asks_old: bool = True,
+        asked_now: Collection[str] = (),
+    ) -> Screen:
         return Screen(
             old=_tally(self.old),
             new=_tally(case.samples for case in self.new),
@@ -61,19 +79,40 @@ class Pairing:
             must_pass=np.array([case.must_pass for case in self.new], bool),
             slices={f"{c}: {v}": np.array(cases) for (c, v), cases in self.slices.items()},
             asks_old=asks_old,
+            is_stored=np.array([case.id not in asked_now for case in self.new], bool),
+            scores=[self._scores(check, check.mean) for check in checks if check.mean],
+            versions=list(map(_tally, self.versions)),
         )
+
+    def _scores(self, check: CheckRecord, limits: MeanLimits) -> Scores:
+        def means(by_case: Iterable[Sequence[Sample]]) -> Floats:
+            return np.array([mean_score(samples, check.name) for samples in by_case], float)
+
+        new = means(case.samples for case in self.new)
+        versions = np.array(list(map(means, self.versions))).reshape(len(self.versions), len(new))
+        if check.is_preference:
+            return Scores(check.name, limits, 0 * new, new, 0 * new, versions, is_preference=True)
+        first = means(samples[:1] for samples in self.old)
+        return Scores(check.name, limits, means(self.old), new, first, versions)
 
 
 @dataclass(frozen=True)
 class Outcome:
     pairing: Pairing
     decision: Decision
-    # The names of the checks that the samples were held to.
-    checks: Sequence[str]
+    # Those that the samples were held to.
+    checks: Sequence[CheckRecord]
     fresh: Sequence[Confirmation] = ()
     # Whatever could not be asked, and why, as sentences for the verdict.
     shortfalls: Sequence[str] = ()
+    # Why no more could be paid for, if that is what ended the sampling.
+    ran_out: str | None = None
 
 
 def _tally(samples_by_case: Iterable[Sequence[Sample]]) -> Tally:
     return Tally.of([[sample.passed for sample in samples] for samples in samples_by_case])
+
+
+def _samples_of(cases: Sequence[CaseResult], run: Run) -> list[list[Sample]]:
+    samples = {(case.id, case.fingerprint): case.samples for case in run.cases}
+    return [samples.get((case.id, case.fingerprint), []) for case in cases]

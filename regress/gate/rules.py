@@ -1,26 +1,40 @@
 """A change is held to its base's limits, must-pass marks and slices as well as to its own."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 from regress.gate.suite_edits import is_same_case
 from regress.records.case import CaseResult
-from regress.records.gate import CEILINGS, FLOORS, Gate
+from regress.records.gate import CEILINGS, FLOORS, Gate, MeanLimits
 from regress.records.run import Run
+from regress.records.target import CheckRecord
 from regress.records.verdict import Finding, quoted
 from regress.records.words import listed
+
+L = TypeVar("L", Gate, MeanLimits)
 
 
 class Rules(NamedTuple):
     gate: Gate
-    cases: list[CaseResult]
-    # A warning for each thing that the change tried to loosen.
-    findings: list[Finding]
+    checks: Sequence[CheckRecord]
+    cases: Sequence[CaseResult]
 
 
-def strictest_rules(base: Run, run: Run) -> Rules:
+def strictest_rules(base: Run, run: Run) -> tuple[Rules, list[Finding]]:
+    """With a warning for each thing that the change tried to loosen."""
     if base.fingerprints.rules in ("", run.fingerprints.rules):
-        return Rules(run.gate, run.cases, [])
-    gate, loosened = _strictest_limits(base.gate, run.gate)
+        return Rules(run.gate, run.checks, run.cases), []
+    gate, loosened = _strictest(base.gate, run.gate, sorted(CEILINGS + FLOORS), "gate")
+    # A longer history can excuse more.
+    gate.versions = min(gate.versions, base.gate.versions)
+    means, checks = {(check.name, check.type): check.mean for check in base.checks}, []
+    for check in run.checks:
+        mean = check.mean
+        if was := means.get((check.name, check.type)):
+            proposed = mean or MeanLimits.model_construct()
+            mean, looser = _strictest(was, proposed, ("warn", "fail"), f"{check.name}.mean")
+            loosened += looser
+        checks.append(check.model_copy(update={"mean": mean}))
     earlier = {case.id: case for case in base.cases}
     cases = []
     for case in run.cases:
@@ -42,18 +56,19 @@ def strictest_rules(base: Run, run: Run) -> Rules:
         )
         if names
     ]
-    return Rules(gate, cases, [Finding(level="warn", cause="test", text=text) for text in texts])
+    findings = [Finding(level="warn", cause="test", text=text) for text in texts]
+    return Rules(gate, checks, cases), findings
 
 
-def _strictest_limits(base: Gate, proposed: Gate) -> tuple[Gate, list[str]]:
+def _strictest(base: L, proposed: L, keys: Sequence[str], place: str) -> tuple[L, list[str]]:
     kept: dict[str, float] = {}
     loosened = []
-    for key in sorted(CEILINGS + FLOORS):
+    for key in keys:
         old, new = getattr(base, key), getattr(proposed, key)
         if old is not None and (new is None or (new < old if key in FLOORS else new > old)):
             kept[key] = old
             now = "none" if new is None else f"{new:g}"
-            loosened.append(f"{quoted(f'gate.{key}')} from {old:g} to {now}")
+            loosened.append(f"{quoted(f'{place}.{key}')} from {old:g} to {now}")
     return proposed.model_copy(update=kept), loosened
 
 

@@ -2,7 +2,7 @@
 
 from typing import SupportsFloat
 
-from regress.records.verdict import Comparison, Finding
+from regress.records.verdict import Comparison, Finding, ScoreShift, note, quoted
 from regress.records.words import plural, points
 
 
@@ -31,5 +31,45 @@ def moved(comparison: Comparison, by: SupportsFloat) -> str:
     return f"the pass rate went {counts} at first, but asking again showed {size}"
 
 
+def score_fell(shift: ScoreShift, method: str) -> str:
+    proof = {"confirmed": ", confirmed by asking again", "cut_short": ", unconfirmed"}.get(
+        method, ""
+    )
+    if shift.is_preference:
+        lost = f"a net {-shift.delta:.0%} of cases"
+        return f"the judge in {quoted(shift.name)} prefers the old answers on {lost}{proof}"
+    means = f"from {shift.before:.2f} to {shift.after:.2f}"
+    subject, size = f"the mean score of {quoted(shift.name)}", f"a fall of {-shift.delta:.2f}"
+    if method != "confirmed":
+        return f"{subject} fell {means}{proof}"
+    if shift.after < shift.before:
+        return f"{subject} fell {means}; asking again confirmed {size}"
+    return f"{subject} went {means} at first, but asking again showed {size}"
+
+
+def score_in_brief(shift: ScoreShift) -> str:
+    name = quoted(shift.name)
+    if not shift.is_preference:
+        then = f"against {shift.before:.2f} before"
+        same = f"{shift.before:.2f}" == f"{shift.after:.2f}"
+        return f"{name} averages {shift.after:.2f}, {'as before' if same else then}"
+    if round(shift.delta, 2) == 0:
+        return f"the judge in {name} prefers neither side"
+    side = "new" if shift.delta > 0 else "old"
+    return (
+        f"the judge in {name} leans to the {side} answers on a net {abs(shift.delta):.0%} of cases"
+    )
+
+
 def too_close(text: str) -> Finding:
     return Finding(level="note", text=f"Too close to call: {text}.", is_headline=True)
+
+
+def like_a_rewording(what: str, *, is_large: bool) -> Finding:
+    """One that would have failed is the headline, so that it does not pass in silence."""
+    text = f"{what} is real, but earlier rewordings of this prompt moved as many cases"
+    return too_close(text) if is_large else note(sentence(text))
+
+
+def sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."

@@ -20,10 +20,9 @@ def settle(
         yield from _draw(evidence, doubts, look)
         if evidence.cut_short:
             break
-        if look.share:
-            decided = [question.decide(evidence, look) for question in doubts]
-            answers += [answer for answer in decided if answer.settled]
-            doubts = [answer.question for answer in decided if not answer.settled]
+        decided = [question.decide(evidence, look) for question in doubts]
+        answers += [answer for answer in decided if answer and answer.settled]
+        doubts = [q for q, a in zip(doubts, decided, strict=True) if not (a and a.settled)]
     return answers, doubts
 
 
@@ -32,4 +31,4 @@ def _draw(evidence: Evidence, doubts: Sequence[Question], look: Look) -> Asking[
     for question in doubts:
         for side, wanted in zip((old, new), question.wants(evidence, look), strict=True):
             side[question.cases] = np.maximum(side[question.cases], wanted)
-    yield from evidence.top_up(old, new)
+    yield from evidence.top_up(old, new, evenly=bool(look.everywhere))

@@ -9,8 +9,8 @@ from regress.gate.suite_edits import is_same_case
 from regress.gate.verdict import conclude
 from regress.records.errors import UsageError
 from regress.records.run import Run
-from regress.records.verdict import Verdict, note
-from regress.records.words import plural
+from regress.records.verdict import Finding, Verdict, note
+from regress.records.words import listed, plural
 
 
 def compare_stored(baseline: Run, run: Run) -> Verdict:
@@ -27,9 +27,11 @@ def compare_stored(baseline: Run, run: Run) -> Verdict:
             f"{baseline.run_id} and {run.run_id} have no scored case in common. "
             "Cases are matched by `id`: check that both come from the same golden set."
         )
-    screen, gate = pairing.screen(), run.gate
+    # A pairwise score is against the run's own baseline, which need not be this one.
+    checks = [check for check in run.checks if not check.is_preference]
+    screen, gate = pairing.screen(checks), run.gate
     decision = decide_on_screen(screen, questions.for_change(screen, gate), test=gate.confirm)
-    outcome = Outcome(pairing, decision, [check.name for check in run.checks])
+    outcome = Outcome(pairing, decision, checks)
     comparison = compare(baseline, run.target, gate, outcome)
     found = change_findings(outcome, comparison)
     if left_out := len({case.id for case in baseline.cases} | current.keys()) - len(pairing.new):
@@ -38,4 +40,7 @@ def compare_stored(baseline: Run, run: Run) -> Verdict:
         )
     if len({baseline.fingerprints.checks, run.fingerprints.checks} - {""}) > 1:
         found.append(note("The two runs were scored by different checks."))
+    if pairwise := [check.name for check in run.checks if check.is_preference]:
+        text = f"A pairwise check needs its judge, so this leaves out {listed(pairwise)}."
+        found.append(Finding(level="note" if checks else "warn", text=text))
     return conclude(run, found, comparison, gained=decision.gained)

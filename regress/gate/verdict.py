@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from regress.gate.sentences import broke_and_fixed, counts_in_words, moved
+from regress.gate.sentences import broke_and_fixed, counts_in_words, moved, score_in_brief
 from regress.records.run import Run
-from regress.records.verdict import Comparison, Drift, Finding, Status, Verdict
+from regress.records.verdict import Comparison, Drift, Finding, Status, Verdict, quoted
+from regress.records.words import plural
 
 _SEVERITY = {"fail": 0, "warn": 1, "note": 2}
 
@@ -17,6 +18,7 @@ def conclude(
     *,
     gained: bool = False,
     accepted: bool = False,
+    red_since: str | None = None,
 ) -> Verdict:
     ranked = sorted(found, key=lambda finding: (_SEVERITY[finding.level], not finding.is_headline))
     lead = next((f for f in ranked if f.level != "note" or f.is_headline), None)
@@ -27,6 +29,8 @@ def conclude(
         status, headline = "warn", _prefixed("Warning", lead.text)
     elif accepted:
         status, headline = "warn", _prefixed("Accepted regression", lead.text)
+    elif red_since:
+        status, headline = "fail", _prefixed(f"Still red since {quoted(red_since)}", lead.text)
     else:
         status, headline = "fail", _prefixed("Regression" if lead.cause else "Failed", lead.text)
     return Verdict(
@@ -37,6 +41,13 @@ def conclude(
         comparison=comparison,
         drift=drift,
     )
+
+
+def unfinished(verdict: Verdict, why: str) -> Verdict:
+    """For when the budget ends before a drop that would fail is proven or cleared."""
+    known = verdict.headline.removeprefix("Warning: ")
+    headline = f"Could not finish: {known} {why} A re-run goes on from these samples."
+    return verdict.model_copy(update={"status": "error", "headline": headline})
 
 
 def _prefixed(prefix: str, sentence: str) -> str:
@@ -62,4 +73,11 @@ def _all_clear(run: Run, comparison: Comparison | None, gained: bool) -> str:
             why = "; asking again found no real gap"
         elif comparison.flaky:
             why = "; only flaky cases differ"
-    return f"No regression: {counts}{why}."
+    if comparison.fragile:
+        why = f"; {plural(len(comparison.fragile), 'fragile case')} flipped, as under any rewording"
+    scores = [score_in_brief(shift) for shift in comparison.scores[:2]]
+    # A suite that only compares answers has no pass rate worth the name.
+    parts = (
+        scores if scores and not comparison.checks and before == after else [counts + why, *scores]
+    )
+    return f"No regression: {'; '.join(parts)}."

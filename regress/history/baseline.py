@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from regress.gate.attribution import name_of
 from regress.history.lineage import Lineage
 from regress.history.revision import Revisions
 from regress.records.errors import CannotEvaluateError, UsageError
@@ -21,6 +22,8 @@ class Baseline:
     run: Run | None = None
     pinned: bool = False
     findings: list[Finding] = field(default_factory=list)
+    # Why there is no run, if the base has a suite that cannot be read.
+    problem: str | None = None
 
     def noting(self, findings: list[Finding]) -> "Baseline":
         return replace(self, findings=self.findings + findings)
@@ -54,17 +57,23 @@ def verdict_if_unchanged(
     nearest = baseline.lineage.nearest
     before = baseline.run if trigger.has_base_commit else nearest
     now = suite.with_judges(baseline.run).blank_run(Origin())
-    if before is None or before.fingerprints != now.fingerprints:
+    is_open = nearest and nearest.resumable and not trigger.has_base_commit
+    if before is None or before.fingerprints != now.fingerprints or is_open:
         return None
-    headline = "Skipped: nothing that this suite depends on has changed."
-    verdict = Verdict(status="skipped", headline=headline, findings=baseline.findings)
+    unchanged = "nothing that this suite depends on has changed"
+    verdict = Verdict(
+        status="skipped", headline=f"Skipped: {unchanged}.", findings=baseline.findings
+    )
     if nearest and not trigger.has_base_commit:
-        is_red = warning_fails and nearest.status == "warn" and not nearest.accepted
-        if is_red or not nearest.is_good:
-            since = quoted((nearest.origin.commit or "")[:7])
-            verdict.status, verdict.causes = nearest.status, nearest.causes
-            verdict.headline = f"Still failing, as nothing has changed since {since}. "
-            verdict.headline += nearest.headline
+        is_red = nearest.status == "fail" or (
+            warning_fails and nearest.status == "warn" and not nearest.accepted
+        )
+        if is_red or (nearest.status == "warn" and nearest.unsettled):
+            first = baseline.lineage.first_red or nearest
+            state = f"Still {'red' if is_red else 'unsettled'} since {quoted(name_of(first))}"
+            verdict.status = nearest.status
+            verdict.causes = [cause for cause in nearest.causes if cause != "change"]
+            verdict.headline = f"{state}, as {unchanged}. {first.headline}"
     return verdict
 
 
@@ -90,10 +99,14 @@ def _at_commit(baseline: Baseline, now: Suite, origin: Origin) -> Baseline:
     """The commit decides the target and the test. The stored run may supply its answers."""
     stored, commit = baseline.run, origin.commit or ""
     try:
-        suite = baseline.revisions.suite_at(commit, stored.overrides if stored else now.overrides)
-    except UsageError:
+        suite = baseline.revisions.suite_at(
+            commit, stored.overrides if stored else now.overrides, now.files
+        )
+    except UsageError as error:
         exists = baseline.revisions.has_suite(commit)
         what = "The base's suite does not load" if exists else "This pull request adds the suite"
+        if exists and not stored:
+            baseline = replace(baseline, problem=f"{what}, and no run of it is stored. {error}")
         then = "The nearest stored run stands in for it."
         then = then if stored else "Its first run on the base branch will be the baseline."
         return baseline.noting([note(f"{what}. {then}")])

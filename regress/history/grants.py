@@ -1,42 +1,134 @@
 """Finding the permission for a drop among the stored runs."""
 
-from datetime import datetime
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from regress.gate.acceptance import Grant
-from regress.history.lineage import Lineage
+from regress.history.baseline import Baseline
+from regress.records.base import as_text
+from regress.records.run import Run
 from regress.records.summary import Summary
+from regress.records.target import Target
 from regress.store.base import Store
 from regress.store.names import hints
 
+# Accepted pull requests that were never merged pile up, so only the newest are looked at.
+MAX_WAITING = 20
+
+
+class Landed(NamedTuple):
+    """What has reached the branch since its baseline."""
+
+    commits: Collection[str]
+    pull_requests: Collection[int]
+
 
 def by_label(
-    store: Store, pr: int, labelled_at: datetime | None, target: str, tree: str | None
-) -> Grant | None:
-    """A label covers the version that it first accepted, until it is put on again."""
-    accepted = [run for run in _runs_of_pr(store, pr) if run.accepted]
-    if not accepted or accepted[-1].is_of(target, tree):
-        return Grant()
-    if labelled_at and labelled_at >= accepted[-1].created_at.replace(microsecond=0):
-        return Grant()
-    earlier = store.load_if_readable(accepted[-1].run_id)
-    return Grant(earlier.verdict.comparison) if earlier else None
+    store: Store,
+    pr: int,
+    labelled_at: datetime | None,
+    now: Run,
+    *,
+    pushed_since: bool,
+) -> Grant:
+    """A label covers what had been reported when it was put on, or else the first result."""
+    runs = [run for run in _runs_of_pr(store, pr) if run.status != "error"]
+    # GitHub may not say when. The first run to see the label then stands for that moment.
+    labelled_at = labelled_at or (runs[-1].labelled_at if runs else None) or datetime.now(UTC)
+    before = [run for run in runs if _was_reported_by(run, labelled_at)]
+    covered = before[-1] if before else next((run for run in runs if run.accepted), None)
+    if covered is None:
+        is_first_result = not (runs or pushed_since)
+        return Grant(None if is_first_result else [], labelled_at)
+    if _is_same_change(covered, now) and covered.status != "pass":
+        return Grant(None, labelled_at)
+    return Grant([run.verdict for run in store.load_readable([covered.run_id])], labelled_at)
 
 
-def inherited(lineage: Lineage, target: str, tree: str | None) -> Grant | None:
-    """From a pull request that accepted this very target, if no run has used that up since."""
-    store = lineage.store
+def inherited(baseline: Baseline, now: Run, landed: Callable[[], Landed]) -> Grant | None:
+    """From the accepted pull requests that this commit brings."""
+    lineage, store = baseline.lineage, baseline.lineage.store
     accepted = store.summaries(id_ for id_ in store.results if hints(id_).accepted)
-    ours = [run for run in accepted if run.is_of(target, tree)]
-    granted = next((run for run in reversed(ours) if run.origin.trigger.reads_label), None)
-    if granted is None:
+    waiting = _waiting(store, accepted, {run.run_id for run in lineage.runs})
+    same = [run.run_id for run in waiting if _is_same_change(run, now)]
+    # On a branch that is already red, the pull request did not show all that has been lost.
+    if same and (lineage.first_red is None or now.origin.trigger.has_base_commit):
+        return Grant(landed=same)
+    if not (waiting and baseline.run):
         return None
-    behind = {run.run_id for run in lineage.runs}
-    landed = [run for run in ours if run.run_id in behind or run.origin.on_default_branch]
-    if any(run.created_at > granted.created_at for run in landed):
-        return None
+    commits, numbers = landed()
+    queued = {
+        id_ for run in accepted if run.origin.commit in commits for id_ in run.accepted_from or ()
+    }
+    brought = [
+        run
+        for run in store.load_readable([run.run_id for run in waiting])
+        if run.run_id in {*same, *queued}
+        or run.origin.commit in commits
+        or run.origin.pr in numbers
+        or _has_its_edits(store, run, baseline.run.target, now.target)
+    ]
+    verdicts, ids = [run.verdict for run in brought], [run.run_id for run in brought]
+    return Grant(verdicts, landed=ids) if brought else None
+
+
+def _waiting(store: Store, accepted: list[Summary], behind: set[str]) -> list[Summary]:
+    """Each pull request's latest run, if it is accepted and no baseline has taken its drop in."""
+    users = [
+        r for r in accepted if r.is_good and (r.run_id in behind or r.origin.on_default_branch)
+    ]
+    used = {id_ for run in users for id_ in run.accepted_from or ()}
+    latest = {run.origin.pr: run for run in accepted if run.origin.trigger.reads_label}
+    waiting = [
+        run
+        for run in sorted(latest.values(), key=lambda run: run.created_at)
+        if run.run_id not in used
+        # Format 1 did not always say which acceptance a run used.
+        and not any(
+            user.created_at > run.created_at and user.is_of(run.fingerprints.target, None)
+            for user in users
+            if user.accepted_from is None
+        )
+    ]
     # Taking the label off and running again withdraws it.
-    alike = [run for run in _runs_of_pr(store, granted.origin.pr) if run.is_of(target, tree)]
-    return Grant() if [run for run in alike if run.status != "error"][-1].accepted else None
+    return [
+        run
+        for run in waiting[-MAX_WAITING:]
+        if [r for r in _runs_of_pr(store, run.origin.pr) if r.status != "error"][-1].accepted
+    ]
+
+
+def _was_reported_by(run: Summary, labelled_at: datetime) -> bool:
+    finished = run.created_at + timedelta(seconds=run.spend.seconds)
+    # GitHub's times are whole seconds, so a run that saw this label is known by that instead.
+    return run.labelled_at != labelled_at and finished.replace(microsecond=0) <= labelled_at
+
+
+def _is_same_change(run: Summary, now: Run) -> bool:
+    same_test = (run.fingerprints.cases, run.fingerprints.checks) == (
+        now.fingerprints.cases,
+        now.fingerprints.checks,
+    )
+    tree = now.origin.tree if now.target.opaque else None
+    return same_test and run.is_of(now.fingerprints.target, tree)
+
+
+def _has_its_edits(store: Store, proposed: Run, before: Target, after: Target) -> bool:
+    """A squash or a rebase leaves no trace of a pull request but the words that it changed."""
+    comparison = proposed.verdict.comparison
+    base = store.load_if_readable(comparison.baseline_run_id) if comparison else None
+    if base is None:
+        return False
+    old, new, then, now = map(_words, (base.target, proposed.target, before, after))
+    return old != new and new - old <= now - then and old - new <= then - now
+
+
+def _words(target: Target) -> Counter[str]:
+    text = as_text(target.model_dump(exclude={"prompt": {"version_id", "description"}}))
+    return Counter(re.findall(r"\w+", text.replace("\\n", " ")))
 
 
 def _runs_of_pr(store: Store, pr: int | None) -> list[Summary]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
+from regress.gate.target_changes import target_changes
 from regress.records.formats import UnreadableRunError
 from regress.records.run import Run
 from regress.records.summary import Summary
@@ -14,6 +15,8 @@ from regress.store.names import COMMIT_CHARACTERS, hints
 
 TREND_RUNS = 30
 POOLED_RUNS = 4
+# A prompt may live in code.
+REWORDINGS = {"the prompt", "the code"}
 _BATCH = 40
 
 
@@ -35,6 +38,17 @@ class Lineage:
         """Failed runs are passed over, so a failure stays red until it is fixed or accepted."""
         return next((run for run in reversed(self.runs) if run.is_good), None)
 
+    @property
+    def first_red(self) -> Summary | None:
+        """The run since which every one has failed."""
+        red = list(takewhile(lambda run: run.status == "fail", reversed(self.runs)))
+        return red[-1] if red else None
+
+    @property
+    def since_the_anchor(self) -> list[Summary]:
+        anchor = self.nearest.anchor_run_id if self.nearest else None
+        return list(takewhile(lambda run: run.run_id != anchor, reversed(self.runs)))[::-1]
+
     def load_nearest(self, *, good: bool) -> Run | None:
         usable = (run for run in reversed(self.runs) if run.is_good or not good)
         return next(filter(None, (self.store.load_if_readable(r.run_id) for r in usable)), None)
@@ -46,7 +60,7 @@ class Lineage:
 
     def repeats_of(self, baseline: Run) -> list[Run]:
         """The runs just before it that asked the same thing, to tell steady cases from flaky."""
-        repeats: list[Run | None] = []
+        repeats: list[str] = []
         later: Run | Summary = baseline
         for run in reversed([r for r in self.runs if r.created_at < baseline.created_at]):
             causes = later.verdict.causes if isinstance(later, Run) else later.causes
@@ -56,9 +70,23 @@ class Lineage:
             if not alike or "provider" in causes or later.accepted or len(repeats) == POOLED_RUNS:
                 break
             if run.is_good:
-                repeats.append(self.store.load_if_readable(run.run_id))
+                repeats.append(run.run_id)
             later = run
-        return [] if baseline.target.opaque else list(filter(None, repeats))
+        return [] if baseline.target.opaque else self.store.load_readable(repeats)
+
+    def versions(self, old: Run, new: Run, most: int) -> list[Run]:
+        """Other wordings that passed since the anchor, the newest first."""
+        if not most or not set(target_changes(old.target, new.target)) <= REWORDINGS:
+            return []
+        seen, found = {old.fingerprints.target, new.fingerprints.target}, []
+        for run in self.runs[::-1][: len(self.since_the_anchor) + 1]:
+            if (run.model, run.fingerprints.checks) != (new.target.model, new.fingerprints.checks):
+                break
+            if run.is_good and run.fingerprints.target not in seen:
+                seen.add(run.fingerprints.target)
+                found.append(run.run_id)
+        runs = self.store.load_readable(found[:most])
+        return [run for run in runs if set(target_changes(run.target, new.target)) <= REWORDINGS]
 
 
 def local_lineage(store: Store, suite: str, *, demo: bool = False) -> Lineage:

@@ -9,7 +9,7 @@ from pathlib import Path
 from regress.records.errors import RegressError
 from regress.records.run import Overrides, Run
 from regress.store.git import Git
-from regress.suite.files import CommitFiles, FolderFiles, NoSuchFileError
+from regress.suite.files import CommitFiles, Files, FolderFiles, NoSuchFileError
 from regress.suite.load import load_suite
 from regress.suite.suite import Suite
 
@@ -24,10 +24,10 @@ class Revisions:
     def has_suite(self, commit: str) -> bool:
         return bool(self.repository_with(commit).tree(commit, self.suite_path))
 
-    def suite_at(self, commit: str, overrides: Overrides) -> Suite:
+    def suite_at(self, commit: str, overrides: Overrides, working_copy: Files) -> Suite:
         """Read from git. To run a target's code, `check_out` its run."""
         folder = posixpath.dirname(self.suite_path) or "."
-        files = CommitFiles(self.repository_with(commit), commit, folder)
+        files = CommitFiles(self.repository_with(commit), commit, folder, working_copy)
         try:
             return load_suite(files, self.suite_path, overrides)
         except NoSuchFileError:

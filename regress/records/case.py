@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from statistics import fmean
 from typing import Any
 
 from pydantic import Field
@@ -49,6 +50,8 @@ class Score(Record):
     expected: str | None = None
     actual: str | None = None
     reason: str | None = None
+    # For a pairwise check, a fingerprint of the answer that this one was judged against.
+    against: str | None = None
 
 
 class ToolCall(Record):
@@ -82,6 +85,10 @@ class Sample(Record):
     def scored(self) -> bool:
         return self.passed is not None
 
+    @property
+    def has_its_answer(self) -> bool:
+        return self.output is not None or bool(self.failure)
+
     def without_text(self) -> "Sample":
         scores = {name: Score(passed=s.passed, value=s.value) for name, s in self.scores.items()}
         hidden = {"output": None, "tool_calls": None, "detail": None, "scores": scores}
@@ -100,3 +107,9 @@ class CaseResult(Case):
     def pass_rate(self) -> float | None:
         outcomes = [sample.passed for sample in self.samples if sample.passed is not None]
         return sum(outcomes) / len(outcomes) if outcomes else None
+
+
+def mean_score(samples: Iterable[Sample], check: str) -> float | None:
+    scores = (sample.scores.get(check) for sample in samples if sample.scored)
+    values = [score.value for score in scores if score and score.value is not None]
+    return fmean(values) if values else None

@@ -12,11 +12,31 @@ CEILINGS = ("warn", "fail", "slice_fail", "cost_rise", "latency_rise")
 FLOORS = ("min_pass_rate",)
 # The share of cases that may go unscored before there is no verdict.
 MAX_UNSCORED = Fraction(5, 100)
+# A slice that loses less than this many cases' worth has not collapsed, however small it is.
+MIN_SLICE_LOSS = 3
+VERSIONS = 8
 
 
 def exactly(limit: float) -> Fraction:
     """0.08 as its author meant it, not the binary fraction beside it."""
     return Fraction(str(limit))
+
+
+class MeanLimits(Settings):
+    """How far a check's mean value may fall, in the check's own units."""
+
+    warn: float | None = Field(default=None, gt=0)
+    """Warn when the mean falls by this much."""
+    fail: float | None = Field(default=None, gt=0)
+    """Fail when the mean falls by this much."""
+
+    @model_validator(mode="after")
+    def _warns_before_it_fails(self) -> Self:
+        if self.warn is None and self.fail is None:
+            raise ValueError("give `warn`, `fail` or both, or write `mean: false`")
+        if self.warn and self.fail and self.warn > self.fail:
+            raise ValueError(f"`warn` ({self.warn:g}) is above `fail` ({self.fail:g}). Lower it")
+        return self
 
 
 class Gate(Settings):
@@ -34,6 +54,9 @@ class Gate(Settings):
     """Warn when the cost of an answer rises by this fraction: 0.5 is 50% more."""
     latency_rise: float | None = Field(default=None, ge=0)
     """Warn when the median latency rises by this fraction."""
+    # Left out of stored runs and fingerprints at its default, so that 1.0 can still read them.
+    versions: int = Field(default=VERSIONS, ge=0, le=20, exclude_if=lambda n: n == VERSIONS)
+    """How many earlier passing versions show what a rewording does. 0 excuses nothing."""
 
     @model_validator(mode="after")
     def _warns_before_it_fails(self) -> Self:

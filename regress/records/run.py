@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from statistics import fmean
 from typing import Literal
 
 from pydantic import Field
 
 from regress.records.base import Record, as_text
-from regress.records.case import CaseResult, Sample
+from regress.records.case import CaseResult, Sample, mean_score
 from regress.records.gate import Gate
 from regress.records.target import CheckRecord, Target
 from regress.records.trigger import Trigger, trigger_of
@@ -118,6 +119,16 @@ class Run(Record):
     def unscored(self) -> list[CaseResult]:
         return [case for case in self.cases if case.pass_rate is None]
 
+    @property
+    def mean_scores(self) -> dict[str, float]:
+        """Of the checks that limit their mean. Every case weighs the same."""
+        means = {}
+        for name in (check.name for check in self.checks if check.mean):
+            by_case = (mean_score(case.samples, name) for case in self.cases)
+            if known := [value for value in by_case if value is not None]:
+                means[name] = fmean(known)
+        return means
+
     def input_of(self, case: CaseResult) -> str:
         shown = {name: case.get(name) for name in self.input_columns if case.values}
         if len(shown) == 1:
@@ -135,7 +146,7 @@ class Run(Record):
             fresh.before = [sample.without_text() for sample in fresh.before]
             fresh.after = [sample.without_text() for sample in fresh.after]
         if comparison := run.verdict.comparison:
-            for change in (*comparison.broken, *comparison.fixed, *comparison.flaky):
+            for change in comparison.case_changes():
                 change.before = change.before.without_text()
                 change.after = change.after.without_text()
         return run

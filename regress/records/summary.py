@@ -36,7 +36,10 @@ class Summary(Record):
     errors: int
     delta: float | None = None
     broken: list[str] = Field(default_factory=list)
+    fragile: list[str] = Field(default_factory=list)
     checks: dict[str, Count]
+    # Each graded check's mean. A pairwise check's is its net share of wins over the baseline.
+    scores: dict[str, float] = Field(default_factory=dict)
     usage: Usage
     spend: Spend
     label: str
@@ -77,7 +80,9 @@ def summarize(run: Run) -> Summary:
         errors=len(run.unscored),
         delta=comparison.delta if comparison else None,
         broken=[case.id for case in comparison.broken[:MAX_LISTED_CASES]] if comparison else [],
-        checks={check.name: count_check(samples, check.name) for check in run.checks},
+        fragile=[case.id for case in comparison.fragile[:MAX_LISTED_CASES]] if comparison else [],
+        checks={c.name: count_check(samples, c.name) for c in run.checks if not c.is_preference},
+        scores=run.mean_scores,
         usage=usage_of(samples),
         spend=run.spend,
         label=run.target.label,

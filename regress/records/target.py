@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from regress.records.base import Record, Settings, fingerprint
+from regress.records.gate import MeanLimits
 
 # A judge's score from which an answer passes, unless its check says otherwise.
 PASS_SCORE = 3
@@ -81,3 +82,10 @@ class CheckRecord(Record):
     type: str
     settings: dict[str, Any] = Field(default_factory=dict)
     fingerprint: str = ""
+    # How far its mean may fall. That does not change a score, so the fingerprint leaves it out.
+    mean: MeanLimits | None = None
+
+    @property
+    def is_preference(self) -> bool:
+        """It compares two answers, and neither passes nor fails one."""
+        return self.type == "pairwise"

@@ -17,6 +17,8 @@ class Trigger(NamedTuple):
     reads_label: bool = False
     # A drop is accepted if the pull request that brought it was.
     inherits_acceptance: bool = False
+    # It uses the samples of the pull request or queue entry that it came from.
+    reuses_proposal: bool = False
     # Other inputs than the branch's usual ones make it a trial, which is never a baseline.
     may_be_trial: bool = False
     is_prunable: bool = False
@@ -27,10 +29,14 @@ class Trigger(NamedTuple):
 _UNMERGED = Trigger(is_proposal=True, has_base_commit=True, may_skip=True, is_prunable=True)
 GITHUB_EVENTS = {
     "pull_request": _UNMERGED._replace(reads_label=True, id_label="pr"),
-    "push": Trigger(may_skip=True, inherits_acceptance=True),
-    "merge_group": _UNMERGED._replace(inherits_acceptance=True, id_label="queue"),
-    "schedule": Trigger(reads_cache=False, provider_fails=True, may_be_trial=True),
-    "workflow_dispatch": Trigger(may_be_trial=True),
+    "push": Trigger(may_skip=True, inherits_acceptance=True, reuses_proposal=True),
+    "merge_group": _UNMERGED._replace(
+        inherits_acceptance=True, reuses_proposal=True, id_label="queue"
+    ),
+    "schedule": Trigger(
+        reads_cache=False, provider_fails=True, inherits_acceptance=True, may_be_trial=True
+    ),
+    "workflow_dispatch": Trigger(inherits_acceptance=True, may_be_trial=True),
 }
 _EVENTS = GITHUB_EVENTS | {
     "local": Trigger(is_proposal=True, id_label="local"),

@@ -68,6 +68,32 @@ class CaseChange(Record):
     before_count: Count
     after_count: Count
     confirmed: bool
+    # Its mean score on each side, where it is listed for a graded check.
+    means: tuple[float, float] | None = None
+
+
+class ScoreShift(Record):
+    """A graded check's mean on both sides. A pairwise one goes from 0 to its net share of wins."""
+
+    name: str
+    is_preference: bool = False
+    # Of the screen.
+    before: float
+    after: float
+    # The best estimate of the change, which may rest on fresh samples.
+    delta: float
+    p_value: float
+    # The cases that fell most, if the mean fell by enough to be tested.
+    fell: list[CaseChange] = Field(default_factory=list)
+
+    @property
+    def size(self) -> str:
+        return score_size(self.delta, self.name, is_preference=self.is_preference)
+
+
+def score_size(change: float, check: str, *, is_preference: bool) -> str:
+    size = f"{abs(change):.0%} in net wins" if is_preference else f"{abs(change):.2f}"
+    return f"{size} on {quoted(check)}"
 
 
 class Usage(Record):
@@ -94,10 +120,22 @@ class Comparison(Record):
     broken: list[CaseChange] = Field(default_factory=list)
     fixed: list[CaseChange] = Field(default_factory=list)
     flaky: list[CaseChange] = Field(default_factory=list)
+    # Cases that were lost for good, but no more of them than a rewording loses.
+    fragile: list[CaseChange] = Field(default_factory=list)
+    scores: list[ScoreShift] = Field(default_factory=list)
     checks: list[Shift] = Field(default_factory=list)
     slices: list[Shift] = Field(default_factory=list)
     usage_before: Usage
     usage_after: Usage
+
+    @property
+    def lost(self) -> list[str]:
+        """The ids of the cases that now fail for good, excused or not."""
+        return [case.id for case in (*self.broken, *self.fragile)]
+
+    def case_changes(self) -> list[CaseChange]:
+        fell = [change for shift in self.scores for change in shift.fell]
+        return [*self.broken, *self.fixed, *self.flaky, *self.fragile, *fell]
 
 
 class Drift(Record):

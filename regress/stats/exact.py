@@ -1,4 +1,4 @@
-"""The exact one-sided test, stratified by case.
+"""Exact one-sided tests.
 
 If the two sides are alike, a case's passes were as likely to fall to either. The old side's share
 is then hypergeometric, and its total over the cases is the convolution of those distributions.
@@ -16,9 +16,35 @@ from regress.stats.tally import Floats, Tally, paired
 # Tails below this are dropped to keep 100,000 cases quick, and no p-value is reported below it.
 SMALLEST_P = 1e-30
 _NEGLIGIBLE = SMALLEST_P * 1e-10
+# Scores that are not whole numbers are rounded to this many steps.
+_STEPS = 24
 
 # The first value with any probability, and the probabilities from there on.
 Distribution = tuple[int, Floats]
+
+
+def binomial_tail(hits: int, tries: int, chance: float) -> float:
+    """The chance of at least that many hits."""
+    return _tail(_repeated((0, np.array([1 - chance, chance])), tries), hits)
+
+
+def shuffled_p_value(values: Floats) -> float:
+    """The chance that the first column would sum this low if each row were shuffled.
+
+    With two columns it is the paired sign-flip test. Rows with a NaN are left out.
+    """
+    values = values[~np.isnan(values).any(axis=1)]
+    below_best = values.max(axis=1, keepdims=True, initial=-np.inf) - values
+    below_best = below_best[below_best.any(axis=1)]
+    if not len(below_best):
+        return 1.0
+    # Rounding treats every column alike, so the test stays exact. Whole scores lose nothing.
+    is_whole = (below_best % 1 == 0).all() and below_best.max() <= _STEPS
+    steps = np.rint(below_best * (1 if is_whole else _STEPS / below_best.max())).astype(np.int64)
+    total: Distribution = (0, np.ones(1))
+    for row, repeats in Counter(map(tuple, np.sort(steps).tolist())).items():
+        total = _add(total, _repeated((0, np.bincount(row) / len(row)), repeats))
+    return _tail(total, int(steps[:, 0].sum()))
 
 
 def p_value(old: Tally, new: Tally) -> float:
@@ -36,18 +62,27 @@ def p_value(old: Tally, new: Tally) -> float:
     total: Distribution = (0, np.ones(1))
     for stratum, cases in strata.items():
         total = _add(total, _sum_over(cases, *stratum))
-    first, chances = total
-    tail = chances[max(int(old.passes[telling].sum()) - first, 0) :].sum()
-    return min(max(float(tail), SMALLEST_P), 1.0)
+    return _tail(total, int(old.passes[telling].sum()))
+
+
+def _tail(distribution: Distribution, least: int) -> float:
+    first, chances = distribution
+    return min(max(float(chances[max(least - first, 0) :].sum()), SMALLEST_P), 1.0)
 
 
 @lru_cache(maxsize=4096)
 def _sum_over(cases: int, old: int, new: int, passes: int) -> Distribution:
-    if cases == 1:
-        ways = [comb(old, k) * comb(new, passes - k) for k in range(min(old, passes) + 1)]
-        return 0, np.array([way / comb(old + new, passes) for way in ways])
-    half = cases // 2
-    return _add(_sum_over(half, old, new, passes), _sum_over(cases - half, old, new, passes))
+    ways = [comb(old, k) * comb(new, passes - k) for k in range(min(old, passes) + 1)]
+    return _repeated((0, np.array([way / comb(old + new, passes) for way in ways])), cases)
+
+
+def _repeated(one: Distribution, times: int) -> Distribution:
+    """The sum of that many independent draws."""
+    if times < 2:
+        return one if times else (0, np.ones(1))
+    half = _repeated(one, times // 2)
+    twice = _add(half, half)
+    return _add(twice, one) if times % 2 else twice
 
 
 def _add(a: Distribution, b: Distribution) -> Distribution:

@@ -27,6 +27,9 @@ class Store(ABC):
     def read(self, paths: Sequence[str]) -> dict[str, bytes]:
         """The content of those that exist."""
 
+    def prefetch(self, paths: Sequence[str]) -> None:  # noqa: B027
+        """Says that these are about to be read, for a store that can get them in one go."""
+
     @cached_property
     def results(self) -> dict[str, str]:
         """The path of each run's results, oldest first."""
@@ -53,6 +56,10 @@ class Store(ABC):
         except UnreadableRunError as error:
             self.problems[run_id] = error
             return None
+
+    def load_readable(self, run_ids: Sequence[str]) -> list[Run]:
+        self.prefetch([self.results[id_] for id_ in run_ids if id_ in self.results])
+        return list(filter(None, map(self.load_if_readable, run_ids)))
 
     def summaries(self, run_ids: Iterable[str]) -> list[Summary]:
         """Of those that can be read, in the order given."""

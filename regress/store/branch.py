@@ -59,12 +59,16 @@ class BranchStore(Store):
     def paths(self) -> Iterable[str]:
         return (path for path in self.files if path.startswith(self._folder))
 
+    def prefetch(self, paths: Sequence[str]) -> None:
+        missing = {self.files[path] for path in paths} - self._downloaded
+        self._git.download(missing)
+        self._downloaded |= missing
+
     def read(self, paths: Sequence[str]) -> dict[str, bytes]:
         names = {path: self.files[path] for path in paths if path in self.files}
         if not names:
             return {}
-        self._git.download(set(names.values()) - self._downloaded)
-        self._downloaded.update(names.values())
+        self.prefetch(list(names))
         blobs = self._git.blobs(list(names.values()))
         return {path: blob for path, blob in zip(names, blobs, strict=True) if blob is not None}
 

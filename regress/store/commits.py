@@ -30,6 +30,12 @@ class Commits:
             "rev-list", "--first-parent", f"--max-count={depth}", commit
         ).split()
 
+    def subjects_since(self, earlier: str, tip: str) -> dict[str, str]:
+        """The first line of each commit's message, for the commits that `tip` adds."""
+        self._graph.fetch(tip, leave_out="tree:0", depth=DEPTHS[0])
+        log = self._graph.ask("log", "--format=%H %s", "--end-of-options", f"{earlier}..{tip}")
+        return dict(line.partition(" ")[::2] for line in (log or "").split("\n") if line)
+
     def merge_base(self, one: str, other: str) -> str | None:
         for depth in DEPTHS:
             self._graph.fetch(one, other, leave_out="tree:0", depth=depth)

@@ -42,6 +42,11 @@ def in_time_order(run_ids: Iterable[str]) -> list[str]:
     return sorted(run_ids, key=lambda id_: (id_[:15], id_.rpartition("-")[2], id_))
 
 
+def started_since(run_ids: Iterable[str], moment: datetime) -> list[str]:
+    first = f"{moment:%Y%m%d-%H%M%S}"
+    return [id_ for id_ in run_ids if _ID.fullmatch(id_) and id_ >= first]
+
+
 def branch_folder(run: Run) -> str:
     return f"{RUNS_FOLDER}/{run.suite}/{run.created_at:%Y-%m}/{run.run_id}"
 

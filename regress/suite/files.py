@@ -16,6 +16,7 @@ from regress.store.git import Git
 from regress.suite.parsing import parse_json, parse_yaml
 
 MAX_FILE_BYTES = 500_000_000
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -37,8 +38,11 @@ class Files(ABC):
 
     def text(self, path: str, encoding: str | None = None) -> str:
         advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8"), or name a golden set\'s `encoding`.'
+        if _LFS_POINTER.match(content := self.read(path)):
+            fix = "Run `git lfs pull`, or give actions/checkout `lfs: true`."
+            raise UsageError(f"{self.show(path)} is only a pointer to a file in Git LFS. {fix}")
         try:
-            text = self.read(path).decode(encoding or "utf-8")
+            text = content.decode(encoding or "utf-8")
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             place = f"{self.show(path)}, line {line}"
@@ -112,8 +116,11 @@ class FolderFiles(Files):
 
 
 class CommitFiles(Files):
-    def __init__(self, git: Git, commit: str, folder: str) -> None:
+    """Git holds only a pointer to a file in Git LFS. `working_copy` may have the file itself."""
+
+    def __init__(self, git: Git, commit: str, folder: str, working_copy: Files) -> None:
         self._git, self._commit, self._folder = git, commit, folder
+        self._working_copy = working_copy
 
     def show(self, path: str) -> str:
         return f"{self._from_root(path)} at {self._commit[:7]}"
@@ -124,6 +131,10 @@ class CommitFiles(Files):
         content = None if outside else self._git.blobs([f"{self._commit}:{inside}"])[0]
         if content is None:
             raise NoSuchFileError(f"There is no file {self.show(path)}.")
+        if pointer := _LFS_POINTER.match(content):
+            content = self._working_copy.read(path)
+            if sha256(content).hexdigest() != pointer[1].decode():
+                raise UsageError(f"{self.show(path)} is in Git LFS, and has been edited since.")
         return content
 
     def under(self, folder: str) -> list[str]:

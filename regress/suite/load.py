@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from regress.checks import check_types
 from regress.checks.base import Check
-from regress.checks.judge import Judge
+from regress.checks.judging import Judging
 from regress.providers.connection import DEFAULT_BASE_URL, Connection, checked_url
 from regress.records.base import as_text, fingerprint
 from regress.records.case import Case, column_key
@@ -146,7 +146,7 @@ def _checks(
         where = f"{place}, check {number}"
         with problems.gathered():
             check = build_check(settings, where)
-            if isinstance(check, Judge) and overrides.judge_model:
+            if isinstance(check, Judging) and overrides.judge_model:
                 check.model = overrides.judge_model
             if checks.setdefault(check.name, check) is not check:
                 problems.add(

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from regress import __version__
-from regress.checks.base import Check, ModelCheck
-from regress.checks.judge import Judge
+from regress.checks.base import Check, Graded, ModelCheck
+from regress.checks.judging import Judging
 from regress.providers.connection import Connection
 from regress.providers.meter import Meter
 from regress.providers.secrets import public_address
@@ -45,10 +45,12 @@ class Suite:
 
     def with_judges(self, baseline: Run | None) -> Self:
         """A judge with no model keeps the baseline's, so that a new model does not grade itself."""
-        earlier = [c for c in baseline.checks if c.type == "judge"] if baseline else []
+        earlier = (
+            [c for c in baseline.checks if c.type in ("judge", "pairwise")] if baseline else []
+        )
         checks: list[Check] = []
         for check in self.checks:
-            if isinstance(check, Judge) and check.model is None:
+            if isinstance(check, Judging) and check.model is None:
                 address = check.connection(self.connection).address
                 usable = [c for c in earlier if c.settings.get("base_url") == address]
                 usable.sort(key=lambda record: record.name != check.name)
@@ -87,7 +89,9 @@ class Suite:
         records = []
         for check in self.checks:
             settings = check.model_dump(
-                by_alias=True, exclude_defaults=True, exclude={"name", "type", "api_key_env"}
+                by_alias=True,
+                exclude_defaults=True,
+                exclude={"name", "type", "api_key_env", "mean"},
             )
             if isinstance(check, ModelCheck):
                 settings["base_url"] = check.connection(self.connection).address
@@ -104,6 +108,7 @@ class Suite:
                     type=check.type,
                     settings=settings,
                     fingerprint=fingerprint(identity),
+                    mean=check.mean_limits(),
                 )
             )
         return records
@@ -124,6 +129,13 @@ class Suite:
         ]
         gate = self.config.gate
         marks = {case.id: [case.must_pass, case.slices] for case in cases}
+        # Only those that the file sets, so that a new default does not look like an edit.
+        means = {
+            check.name: check.model_dump(include={"mean"})
+            for check in self.checks
+            if isinstance(check, Graded) and check.mean is not None
+        }
+        rules = [gate.model_dump(exclude_none=True), marks, *([means] if means else [])]
         base_url = self.overrides.base_url
         return Run(
             tool_version=__version__,
@@ -136,7 +148,7 @@ class Suite:
                 target=self.target.fingerprint,
                 cases=fingerprint({case.id: case.fingerprint for case in cases}),
                 checks=fingerprint(sorted(check.fingerprint for check in self.check_records)),
-                rules=fingerprint([gate.model_dump(exclude_none=True), marks]),
+                rules=fingerprint(rules),
             ),
             overrides=self.overrides.model_copy(
                 update={"base_url": base_url and public_address(base_url)}

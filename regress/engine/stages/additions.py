@@ -18,8 +18,9 @@ async def worse_without_additions(setup: Setup, whole: Outcome) -> tuple[Outcome
     has_additions = (len(on.cases), len(on.checks)) != (len(setup.on.cases), len(setup.on.checks))
     if not (setup.is_changed and has_originals and has_additions) or level is Level.FAIL:
         return whole, []
+    versions = setup.versions_beside(setup.base)
     originals = await setup.contrast(
-        Contrast("baseline", setup.old, setup.new, on, questions.for_additions)
+        Contrast("baseline", setup.old, setup.new, on, questions.for_additions, versions=versions)
     )
     if originals.decision.level("change") <= level:
         return whole, []

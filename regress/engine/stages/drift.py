@@ -1,14 +1,16 @@
 """The run against an older one, to catch losses that are too small to stop one by one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from regress.engine.contrast import Contrast
 from regress.engine.stages.setup import Setup
 from regress.gate import drift, questions
+from regress.gate.changes import classify
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
-from regress.gate.questions.provider import Provider
-from regress.gate.questions.rate import Overall
+from regress.gate.rewording import is_lasting_gain
 from regress.records.run import Run
 from regress.records.verdict import Comparison, Drift, Finding, note
 from regress.stats.tally import drop
@@ -20,6 +22,8 @@ class Drifted:
     moves_anchor: bool = False
     # The change in pass rate since the anchor, if that was measured.
     delta: float | None = None
+    # The cases that have been lost since the anchor, if they raised an alarm.
+    lost: Sequence[str] = ()
 
     def record(self, setup: Setup) -> Drift | None:
         lineage = setup.baseline.lineage
@@ -36,11 +40,11 @@ class Drifted:
 
 async def over_time(setup: Setup, latest: Outcome, own: Comparison, provider: Level) -> Drifted:
     """`provider` is the most that a provider change may count for."""
-    main = latest.decision.answer(Overall if setup.is_changed else Provider)
-    if setup.baseline.pinned or (main and main.level is Level.FAIL):
+    cause = "change" if setup.is_changed else "provider"
+    if setup.baseline.pinned or latest.decision.level(cause) is Level.FAIL:
         return Drifted()
     if setup.is_changed:
-        return await _since_the_anchor(setup, own, gained=latest.decision.gained)
+        return await _since_the_anchor(setup, own, gained=_is_a_lasting_gain(latest))
     return await _since_its_earliest_run(setup, provider)
 
 
@@ -60,9 +64,16 @@ async def _since_the_anchor(setup: Setup, own: Comparison, *, gained: bool) -> D
         return _NOT_CHECKED
     if not outcome.pairing.new and outcome.decision.method != "cut_short":
         return _restarted("the anchor has no case that can be compared")
-    findings = drift.drift_findings(setup.run, anchor, outcome, lineage.runs, own)
+    findings = drift.drift_findings(setup.run, anchor, outcome, own)
     delta = float(-drop(*outcome.decision.evidence.best())) if outcome.pairing.new else None
-    return Drifted(findings, outcome.decision.gained, delta)
+    broken = classify(outcome.decision.evidence).broken & bool(outcome.decision.level("change"))
+    lost = [case.id for case in compress(outcome.pairing.new, broken)]
+    return Drifted(findings, _is_a_lasting_gain(outcome), delta, lost)
+
+
+def _is_a_lasting_gain(outcome: Outcome) -> bool:
+    """One lucky wording must not raise the anchor, or every later one would look like a loss."""
+    return outcome.decision.gained and is_lasting_gain(outcome.decision.evidence)
 
 
 async def _since_its_earliest_run(setup: Setup, worst: Level) -> Drifted:
@@ -84,7 +95,9 @@ async def _against(earlier: Run, setup: Setup) -> Outcome | None:
         return None
     on = replace(setup.on, gate=setup.on.gate.model_copy(update={"confirm": True}))
     old = setup.arm_of("anchor", earlier)
-    return await setup.contrast(Contrast("anchor", old, setup.new, on, questions.for_drift))
+    versions = setup.versions_beside(earlier)[::-1]
+    contrast = Contrast("anchor", old, setup.new, on, questions.for_drift, versions=versions)
+    return await setup.contrast(contrast)
 
 
 def _restarted(why: str) -> Drifted:

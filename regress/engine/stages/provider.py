@@ -1,16 +1,70 @@
-"""How much a change in the provider's model counts for on this run."""
+"""Whether the provider's model has changed, and how much that counts for on this run."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
+from regress.engine.contrast import Contrast
+from regress.engine.eval_set import EvalSet
 from regress.engine.stages.setup import Setup
+from regress.gate import questions
+from regress.gate.findings import provider_findings
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
+from regress.records.case import CaseResult
+from regress.records.errors import UnavailableError, UnknownModelError, UsageError
+from regress.records.verdict import Finding, note
 from regress.stats.tally import drop
 
 
-def worst_level(setup: Setup, outcome: Outcome) -> Level:
-    """It fails a scheduled run, and then the branch stays red until the loss is made good."""
+class Checked(NamedTuple):
+    findings: list[Finding]
+    # The most that a provider change may count for.
+    worst: Level
+    # Whether an earlier drop may still be there, though this run could not prove it.
+    lingers: bool = False
+
+
+async def check(setup: Setup, first: Outcome) -> Checked:
+    """`first` compared the change with the base's stored samples, unless it had to replace them."""
+    outcome, notes = first, []
+    if replaced := _replaced_cases(setup):
+        try:
+            outcome = await _against_stored(setup, replaced)
+        except (UnavailableError, UnknownModelError, UsageError):
+            notes = [note("The base's checks no longer run, so a provider change went unchecked.")]
+        if setup.on.pairwise and not setup.is_changed:
+            notes = [note("No answer is stored, so a pairwise check cannot see a provider change.")]
     trigger, nearest = setup.run.origin.trigger, setup.baseline.lineage.nearest
-    screen = outcome.decision.evidence.screen
-    is_red = nearest and nearest.status == "fail" and "provider" in nearest.causes
-    still_down = not setup.is_changed or drop(screen.old, screen.new) >= setup.on.gate.fail
+    screen, answers = outcome.decision.evidence.screen, outcome.decision.answers
+    was_down = bool(nearest and not nearest.is_good and "provider" in nearest.causes)
+    is_red = was_down and nearest and nearest.status == "fail"
+    still_down = not screen.asks_old or drop(screen.old, screen.new) >= setup.on.gate.fail
+    # It fails a scheduled run, and then the branch stays red until the loss is made good.
     stays_red = is_red and still_down and not trigger.is_proposal
-    return Level.FAIL if trigger.provider_fails or stays_red else Level.WARN
+    worst = Level.FAIL if trigger.provider_fails or stays_red else Level.WARN
+    lingers = was_down and any(a.too_close for a in answers if a.question.cause == "provider")
+    return Checked([*provider_findings(outcome, worst), *notes], worst, lingers)
+
+
+def _replaced_cases(setup: Setup) -> list[CaseResult]:
+    """The base's cases, if most had no answer stored to score again and so were asked anew."""
+    live, edited = setup.old.stored, set(setup.edits.edited_cases)
+    replaced = [
+        case.model_copy(update={"values": live[case.id].values})
+        for case in setup.base.cases
+        if case.id in setup.old.asked_now
+        and case.id in live
+        and case.id not in edited
+        and case.pass_rate is not None
+    ]
+    return replaced if setup.on.gate.confirm and 2 * len(replaced) > len(live) else []
+
+
+async def _against_stored(setup: Setup, cases: list[CaseResult]) -> Outcome:
+    """The base as it answers now against its stored scores, on its own checks."""
+    base = setup.base
+    on = replace(EvalSet.of(base, setup.sampler.suite), cases=cases, gate=setup.on.gate)
+    on = on.without(checks=[check.name for check in on.pairwise])
+    asked = questions.for_provider_beside_change if setup.is_changed else questions.for_provider
+    stored = setup.arm_of("base", base)
+    return await setup.contrast(Contrast("baseline", stored, setup.old, on, asked))

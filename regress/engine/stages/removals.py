@@ -7,6 +7,7 @@ from regress.engine.contrast import Contrast
 from regress.engine.eval_set import EvalSet
 from regress.engine.stages.setup import Setup
 from regress.gate import questions
+from regress.gate.outcome import Outcome
 from regress.gate.suite_edits import hidden_break_findings, unverified_findings
 from regress.records.case import CaseResult
 from regress.records.errors import BudgetSpentError, UnavailableError, UnknownModelError, UsageError
@@ -14,7 +15,7 @@ from regress.records.run import Run
 from regress.records.verdict import Finding
 
 
-async def hidden_breaks(setup: Setup) -> list[Finding]:
+async def hidden_breaks(setup: Setup, reported: Outcome) -> list[Finding]:
     if not (setup.is_changed and setup.base.fingerprints.checks):
         return []
     edits = setup.edits
@@ -23,13 +24,15 @@ async def hidden_breaks(setup: Setup) -> list[Finding]:
     unverified = [case.id for case in disputed if not case.values]
     readable = [case for case in disputed if case.values]
     broken: list[CaseResult] = []
+    fallen: list[Finding] = []
     try:
         broken = await _broken(setup, readable) if readable else []
+        fallen = await _fallen_scores(setup, rewritten, reported)
     except (UnavailableError, UnknownModelError, UsageError, BudgetSpentError):
         # A judge that is retired, or left behind with its provider, is not the change's doing.
         only_judge_moved = _without_models(setup.base) == _without_models(setup.run)
         unverified += [case.id for case in readable if case.id in rewritten or not only_judge_moved]
-    return hidden_break_findings(broken, edits) + unverified_findings(unverified)
+    return [*hidden_break_findings(broken, edits), *fallen, *unverified_findings(unverified)]
 
 
 def _disputed(setup: Setup, rewritten: set[str]) -> list[CaseResult]:
@@ -37,9 +40,7 @@ def _disputed(setup: Setup, rewritten: set[str]) -> list[CaseResult]:
     now = setup.new.stored
     return [
         case
-        if case.id in rewritten
-        else case.model_copy(update={"values": now[case.id].values | case.values})
-        for case in setup.base.cases
+        for case in _with_text(setup, rewritten)
         if (case.id in rewritten or setup.edits.changed_checks)
         and case.pass_rate != 0
         # A case that fails today's test too is in plain view.
@@ -47,9 +48,21 @@ def _disputed(setup: Setup, rewritten: set[str]) -> list[CaseResult]:
     ]
 
 
+def _with_text(setup: Setup, rewritten: set[str]) -> list[CaseResult]:
+    """The base's cases. Where its run stored no text, an unedited case has today's."""
+    now = {case.id: case.values for case in setup.run.cases}
+    return [
+        case
+        if case.id in rewritten
+        else case.model_copy(update={"values": now[case.id] | case.values})
+        for case in setup.base.cases
+    ]
+
+
 async def _broken(setup: Setup, cases: list[CaseResult]) -> list[CaseResult]:
     on = replace(EvalSet.of(setup.base, setup.sampler.suite), cases=cases, gate=setup.on.gate)
-    samples, obstacle = await align(setup.new, on, setup.sampler)
+    on = on.without(checks=[check.name for check in on.pairwise])
+    samples, _, obstacle = await align(setup.new, on, setup.sampler)
     if obstacle:
         raise obstacle
     # Each failing case gets a question of its own, as a must-pass case does.
@@ -64,6 +77,27 @@ async def _broken(setup: Setup, cases: list[CaseResult]) -> list[CaseResult]:
     answers, paired = outcome.decision.answers, outcome.pairing.new
     lost = {paired[answer.question.cases[0]].id for answer in answers if answer.level}
     return [case for case in cases if case.id in lost]
+
+
+async def _fallen_scores(setup: Setup, rewritten: set[str], reported: Outcome) -> list[Finding]:
+    """A mean is over all cases, so the base's whole test is run. Most of it is already scored."""
+    in_view = {answer.question.name for answer in reported.decision.answers if answer.level}
+    touched = {
+        check.name
+        for check in setup.base.checks
+        if check.mean and (rewritten or check.name in setup.edits.changed_checks)
+    } - in_view
+    if not touched:
+        return []
+    cases = [case for case in _with_text(setup, rewritten) if case.values]
+    on = replace(EvalSet.of(setup.base, setup.sampler.suite), cases=cases, gate=setup.on.gate)
+    on = on.without(checks={check.name for check in setup.base.checks} - touched)
+    old = setup.arm_of("base", setup.base)
+    contrast = Contrast("base_test", old, setup.new, on, questions.for_removed_scores)
+    outcome = await setup.contrast(replace(contrast, versions=setup.versions_beside(setup.base)))
+    falls = [a.question.size(a.drop) for a in outcome.decision.answers if a.level]
+    text = "On the base's test, which it also edits, this change scores {} lower."
+    return [Finding(level="warn", cause="test", text=text.format(fall)) for fall in falls]
 
 
 def _without_models(run: Run) -> list[object]:

@@ -14,6 +14,7 @@ from regress.history.baseline import Baseline
 from regress.records.errors import BudgetSpentError
 from regress.records.run import Run
 from regress.records.verdict import Finding, note
+from regress.records.words import listed, plural
 
 
 @dataclass(frozen=True)
@@ -42,25 +43,44 @@ class Setup:
 
     def shortfalls(self) -> list[Finding]:
         texts = (text for outcome in self.outcomes for text in outcome.shortfalls)
-        return list(map(note, dict.fromkeys(texts)))
+        return [*self._uncompared(), *map(note, dict.fromkeys(texts))]
+
+    def _uncompared(self) -> list[Finding]:
+        """Cases whose base side could be neither scored again nor asked again."""
+        lacking = self.new.stored.keys() - self.old.stored.keys() - set(self.edits.edited_cases)
+        had = [case.id for case in self.base.cases if case.id in lacking and case.samples]
+        text = (
+            f"The base could not be held to today's checks on {plural(len(had), 'case')}, "
+            f"so a drop there would go unseen: {listed(had)}."
+        )
+        return [Finding(level="warn", cause="test", text=text)] if had else []
+
+    def versions_beside(self, old: Run) -> list[Run]:
+        if self.baseline.pinned or old.target.same_as(self.run.target):
+            return []
+        return self.baseline.lineage.versions(old, self.run, self.on.gate.versions)
 
     def arm_of(self, name: str, earlier: Run) -> Arm:
         return _earlier_arm(name, earlier, self.run, self.baseline, self.sampler)
 
+    async def aligned(self, old: Arm) -> "Setup":
+        """With both arms brought onto the cases and checks."""
+        old, new, obstacle = await align_both(old, self.new, self.on, self.sampler)
+        if isinstance(obstacle, BudgetSpentError):
+            # This is still the screen, and half a screen is no verdict.
+            raise obstacle
+        # A crash that the base is spared has become a failure, and pairs have been judged.
+        cases = [case.with_samples(new.stored[case.id].samples) for case in self.run.cases]
+        return replace(self, run=self.run.model_copy(update={"cases": cases}), old=old, new=new)
+
 
 async def prepare(run: Run, base: Run, baseline: Baseline, sampler: Sampler) -> Setup:
-    gate, cases, loosened = strictest_rules(base, run)
-    on = replace(EvalSet.of(run, sampler.suite), cases=cases, gate=gate)
+    (gate, checks, cases), loosened = strictest_rules(base, run)
+    on = replace(EvalSet.of(run, sampler.suite), cases=cases, records=checks, gate=gate)
     old = _earlier_arm("base", base, run, baseline, sampler)
     new = Arm.of("change", run, ask_suite(sampler.suite, sampler.session), old.renamed)
-    old, new, obstacle = await align_both(old, replace(new, is_current=True), on, sampler)
-    if isinstance(obstacle, BudgetSpentError):
-        # This is still the screen, and half a screen is no verdict.
-        raise obstacle
-    # A crash that the base is spared has become a failure.
-    cases = [case.with_samples(new.stored[case.id].samples) for case in run.cases]
-    run = run.model_copy(update={"cases": cases})
-    return Setup(run, base, baseline, sampler, on, old, new, Edits.between(base, run), loosened)
+    new, edits = replace(new, is_current=True), Edits.between(base, run)
+    return await Setup(run, base, baseline, sampler, on, old, new, edits, loosened).aligned(old)
 
 
 def _earlier_arm(name: str, earlier: Run, run: Run, baseline: Baseline, sampler: Sampler) -> Arm:

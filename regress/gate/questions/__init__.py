@@ -7,11 +7,14 @@ place in one of these lists.
 from collections.abc import Callable
 
 from regress.gate import budgets
+from regress.gate.budgets import Budget
 from regress.gate.evidence import Screen
 from regress.gate.questions.base import Question
+from regress.gate.questions.mean import Mean, ProviderMean
 from regress.gate.questions.must_pass import MustPass
 from regress.gate.questions.provider import Provider
 from regress.gate.questions.rate import Overall, Slice
+from regress.gate.questions.stale import Stale
 from regress.records.gate import Gate
 
 Questions = Callable[[Screen, Gate], list[Question]]
@@ -19,23 +22,32 @@ Questions = Callable[[Screen, Gate], list[Question]]
 
 def for_change(screen: Screen, gate: Gate) -> list[Question]:
     return [
-        Overall.on_all_cases(screen, gate, budgets.OVERALL),
+        *_levels(screen, gate, budgets.OVERALL),
         *Slice.each(screen, gate),
         *MustPass.each(screen, budgets.MUST_PASS),
     ]
 
 
-def for_change_and_provider(screen: Screen, gate: Gate) -> list[Question]:
-    return [*for_change(screen, gate), Provider.on_all_cases(screen, gate, budgets.PROVIDER)]
+def for_change_from_stored(screen: Screen, gate: Gate) -> list[Question]:
+    """The old side's screen is from an earlier day, since when the provider may have changed."""
+    return [
+        *for_change(screen, gate),
+        *_provider_levels(screen, gate, budgets.PROVIDER),
+        Stale.on_all_cases(screen, gate, budgets.PROVIDER),
+    ]
 
 
 def for_provider(screen: Screen, gate: Gate) -> list[Question]:
-    return [Provider.on_all_cases(screen, gate, budgets.OVERALL)]
+    return _provider_levels(screen, gate, budgets.OVERALL)
+
+
+def for_provider_beside_change(screen: Screen, gate: Gate) -> list[Question]:
+    return _provider_levels(screen, gate, budgets.PROVIDER)
 
 
 def for_additions(screen: Screen, gate: Gate) -> list[Question]:
     return [
-        Overall.on_all_cases(screen, gate, budgets.ADDITIONS),
+        *_levels(screen, gate, budgets.ADDITIONS),
         *MustPass.each(screen, budgets.ADDITIONS_MUST_PASS),
     ]
 
@@ -44,6 +56,20 @@ def for_removals(screen: Screen, gate: Gate) -> list[Question]:
     return [*MustPass.each(screen, budgets.REMOVALS)]
 
 
+def for_removed_scores(screen: Screen, gate: Gate) -> list[Question]:
+    return [*Mean.each(screen, budgets.REMOVED_SCORES.split(len(screen.scores)))]
+
+
 def for_drift(screen: Screen, gate: Gate) -> list[Question]:
-    kind = Overall if screen.asks_old else Provider
-    return [kind.on_all_cases(screen, gate, budgets.DRIFT)]
+    return (_levels if screen.asks_old else _provider_levels)(screen, gate, budgets.DRIFT)
+
+
+def _levels(screen: Screen, gate: Gate, budget: Budget) -> list[Question]:
+    """The pass rate and each graded check's mean share one budget."""
+    share = budget.split(1 + len(screen.scores))._replace(unconfirmed=budget.unconfirmed)
+    return [Overall.on_all_cases(screen, gate, share), *Mean.each(screen, share)]
+
+
+def _provider_levels(screen: Screen, gate: Gate, budget: Budget) -> list[Question]:
+    share = budget.split(1 + len(screen.scores))._replace(unconfirmed=budget.unconfirmed)
+    return [Provider.on_all_cases(screen, gate, share), *ProviderMean.each(screen, share)]

@@ -1,27 +1,28 @@
 """What every question shares: when it is in doubt, what it samples, and how it is decided.
 
-Only `decide` raises an alarm, by an exact test on fresh samples at a share of the budget. The rest
-chooses what to sample or when to stop, so its constants cannot break the false-alarm bound.
+Only a test at a share of the budget raises an alarm. The rest chooses what to sample or when to
+stop, so its constants trade calls against sensitivity and cannot break the false-alarm bound.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from fractions import Fraction
-from math import sqrt
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from regress.gate.budgets import CAP, Budget, Look
+from regress.gate.budgets import CAP, CUT_SHORT, Budget, Look
 from regress.gate.evidence import Asking, Evidence, Screen
 from regress.records.gate import MAX_UNSCORED, Gate, exactly
 from regress.records.verdict import Cause, Comparison, Finding, Severity
+from regress.records.words import points
+from regress.stats.betting import anytime_p_value
 from regress.stats.exact import p_value
-from regress.stats.tally import Ints, Tally, drop, paired, standard_error
+from regress.stats.tally import Floats, Ints, Tally, drop, paired, standard_error
 
 # How many standard errors clear of a limit an estimate must be to settle it before the cap.
-CLEAR_TO_FAIL, CLEAR_TO_WARN, CLEAR_TO_PASS = 0.5, 2.0, 3.0
+CLEAR_TO_FAIL, CLEAR_TO_WARN, CLEAR_TO_PASS = 0.7, 1.5, 3.0
 
 
 class Level(IntEnum):
@@ -40,6 +41,10 @@ class Answer(NamedTuple):
     drop: Fraction
     p_value: float
     settled: bool = True
+    # Sampling was cut short, and the drop is too large or too likely to pass unremarked.
+    unproven: bool = False
+    # Its level before earlier wordings of the prompt were taken into account, if they changed it.
+    unadjusted: Level | None = None
 
     @property
     def too_close(self) -> bool:
@@ -47,9 +52,17 @@ class Answer(NamedTuple):
         return self.level < self.question.level_of(self.drop)
 
 
+class Measured(NamedTuple):
+    drop: Fraction
+    p_value: float
+    error: float = 0
+    # Whether enough of the cases were scored for it to fail.
+    is_covered: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Question:
-    """Has the pass rate of these cases really dropped by enough to matter?"""
+    """Have these cases really dropped by enough to matter? By default, in their pass rate."""
 
     cause: ClassVar[Cause] = "change"
 
@@ -66,30 +79,50 @@ class Question:
 
     def in_doubt(self, evidence: Evidence, look: Look, answered: Sequence[Answer]) -> bool:
         """Whether the look is worth taking. If not, the question has passed."""
-        if look.lead:
-            return self._still_leads(evidence, look.lead)
-        return bool(look.share) or self._lost_enough(evidence)
+        raise NotImplementedError
 
     def wants(self, evidence: Evidence, look: Look) -> tuple[Ints | int, Ints | int]:
         """How many fresh samples of each side its cases should have."""
-        screen = evidence.screen
-        focused = screen.differs[self.cases] | (screen.flaky[self.cases] & bool(look.everywhere))
-        pairs = np.where(focused, look.focus, look.everywhere)
+        pairs = self._planned(evidence.screen, look)[self.cases]
         return pairs, pairs
 
-    def decide(self, evidence: Evidence, look: Look) -> Answer:
-        old, new = evidence.old[self.cases], evidence.new[self.cases]
-        measured = (old, new) if _is_covered(old, new) else [s[self.cases] for s in evidence.best()]
-        return self._tested(old, new, drop(*measured), look)
+    def decide(self, evidence: Evidence, look: Look) -> Answer | None:
+        """None if this look has no test for it."""
+        if not look.everywhere:
+            return None
+        fall, p, error, is_covered = self.measure(evidence, look)
+        size = self.level_of(fall)
+        if size is Level.FAIL and is_covered and p <= self.budget.fail * look.fail:
+            level, settled = Level.FAIL, fall - self.fail_at >= CLEAR_TO_FAIL * error
+        elif size and p <= self.budget.warn * look.warn:
+            cannot_fail = not self.budget.fail or self.fail_at - fall > CLEAR_TO_WARN * error
+            level, settled = Level.WARN, cannot_fail
+        else:
+            level = Level.PASS
+            settled = p > look.give_up or self.warn_at - fall > CLEAR_TO_PASS * error
+        return Answer(self, level, fall, p, settled or look.everywhere == CAP)
 
-    def decide_unconfirmed(self, old: Tally, new: Tally, *, test: bool) -> Answer:
-        """For when nothing more is asked. Without `test`, the limits are plain thresholds."""
-        old, new = old[self.cases], new[self.cases]
-        fall, p = drop(old, new), p_value(old, new)
+    def decide_on_screen(self, screen: Screen, *, test: bool) -> Answer:
+        """For when nothing is asked again. Without `test`, the limits are plain thresholds."""
+        fall, p, *_ = self.measure_screen(screen)
         is_real = p <= self.budget.unconfirmed or not test
         return Answer(self, self.level_of(fall) if is_real else Level.PASS, fall, p)
 
-    def follow_up(self, evidence: Evidence) -> Asking[None]:
+    def decide_cut_short(self, evidence: Evidence) -> Answer:
+        """Running out is no proof of a drop, and does not turn a large or likely one green."""
+        fall, gaps = self.in_hand(evidence)
+        p, size = anytime_p_value(gaps), self.level_of(fall)
+        on_screen, share = self.measure_screen(evidence.screen).p_value, CUT_SHORT
+        if not evidence.new.samples.any():
+            # No look has been taken, so the screen may have the whole budget.
+            p, share = on_screen, 1
+        if size is Level.FAIL and p <= self.budget.fail * share:
+            return Answer(self, size, fall, p)
+        is_likely = min(p, on_screen) <= self.budget.unconfirmed
+        warns = size is Level.FAIL or bool(size and is_likely)
+        return Answer(self, Level.WARN if warns else Level.PASS, fall, p, unproven=warns)
+
+    def follow_up(self, evidence: Evidence, answers: Sequence[Answer]) -> Asking[None]:
         """Asks for whatever its report needs, once every question is decided."""
         yield from ()
 
@@ -100,36 +133,43 @@ class Question:
         """What the answers of this kind say about a change."""
         return []
 
+    def size(self, fall: Fraction) -> str:
+        return points(fall)
+
     def level_of(self, fall: Fraction) -> Level:
         if fall <= 0 or fall < self.warn_at:
             return Level.PASS
         return Level.FAIL if fall >= self.fail_at else Level.WARN
 
-    def _tested(self, old: Tally, new: Tally, fall: Fraction, look: Look) -> Answer:
-        p, error, size = p_value(old, new), standard_error(old, new), self.level_of(fall)
-        if size is Level.FAIL and _is_covered(old, new) and p <= self.budget.fail * look.share:
-            level, settled = Level.FAIL, fall - self.fail_at >= CLEAR_TO_FAIL * error
-        elif size and p <= self.budget.warn * look.share:
-            level, settled = Level.WARN, self.fail_at - fall > CLEAR_TO_WARN * error
-        else:
-            level = Level.PASS
-            settled = p > look.give_up or self.warn_at - fall > CLEAR_TO_PASS * error
-        return Answer(self, level, fall, p, settled or look.everywhere == CAP)
+    def measure(self, evidence: Evidence, look: Look) -> Measured:
+        """On the samples that the look planned, which depend on the screen alone."""
+        old, new = (
+            side[self.cases] for side in evidence.first(self._planned(evidence.screen, look))
+        )
+        measured = measure_rates(old, new)
+        fall = measured.drop if measured.is_covered else self.in_hand(evidence)[0]
+        return measured._replace(drop=fall)
 
-    def _lost_enough(self, evidence: Evidence) -> bool:
-        losses, flaky = evidence.screen.losses[self.cases], evidence.screen.flaky[self.cases]
+    def measure_screen(self, screen: Screen) -> Measured:
+        return measure_rates(screen.old[self.cases], screen.new[self.cases])
+
+    def in_hand(self, evidence: Evidence) -> tuple[Fraction, Floats]:
+        """The best estimate of the drop, and the gap in every pair so far."""
+        screen, grids = evidence.screen, evidence.grids
+        gaps = np.column_stack([screen.old.rates - screen.new.rates, grids.old[0] - grids.new[0]])
+        return drop(*(side[self.cases] for side in evidence.best())), gaps[self.cases]
+
+    def _planned(self, screen: Screen, look: Look) -> Ints:
+        focused = (screen.flips != 0) | (screen.flaky & bool(look.everywhere))
+        return np.where(focused, look.focus, look.everywhere)
+
+    def _lost_enough(self, screen: Screen) -> bool:
+        losses, flaky = screen.losses[self.cases], screen.flaky[self.cases]
         # Gains do not excuse a steady case that broke, but known flaky cases cancel one another.
         lost = losses[~flaky].clip(min=0).sum() + max(losses[flaky].sum(), 0)
-        at_most = losses.sum() + CLEAR_TO_PASS * sqrt((losses**2).sum())
-        return bool(lost > 0 and min(lost, at_most) >= float(self.warn_at * len(losses)) - 1e-9)
-
-    def _still_leads(self, evidence: Evidence, needed: float) -> bool:
-        old, new = evidence.old[self.cases], evidence.new[self.cases]
-        pairs, losses = np.minimum(old.samples, new.samples), evidence.screen.losses[self.cases]
-        lead = losses.sum() + (pairs * (old.rates - new.rates)).sum()
-        variance = (losses**2).sum() + (2 * pairs * (old + new).variances).sum()
-        return bool(lead >= needed * sqrt(variance))
+        return bool(lost > 0 and lost >= float(self.warn_at * len(losses)) - 1e-9)
 
 
-def _is_covered(old: Tally, new: Tally) -> bool:
-    return int((~paired(old, new)).sum()) <= MAX_UNSCORED * len(old)
+def measure_rates(old: Tally, new: Tally) -> Measured:
+    is_covered = int((~paired(old, new)).sum()) <= MAX_UNSCORED * len(old)
+    return Measured(drop(old, new), p_value(old, new), standard_error(old, new), is_covered)

@@ -6,13 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from regress.gate.budgets import Budget, Look
+from regress.gate.budgets import FOLLOW_UPS, Budget, Look
 from regress.gate.evidence import Evidence, Screen
 from regress.gate.questions.base import Answer, Level, Question
 from regress.records.verdict import Comparison, Finding
 from regress.records.words import listed, plural
+from regress.stats.tally import Floats, Ints, drop
 
 HALF = Fraction(1, 2)
+# The gap between the two sides, over all their samples, that is worth more of them.
+STILL_SUSPECT = 0.3
 
 
 class MustPass(Question):
@@ -25,15 +28,26 @@ class MustPass(Question):
         return [cls(np.array([case]), HALF, HALF, share) for case in suspects]
 
     def in_doubt(self, evidence: Evidence, look: Look, answered: Sequence[Answer]) -> bool:
-        return not look.lead or super().in_doubt(evidence, look, answered)
+        old, new = evidence.old[self.cases], evidence.new[self.cases]
+        screen = evidence.screen
+        gap = (screen.old[self.cases] + old).rates - (screen.new[self.cases] + new).rates
+        return bool(look == FOLLOW_UPS[0] or gap[0] >= STILL_SUSPECT)
 
-    def wants(self, evidence: Evidence, look: Look) -> tuple[int, int]:
-        return look.focus, look.focus
+    def _planned(self, screen: Screen, look: Look) -> Ints:
+        return np.full(len(screen.old), look.focus)
+
+    def in_hand(self, evidence: Evidence) -> tuple[Fraction, Floats]:
+        screen = evidence.screen
+        old, new = screen.old + evidence.old, screen.new + evidence.new
+        return drop(old[self.cases], new[self.cases]), super().in_hand(evidence)[1]
 
     @classmethod
     def findings(
         cls, answers: Sequence[Answer], case_ids: Sequence[str], comparison: Comparison
     ) -> list[Finding]:
-        ids = [case_ids[a.question.cases[0]] for a in answers if a.level is Level.FAIL]
-        text = f"{plural(len(ids), 'must-pass case')} broke: {listed(ids)}."
-        return [Finding(level="fail", cause=cls.cause, text=text)] if ids else []
+        findings = []
+        for level, verb in ((Level.FAIL, "broke"), (Level.WARN, "may have broken, unconfirmed")):
+            if ids := [case_ids[a.question.cases[0]] for a in answers if a.level is level]:
+                text = f"{plural(len(ids), 'must-pass case')} {verb}: {listed(ids)}."
+                findings.append(Finding(level=level.severity, cause=cls.cause, text=text))
+        return findings

@@ -1,13 +1,14 @@
 """Does the old target, asked again, do worse than its stored samples?"""
 
+from collections.abc import Sequence
 from math import sqrt
 
 import numpy as np
 
-from regress.gate.budgets import CAP, Look
+from regress.gate.budgets import CAP, FOLLOW_UPS, Look
 from regress.gate.evidence import Asking, Evidence
-from regress.gate.questions.base import Answer, Question
-from regress.stats.tally import Ints, Mask, drop
+from regress.gate.questions.base import Answer, Measured, Question, measure_rates
+from regress.stats.tally import Ints, Mask
 
 # Leads, in standard deviations, that make a provider change worth a look.
 SUSPECT_SCREEN, SUSPECT_DEAD_CASES = 2.5, 1.7
@@ -16,21 +17,35 @@ SUSPECT_SCREEN, SUSPECT_DEAD_CASES = 2.5, 1.7
 class Provider(Question):
     cause = "provider"
 
+    def in_doubt(self, evidence: Evidence, look: Look, answered: Sequence[Answer]) -> bool:
+        if look == FOLLOW_UPS[0]:
+            return self._lost_enough(evidence.screen)
+        if look.everywhere > 1 or self._cases_died(evidence):
+            return True
+        return evidence.screen.lead >= SUSPECT_SCREEN and self._may_have_fallen(evidence)
+
     def wants(self, evidence: Evidence, look: Look) -> tuple[Ints | int, Ints | int]:
-        samples, _ = super().wants(evidence, look)
+        samples = self._planned(evidence.screen, look)
+        if look == FOLLOW_UPS[0]:
+            samples = samples * (evidence.screen.flips > 0)
         return (samples, 0) if evidence.screen.asks_old else (0, samples)
 
-    def decide(self, evidence: Evidence, look: Look) -> Answer:
+    def measure(self, evidence: Evidence, look: Look) -> Measured:
         # The stored samples chose which cases got extra draws, so extra draws must not count.
-        stored, fresh = evidence.screen.stored, evidence.repeated(look.everywhere)
-        answer = self._tested(stored, fresh, drop(stored, fresh), look)
-        if answer.level or look.everywhere == CAP:
+        return measure_rates(evidence.screen.stored, evidence.repeated(look.everywhere))
+
+    def decide(self, evidence: Evidence, look: Look) -> Answer | None:
+        answer = super().decide(evidence, look)
+        if answer is None or answer.level or look.everywhere == CAP:
             return answer
         is_promising = answer.too_close and answer.p_value <= look.give_up / 3
         return answer._replace(settled=not (is_promising or self._cases_died(evidence)))
 
-    def _still_leads(self, evidence: Evidence, needed: float) -> bool:
-        return evidence.screen.lead >= SUSPECT_SCREEN or self._cases_died(evidence)
+    def _may_have_fallen(self, evidence: Evidence) -> bool:
+        """Whether the old target, asked again on the flips, accounts for half of their net loss."""
+        screen, fresh = evidence.screen, evidence.repeated()
+        change = np.where(fresh.samples > 0, screen.stored.rates - fresh.rates, 0)
+        return bool(change[screen.flips != 0].sum() >= screen.losses.sum() / 2)
 
     def _cases_died(self, evidence: Evidence) -> bool:
         """Whether it now always fails more of what it used to pass than the reverse."""
@@ -40,10 +55,10 @@ class Provider(Question):
         enough = max(float(self.warn_at * len(stored)), SUSPECT_DEAD_CASES * sqrt(died + revived))
         return died - revived >= enough
 
-    def follow_up(self, evidence: Evidence) -> Asking[None]:
+    def follow_up(self, evidence: Evidence, answers: Sequence[Answer]) -> Asking[None]:
         """Asks again on must-pass cases that have stopped passing, until they pass."""
         asks_old = evidence.screen.asks_old
-        for samples in (1, 2, 4, CAP):
+        for samples in (1, 3, CAP):
             wanted = np.where(_lapsing(evidence), samples, 0)
             yield from evidence.top_up(wanted, wanted * (not asks_old))
 

@@ -4,35 +4,106 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Self
 
-from regress.gate.budgets import SLICES, Look
+import numpy as np
+
+from regress.gate.budgets import FOLLOW_UPS, LOOKS, SLICES, Look
+from regress.gate.changes import pairs_to_confirm
 from regress.gate.evidence import Evidence, Screen
 from regress.gate.questions.base import Answer, Level, Question
-from regress.gate.sentences import broke_and_fixed, moved, too_close
-from regress.records.gate import Gate, exactly
+from regress.gate.sentences import broke_and_fixed, like_a_rewording, moved, sentence, too_close
+from regress.records.gate import MIN_SLICE_LOSS, Gate, exactly
 from regress.records.verdict import Comparison, Finding, quoted
 from regress.records.words import plural, points
+from regress.stats.exact import binomial_tail
+from regress.stats.forecast import forecast
+from regress.stats.tally import Ints
 
-# A slice that loses less than this many cases' worth has not collapsed, however small it is.
-MIN_SLICE_LOSS = 3
+# The forecast chance of a failing drop that is worth following up, and worth asking on every case.
+WORTH_FOLLOWING, WORTH_WIDENING = 0.012, 0.04
+# The same for a drop that only warns.
+WORTH_A_WARNING = 0.5
+# The forecast looks for drops this much beyond each limit.
+TYPICAL_EXCESS = 1.8
 
 
-class Overall(Question):
+class Rate(Question):
+    """It follows up the cases that flipped, and asks on every case only if a failure is likely."""
+
+    def in_doubt(self, evidence: Evidence, look: Look, answered: Sequence[Answer]) -> bool:
+        if look == FOLLOW_UPS[0]:
+            return self._lost_enough(evidence.screen)
+        if look.everywhere and look != LOOKS[len(FOLLOW_UPS)]:
+            return True
+        held = evidence.held()[self.cases]
+        # A gain in the screen excuses nothing until it has been asked again too.
+        lost = held.sum() if look.everywhere else (held > 0).sum()
+        warn, fail = self._chances(evidence)
+        is_unsure = fail > (WORTH_WIDENING if look.everywhere else WORTH_FOLLOWING)
+        return bool(self.level_of(self._share(lost)) or is_unsure or warn > WORTH_A_WARNING)
+
+    def wants(self, evidence: Evidence, look: Look) -> tuple[Ints | int, Ints | int]:
+        if look.everywhere:
+            return super().wants(evidence, look)
+        flips, held = evidence.screen.flips[self.cases], evidence.held()[self.cases]
+        step, focus = FOLLOW_UPS.index(look), min(look.focus, pairs_to_confirm(held))
+        # Gains are a round behind, as they matter only if the losses hold.
+        pairs = np.where(held > 0, focus, (held < 0) * (0, 1, focus)[step])
+        if step and self._chances(evidence)[1] > WORTH_FOLLOWING:
+            pairs = np.maximum(pairs, np.where(flips > 0, look.focus, (flips < 0) * (2 * step - 1)))
+        return pairs, pairs
+
+    def decide(self, evidence: Evidence, look: Look) -> Answer | None:
+        if look.everywhere or not look.warn:
+            return super().decide(evidence, look)
+        fall, p = self.in_hand(evidence)[0], self._p_value_of_held(evidence)
+        is_proven = p <= self.budget.warn * look.warn and self.level_of(fall) is Level.WARN
+        if is_proven and self._chances(evidence)[1] <= WORTH_WIDENING:
+            return Answer(self, Level.WARN, fall, p)
+        return None
+
+    def _p_value_of_held(self, evidence: Evidence) -> float:
+        """If nothing has changed, the old side wins a pair at most one time in four."""
+        lost = self.cases[evidence.screen.flips[self.cases] > 0]
+        tails = []
+        for look in FOLLOW_UPS[1:]:
+            old, new = (side[lost] for side in evidence.first(look.focus))
+            won_all = (old.passes == look.focus) & (new.samples == look.focus) & (new.passes == 0)
+            tails.append(binomial_tail(int(won_all.sum()), len(lost), 0.25**look.focus))
+        return min(len(tails) * min(tails), 1)
+
+    def _chances(self, evidence: Evidence) -> tuple[float, float]:
+        """That the true drop reaches each limit."""
+        warn, fail = float(self.warn_at), float(self.fail_at)
+        old, new = (side[self.cases] for side in evidence.pooled())
+        likely = forecast(old, new, TYPICAL_EXCESS * warn, TYPICAL_EXCESS * fail)
+        return likely.chance(warn), likely.chance(fail)
+
+    def _share(self, cases: int) -> Fraction:
+        return Fraction(int(cases), len(self.cases))
+
+
+class Overall(Rate):
     @classmethod
     def findings(
         cls, answers: Sequence[Answer], case_ids: Sequence[str], comparison: Comparison
     ) -> list[Finding]:
         [answer] = answers
+        fell = f"a drop of {points(answer.drop)}"
+        if answer.unadjusted and not answer.level:
+            return [like_a_rewording(fell, is_large=answer.drop >= answer.question.fail_at)]
         if not answer.level:
-            text = f"a drop of {points(answer.drop)} could not be told from noise"
-            return [too_close(text)] if answer.too_close else []
+            return [too_close(f"{fell} could not be told from noise")] if answer.too_close else []
         text = moved(comparison, -answer.drop)
         if comparison.broken:
             text = f"{broke_and_fixed(comparison)}, and {text}"
-        text = f"{text[0].upper()}{text[1:]}."
-        return [Finding(level=answer.level.severity, cause=cls.cause, text=text)]
+        if answer.unadjusted and answer.unadjusted < answer.level:
+            text += "; its gains are mostly on cases that any rewording moves, and do not count"
+        elif answer.unadjusted:
+            text += ", though some of that may be the rewording's"
+        return [Finding(level=answer.level.severity, cause=cls.cause, text=sentence(text))]
 
 
-class Slice(Question):
+class Slice(Rate):
     @classmethod
     def each(cls, screen: Screen, gate: Gate) -> list[Self]:
         questions = []
@@ -53,9 +124,21 @@ class Slice(Question):
     def findings(
         cls, answers: Sequence[Answer], case_ids: Sequence[str], comparison: Comparison
     ) -> list[Finding]:
-        collapsed = sorted((a for a in answers if a.level is Level.FAIL), key=lambda a: -a.drop)
-        falls = [f"{quoted(a.question.name)} fell {points(a.drop)}" for a in collapsed[:3]]
+        worst_first = sorted(answers, key=lambda answer: -answer.drop)
         # These are the gate's estimates, which differ from the screen's counts in the tables.
-        again = "Asked again, " if comparison.method == "confirmed" else ""
-        text = f"{again}{plural(len(collapsed), 'slice')} collapsed: {'; '.join(falls)}."
-        return [Finding(level="fail", cause=cls.cause, text=text)] if collapsed else []
+        again = "asked again, " if comparison.method == "confirmed" else ""
+        findings = []
+        for level, verb in ((Level.FAIL, "collapsed"), (Level.WARN, "may have collapsed")):
+            if fallen := [answer for answer in worst_first if answer.level is level]:
+                falls = "; ".join(map(_fall, fallen[:3]))
+                text = sentence(f"{again}{plural(len(fallen), 'slice')} {verb}: {falls}")
+                findings.append(Finding(level=level.severity, cause=cls.cause, text=text))
+        excused = [answer for answer in worst_first if answer.unadjusted and not answer.level]
+        for answer in excused[:3]:
+            fell = f"a drop of {points(answer.drop)} in {quoted(answer.question.name)}"
+            findings.append(like_a_rewording(fell, is_large=True))
+        return findings
+
+
+def _fall(answer: Answer) -> str:
+    return f"{quoted(answer.question.name)} fell {points(answer.drop)}"

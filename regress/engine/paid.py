@@ -1,0 +1,30 @@
+"""The samples of an earlier run of the same target and test, which need not be paid for again."""
+
+from collections import defaultdict
+
+from regress.records.case import Sample
+from regress.records.run import Confirmation, Run
+
+
+class Paid:
+    def __init__(self, run: Run | None = None) -> None:
+        self.run = run
+        self._fresh: dict[str | None, list[Confirmation]] = defaultdict(list)
+        for fresh in run.confirmations if run else ():
+            self._fresh[fresh.contrast].append(fresh)
+
+    def screen(self) -> dict[str, list[Sample]]:
+        """Of the cases that were scored whole."""
+        cases = self.run.cases if self.run else ()
+        return {c.id: _marked(c.samples) for c in cases if all(s.scored for s in c.samples)}
+
+    def take(self, contrast: str) -> tuple[list[Sample], list[Sample]]:
+        """One case's fresh samples on each side. They are handed out once."""
+        if not self._fresh[contrast]:
+            return [], []
+        fresh = self._fresh[contrast].pop(0)
+        return _marked(fresh.before), _marked(fresh.after)
+
+
+def _marked(samples: list[Sample]) -> list[Sample]:
+    return [sample.model_copy(update={"cached": True}) for sample in samples if sample.scored]

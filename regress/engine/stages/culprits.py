@@ -1,0 +1,45 @@
+"""On a branch that is already red, the commits that made it so."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from regress.engine.stages.setup import Setup
+from regress.gate.acceptance import goes_beyond
+from regress.gate.attribution import Step, name_of, where_they_went
+from regress.records.summary import MAX_LISTED_CASES, Summary
+from regress.records.verdict import Comparison, Finding, quoted
+
+
+class Traced(NamedTuple):
+    findings: list[Finding]
+    # The commit that turned the branch red, if this one has added nothing to that.
+    red_since: str | None = None
+
+
+def trace(setup: Setup, findings: list[Finding], own: Comparison, drifted: Sequence[str]) -> Traced:
+    """`drifted` are the cases that have been lost since the anchor."""
+    lineage, is_landed = setup.baseline.lineage, not setup.run.origin.trigger.is_proposal
+    first_red = lineage.first_red if is_landed and not setup.baseline.pinned else None
+    lost = dict.fromkeys([*drifted, *(own.lost if first_red and setup.is_changed else ())])
+    if lost:
+        # At a desk, a try that failed is not built on.
+        kept = [r for r in lineage.since_the_anchor if r.is_good or r.origin.event != "local"]
+        steps = [_step(setup, run) for run in kept]
+        findings = findings + where_they_went(lost, [*steps, Step("this change", False, own.lost)])
+    failing = {finding.cause for finding in findings if finding.level == "fail"}
+    latest = lineage.load_nearest(good=False) if first_red and failing - {"provider"} else None
+    on = setup.on
+    if not (first_red and latest) or goes_beyond([latest.verdict], own, findings, on.rules):
+        return Traced(findings)
+    inherited = [
+        f.model_copy(update={"cause": None}) if f.cause == "change" else f for f in findings
+    ]
+    return Traced(inherited, name_of(first_red))
+
+
+def _step(setup: Setup, run: Summary) -> Step:
+    lost = [*run.broken, *run.fragile]
+    is_cut = len(lost) >= MAX_LISTED_CASES
+    whole = setup.baseline.lineage.store.load_if_readable(run.run_id) if is_cut else None
+    comparison = whole.verdict.comparison if whole else None
+    return Step(quoted(name_of(run)), run.is_good, set(comparison.lost if comparison else lost))

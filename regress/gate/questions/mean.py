@@ -1,0 +1,128 @@
+"""Did a graded check's mean fall? A pairwise judge's net wins are such a mean too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+import numpy as np
+
+from regress.gate.budgets import CAP, Budget, Look
+from regress.gate.evidence import Evidence, Scores, Screen
+from regress.gate.questions.base import Answer, Measured, Question
+from regress.gate.sentences import like_a_rewording, score_fell, sentence, too_close
+from regress.records.gate import exactly
+from regress.records.verdict import Comparison, Finding, score_size
+from regress.stats.exact import shuffled_p_value
+from regress.stats.means import mean_gap, row_means
+from regress.stats.tally import Floats, Ints
+
+NO_LIMIT = Fraction(10**12)
+
+
+@dataclass(frozen=True, eq=False)
+class Mean(Question):
+    # Its place among the screen's scores.
+    index: int = 0
+    is_preference: bool = False
+
+    @classmethod
+    def each(cls, screen: Screen, budget: Budget) -> list[Self]:
+        questions = []
+        for index, scores in enumerate(screen.scores):
+            warn, fail = (
+                NO_LIMIT if limit is None else exactly(limit)
+                for limit in (scores.limits.warn, scores.limits.fail)
+            )
+            # Drift has no budget for warnings, so there a limit that only warns is tested as one.
+            share = budget if budget.warn or fail < NO_LIMIT else Budget(0, budget.fail)
+            warn = min(warn, fail) if share.warn else fail
+            cases = np.arange(len(scores.old))
+            questions.append(
+                cls(cases, warn, fail, share, scores.name, index, scores.is_preference)
+            )
+        return questions
+
+    def scores(self, screen: Screen) -> Scores:
+        return screen.scores[self.index]
+
+    def size(self, fall: Fraction) -> str:
+        return score_size(float(fall), self.name, is_preference=self.is_preference)
+
+    def in_doubt(self, evidence: Evidence, look: Look, answered: Sequence[Answer]) -> bool:
+        scores = self.scores(evidence.screen)
+        fall, error = mean_gap((scores.old - scores.new)[:, None])
+        return fall > 0 and fall >= self.warn_at / 2 and fall + error >= self.warn_at
+
+    def wants(self, evidence: Evidence, look: Look) -> tuple[Ints | int, Ints | int]:
+        return look.everywhere, look.everywhere
+
+    def measure(self, evidence: Evidence, look: Look) -> Measured:
+        old, new = (grid[1 + self.index, :, : look.everywhere] for grid in evidence.grids[:2])
+        return _measured(old - new, np.column_stack([new.ravel(), old.ravel()]))
+
+    def measure_screen(self, screen: Screen) -> Measured:
+        old, new = self.scores(screen).old, self.scores(screen).new
+        return _measured((old - new)[:, None], np.column_stack([new, old]))
+
+    def in_hand(self, evidence: Evidence) -> tuple[Fraction, Floats]:
+        scores, grids = self.scores(evidence.screen), evidence.grids
+        fresh = grids.old[1 + self.index] - grids.new[1 + self.index]
+        gaps = np.column_stack([scores.old - scores.new, fresh])
+        return mean_gap(gaps)[0], gaps
+
+    @classmethod
+    def findings(
+        cls, answers: Sequence[Answer], case_ids: Sequence[str], comparison: Comparison
+    ) -> list[Finding]:
+        shifts, findings = {shift.name: shift for shift in comparison.scores}, []
+        for answer in answers:
+            if (shift := shifts.get(answer.question.name)) is None:
+                continue
+            text = score_fell(shift, comparison.method)
+            if answer.level:
+                level = answer.level.severity
+                findings.append(Finding(level=level, cause=cls.cause, text=sentence(text)))
+            elif answer.unadjusted:
+                is_large = answer.drop >= answer.question.fail_at
+                findings.append(like_a_rewording(f"a fall of {shift.size}", is_large=is_large))
+            elif answer.too_close:
+                findings.append(too_close(f"a fall of {shift.size} could not be told from noise"))
+        return findings
+
+
+class ProviderMean(Mean):
+    """The old target's fresh scores against its stored ones."""
+
+    cause = "provider"
+
+    def in_doubt(self, evidence: Evidence, look: Look, answered: Sequence[Answer]) -> bool:
+        # Beside a change, no judge is shown the old target's stored and fresh answers together.
+        is_measured = not (self.is_preference and evidence.screen.asks_old)
+        return is_measured and super().in_doubt(evidence, look, answered)
+
+    def wants(self, evidence: Evidence, look: Look) -> tuple[Ints | int, Ints | int]:
+        samples = self._samples(look)
+        return (samples, 0) if evidence.screen.asks_old else (0, samples)
+
+    def measure(self, evidence: Evidence, look: Look) -> Measured:
+        scores, samples = self.scores(evidence.screen), self._samples(look)
+        fresh = evidence.repeated_grid[1 + self.index, :, :samples]
+        gaps = (scores.old - row_means(fresh))[:, None]
+        # The stored sample is one more draw of the same model, so it should be no higher.
+        return _measured(gaps, -np.column_stack([scores.old_first, fresh]))
+
+    def _samples(self, look: Look) -> int:
+        """Preferences over one stored answer are not independent, so only one counts."""
+        return min(look.everywhere, 1 if self.is_preference else CAP)
+
+    @classmethod
+    def findings(
+        cls, answers: Sequence[Answer], case_ids: Sequence[str], comparison: Comparison
+    ) -> list[Finding]:
+        return []
+
+
+def _measured(gaps: Floats, rows_to_shuffle: Floats) -> Measured:
+    fall, error = mean_gap(gaps)
+    return Measured(fall, shuffled_p_value(rows_to_shuffle), error)

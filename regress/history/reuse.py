@@ -1,0 +1,43 @@
+"""An earlier evaluation of the same target and test, so that one change is paid for once."""
+
+from datetime import timedelta
+
+from regress.records.run import Run
+from regress.records.summary import Summary
+from regress.store.base import Store
+from regress.store.names import started_since
+
+MAX_AGE = timedelta(hours=48)
+MAX_CONSIDERED = 200
+
+
+def reusable(store: Store, now: Run, repeats: int) -> Run | None:
+    """A merge goes on from its pull request's run, and a re-run from one that was cut short."""
+    trigger = now.origin.trigger
+    # A service answers as it is deployed, and uncommitted code has no name.
+    is_known = now.target.kind != "http" and not (now.target.opaque and now.origin.tree is None)
+    if not (trigger.reads_cache and is_known):
+        return None
+    recent = started_since(store.results, now.created_at - MAX_AGE)[-MAX_CONSIDERED:]
+    alike = [run for run in store.summaries(recent) if _asked_the_same(run, now)]
+    if not alike:
+        return None
+    # Only the latest, so that running a job again asks afresh.
+    latest = alike[-1]
+    is_merged = trigger.reuses_proposal and latest.origin.trigger.has_base_commit
+    is_rerun = latest.origin.commit == now.origin.commit and latest.origin.event == now.origin.event
+    is_sound = latest.status != "error" and not latest.unsettled and "provider" not in latest.causes
+    if not (latest.resumable or (is_merged and is_sound and not is_rerun)):
+        return None
+    run = store.load_if_readable(latest.run_id)
+    return run if run and all(len(case.samples) == repeats for case in run.cases) else None
+
+
+def _asked_the_same(run: Summary, now: Run) -> bool:
+    theirs, ours = run.fingerprints, now.fingerprints
+    return (
+        (run.suite, theirs.cases, theirs.checks) == (now.suite, ours.cases, ours.checks)
+        and run.is_of(ours.target, now.origin.tree if now.target.opaque else None)
+        and run.origin.event != "base"
+        and run.screened.total > 0
+    )
