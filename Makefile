@@ -23,8 +23,9 @@ test-live: .venv/.installed-dev
 test-container test-browser test-install: test-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m $*
 
-record: .venv/.installed .venv-record/.installed
-	$(BIN)/python -m tools.record .venv-record/bin/python
+record: .venv/.installed
+	tools/live_model.sh SmolLM2-1.7B-Instruct
+	$(BIN)/python -m tools.record
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks
@@ -50,9 +51,4 @@ $(BIN)/python:
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed
 	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
-	touch $@
-
-.venv-record/.installed: tools/requirements-record.txt
-	$(PYTHON) -m venv .venv-record
-	.venv-record/bin/python -m pip install --quiet -r tools/requirements-record.txt
 	touch $@

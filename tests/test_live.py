@@ -5,14 +5,12 @@ import os
 import socket
 import subprocess
 import sys
-import time
-from contextlib import suppress
-from urllib.request import urlopen
 
 import pytest
 import yaml
 
 from tests.support.project import ROOT
+from tools.llama_server import llama_server
 
 pytestmark = pytest.mark.live
 WORDS = ["apple", "river", "candle", "window", "tiger", "pencil", "garden", "silver"]
@@ -21,19 +19,9 @@ WORDS = ["apple", "river", "candle", "window", "tiger", "pencil", "garden", "sil
 @pytest.fixture
 def llama():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = f"-m model.gguf --host 127.0.0.1 --port {port} -t 1 -c 4096".split()
-    with subprocess.Popen(
-        [ROOT / ".live/bin/llama-server", *options], cwd=ROOT / ".live", stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            for _ in range(120):
-                with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
-                    break
-                time.sleep(0.5)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            server.terminate()
+        url = f"http://127.0.0.1:{free.getsockname()[1]}/v1"
+    with llama_server("SmolLM2-135M-Instruct", url):
+        yield url
 
 
 def prompt(answer):

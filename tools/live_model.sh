@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Prepare .live/bin/llama-server and .live/model.gguf for `make test-live`. Safe to run again.
+# Prepare .live/bin/llama-server and .live/MODEL.gguf, for a SmolLM2 chat model. Safe to run again.
 set -euo pipefail
 
 tools=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+model=${1:-SmolLM2-135M-Instruct}
 live=$(dirname "$tools")/.live
 mkdir -p "$live/bin"
 
@@ -19,8 +20,8 @@ if [[ ! -x $live/bin/llama-server ]]; then
   ln -sf "$server" "$live/bin/llama-server"
 fi
 
-if [[ ! -f $live/model.gguf ]]; then
+if [[ ! -f $live/$model.gguf ]]; then
   "${PYTHON:-python3}" -m venv "$live/venv"
   "$live/venv/bin/python" -m pip install --quiet -r "$tools/requirements-live.txt"
-  "$live/venv/bin/python" "$tools/make_gguf.py" "$live/model.gguf"
+  "$live/venv/bin/python" "$tools/make_gguf.py" "$live/$model.gguf" --model "HuggingFaceTB/$model"
 fi

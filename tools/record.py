@@ -1,83 +1,105 @@
-"""Records the demo: runs a history of prompts on a real local model, and keeps every reply.
+"""Adds what is missing to the demo's recording, and writes its runs anew.
 
-Usage: python -m tools.record PYTHON, where PYTHON has the model's requirements.
+With `--check N` it changes nothing: it asks again on N recorded requests, and compares the replies.
 """
 
+import argparse
+import asyncio
 import json
+import random
 import shutil
-import subprocess
-import sys
 from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any
 
 from regress.bundle import bundled
 from regress.ci.console import Console
-from regress.cli.demo import RECORDING, SUITE, run_step
+from regress.cli.demo import PROMPTS, RECORDING, SUITE, run_step
 from regress.cli.project import Project
 from regress.engine.runtime import Runtime
+from regress.providers.apis.chat import CHAT
 from regress.providers.connection import Connection
-from regress.providers.replay import Recorded, Recording, ReplayWire
-from regress.providers.wire import OpenAIWire, Reply, Wire
+from regress.providers.replay import Recorded, ReplayWire, read_recording
+from regress.providers.wire import OpenAIWire, Reply
 from regress.records.base import fingerprint
 from regress.records.run import Overrides
 from regress.store.folder import FolderStore
-
-EDITS = sorted(f"prompts/{path.name}" for path in bundled("data/demo/prompts").glob("*.yaml"))
-HISTORY = ["../../prompts/v1.yaml", *EDITS[:3], "../../prompts/v2.yaml", *EDITS[3:]]
+from tools.llama_server import llama_server
 
 
 class Recorder:
-    """Adds each reply to the recording and then plays it, so that both runs see the same."""
+    """A wire that asks the model only what the recording lacks."""
 
-    def __init__(self, recording: Recording) -> None:
-        self._recording, self._replay = recording, ReplayWire(recording)
-
-    def connect(self, connection: Connection, key: str | None) -> Wire:
-        self._model = OpenAIWire(connection, key)
-        return self
+    def __init__(self, path: Path, connection: Connection) -> None:
+        self._path, self._connection = path, connection
+        self.recording = read_recording(path.read_bytes())
+        # The bodies of the requests that the demo made, by fingerprint.
+        self.requests: dict[str, Any] = {}
 
     async def post(self, path: str, body: Any) -> Reply:
-        started = monotonic()
-        completion = json.loads((await self._model.post(path, body)).content)
-        choice = completion["choices"][0]
-        self._recording.replies.setdefault(fingerprint(body), []).append(
-            Recorded(
-                content=choice["message"]["content"],
-                finish_reason=choice["finish_reason"],
-                latency_ms=round(1000 * (monotonic() - started), 1),
-                **completion["usage"],
-            )
-        )
-        return await self._replay.post(path, body)
+        key = fingerprint(body)
+        self.requests[key] = body
+        if key not in self.recording:
+            self.recording[key] = await self.ask(body)
+            # At once, so that an interruption loses nothing.
+            with self._path.open("a") as file:
+                file.write(self.recording[key].model_dump_json() + "\n")
+        return await ReplayWire(self.recording).post(path, body)
 
     async def close(self) -> None:
-        await self._model.close()
+        """Each request has a connection of its own."""
 
-
-def main(python: str) -> None:
-    suite = Project(bundled(SUITE)).load(Overrides())
-    path, runs = bundled(RECORDING), bundled("data/runs/demo")
-    recording = Recording(
-        model=suite.model or "", recorded_on=datetime.now(UTC).date(), prompts=HISTORY
-    )
-    shutil.rmtree(runs, ignore_errors=True)
-    recorder, console = Recorder(recording), Console({})
-    port = suite.connection.address.rpartition(":")[2].partition("/")[0]
-    command = [python, str(bundled("tools/model_server.py")), "--port", port]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    async def ask(self, body: Any) -> Recorded:
+        wire, started = OpenAIWire(self._connection, None), monotonic()
         try:
-            assert server.stdout
-            console.say(server.stdout.readline())
-            for prompt in HISTORY:
-                report, _ = run_step(
-                    prompt, Runtime({}, console, connect=recorder.connect), FolderStore(runs)
-                )
-                console.show([f"{prompt}: {report.verdict.headline}"])
+            reply = json.loads((await wire.post(CHAT.path, body)).content)
         finally:
-            server.terminate()
-    path.write_text(recording.model_dump_json() + "\n")
+            await wire.close()
+        return Recorded(
+            request=fingerprint(body),
+            recorded_on=datetime.now(UTC).date(),
+            latency_ms=round(1000 * (monotonic() - started)),
+            # Without its id, which played twice would look like a gateway's cache.
+            reply={key: reply[key] for key in ("model", "choices", "usage")},
+        )
+
+    def drop_unused(self) -> None:
+        used = (self.recording[key].model_dump_json() + "\n" for key in sorted(self.requests))
+        self._path.write_text("".join(used))
+
+    def count_repeatable(self, sample: int) -> int:
+        keys = random.Random(0).sample(sorted(self.requests), sample)
+        again = (asyncio.run(self.ask(self.requests[key])) for key in keys)
+        return sum(a.reply["choices"] == self.recording[a.request].reply["choices"] for a in again)
+
+
+def run_demo(recorder: Recorder, folder: Path, console: Console) -> None:
+    runtime = Runtime({}, console, connect=lambda *_: recorder)
+    for prompt in PROMPTS:
+        report, _ = run_step(prompt, runtime, FolderStore(folder))
+        console.show([f"{prompt}: {report.verdict.headline}"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", type=int, metavar="N")
+    sample, console = parser.parse_args().check, Console({})
+    suite = Project(bundled(SUITE)).load(Overrides())
+    recorder = Recorder(bundled(RECORDING), suite.connection)
+    with llama_server(suite.model or "", suite.connection.address), TemporaryDirectory() as scratch:
+        run_demo(recorder, Path(scratch), console)
+        if sample:
+            console.show(
+                [f"{recorder.count_repeatable(sample)} of {sample} replies were the same."]
+            )
+            return
+        recorder.drop_unused()
+        runs = bundled("data/runs/demo")
+        shutil.rmtree(runs, ignore_errors=True)
+        shutil.copytree(Path(scratch), runs)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -12,7 +12,7 @@ from regress.ci.console import Console
 from regress.cli.common import show, shown_path
 from regress.cli.project import Project, run_locally
 from regress.engine.runtime import Runtime
-from regress.providers.replay import Recording, ReplayWire
+from regress.providers.replay import ReplayWire, read_recording
 from regress.records.formats import CHART, REPORT
 from regress.records.run import Origin, Overrides
 from regress.report import chart, markdown, style
@@ -21,26 +21,32 @@ from regress.store.folder import FolderStore
 from regress.suite.files import FolderFiles
 from regress.suite.formats import load_prompt
 
-SUITE, RECORDING = "data/demo/regress.yaml", "data/demo/recording.json"
+SUITE, RECORDING = "data/demo/regress.yaml", "data/demo/recording.jsonl"
+# In the order that they are run, relative to the suite file.
+PROMPTS = [
+    *(f"../../prompts/v{number}.yaml" for number in (1, 2)),
+    *(f"prompts/v{number}.yaml" for number in range(3, 8)),
+]
 COMMENT = "comment.md"
 
 
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
-    recording = Recording.model_validate_json(bundled(RECORDING).read_bytes())
+    recording = read_recording(bundled(RECORDING).read_bytes())
+    latest = max(recording.values(), key=lambda recorded: recorded.recorded_on)
     console.show(
         [
-            f"This is a replay of real replies from {recording.model}, recorded on "
-            f"{recording.recorded_on}.",
+            f"This is a replay of real replies from {latest.reply['model']}, recorded on "
+            f"{latest.recorded_on}.",
             "No key and no network are used; everything else is the real pipeline.",
         ]
     )
     wire = ReplayWire(recording)
     runtime = Runtime({}, _Quiet(), connect=lambda *_: wire)
-    # Each demo starts with no history, so that it asks exactly what was recorded.
+    # Each demo starts with no history.
     with TemporaryDirectory(prefix="regress-") as scratch:
         store, example = FolderStore(Path(scratch)), FolderFiles(bundled(SUITE).parent)
         steps = []
-        for prompt in recording.prompts:
+        for prompt in PROMPTS:
             report, folder = run_step(prompt, runtime, store)
             steps.append((report, folder))
             edit, verdict = load_prompt(example, prompt, None), report.verdict

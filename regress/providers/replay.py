@@ -1,11 +1,10 @@
-"""A real model's replies, recorded once and played back in place of the network."""
+"""A real model's replies, one for each distinct request, played back in place of the network."""
 
-import json
-from collections import Counter
+from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from pydantic import Field
+from pydantic_core import to_json
 
 from regress.providers.wire import Reply
 from regress.records.base import Record, fingerprint
@@ -13,45 +12,30 @@ from regress.records.errors import CannotEvaluateError
 
 
 class Recorded(Record):
-    content: str | None
-    finish_reason: str | None
-    prompt_tokens: int
-    completion_tokens: int
-    latency_ms: float
+    """One line of a recording."""
 
-
-class Recording(Record):
-    model: str
+    # The fingerprint of the request's body.
+    request: str
     recorded_on: date
-    # In the order that they were run, relative to the suite file.
-    prompts: list[str]
-    # Each request's replies in the order they came, by the request's fingerprint.
-    replies: dict[str, list[Recorded]] = Field(default_factory=dict)
+    latency_ms: float
+    reply: dict[str, Any]
+
+
+def read_recording(content: bytes) -> dict[str, Recorded]:
+    return {line.request: line for line in map(Recorded.model_validate_json, content.splitlines())}
 
 
 class ReplayWire:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Mapping[str, Recorded]) -> None:
         self._recording = recording
-        self._played: Counter[str] = Counter()
 
     async def post(self, path: str, body: Any) -> Reply:
-        key = fingerprint(body)
-        replies = self._recording.replies.get(key, [])
-        if self._played[key] >= len(replies):
+        if (recorded := self._recording.get(fingerprint(body))) is None:
             raise CannotEvaluateError(
                 "The recording has no reply to this request, so the example's prompts or cases "
-                "have changed. Restore them, or record again with `make record`."
+                "have changed. Restore them, or add what is missing with `make record`."
             )
-        reply = replies[self._played[key]]
-        self._played[key] += 1
-        completion = {
-            "model": self._recording.model,
-            "choices": [
-                {"message": {"content": reply.content}, "finish_reason": reply.finish_reason}
-            ],
-            "usage": reply.model_dump(include={"prompt_tokens", "completion_tokens"}),
-        }
-        return Reply(200, {}, json.dumps(completion).encode(), reply.latency_ms)
+        return Reply(200, {}, to_json(recorded.reply), recorded.latency_ms)
 
     async def close(self) -> None:
-        """The place in the recording is kept from one run to the next."""
+        """There is no connection to close."""

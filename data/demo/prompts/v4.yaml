@@ -1,11 +1,12 @@
-version_id: 05-mention-crashes
-description: Add crashes to the definition of technical.
+version_id: v4
+description: Sets the categories out as a list.
 system_prompt: |-
-  Classify the customer support email and summarize the customer's issue in one sentence.
-  billing: charges, refunds, invoices, tax and prices.
-  technical: bugs, crashes, errors, outages and slowness.
-  account: logins, passwords, profiles, permissions and personal data.
-  general: feedback, company questions and anything else.
+  Read the support email, pick its category, and sum up the customer's issue in one sentence.
+  The categories are:
+  - billing: charges, refunds, invoices and prices.
+  - technical: bugs, errors, outages and slowness.
+  - account: logins, passwords, profiles, permissions and personal data.
+  - general: feedback, company questions and anything else.
 few_shot_examples:
   - input_email: My payment was declined but the money still left my card.
     category: billing

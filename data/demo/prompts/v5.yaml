@@ -1,11 +1,12 @@
-version_id: 07-restore-definitions
-description: Bring back the definitions and full summaries, and add press to general.
+version_id: v5
+description: Rewords two definitions.
 system_prompt: |-
-  Classify the customer support email and summarize the customer's issue in one sentence.
-  billing: charges, refunds, invoices, tax and prices.
-  technical: bugs, crashes, errors, outages and slowness.
-  account: logins, passwords, profiles, permissions and personal data.
-  general: feedback, press, company questions and anything else.
+  Read the support email, pick its category, and sum up the customer's issue in one sentence.
+  The categories are:
+  - billing: payments, refunds, invoices and pricing.
+  - technical: bugs, errors, outages and slowness.
+  - account: logins, passwords, profiles, permissions and personal data.
+  - general: feedback, questions about the company and everything else.
 few_shot_examples:
   - input_email: My payment was declined but the money still left my card.
     category: billing

@@ -1,7 +1,7 @@
-version_id: 03-first-examples
-description: Show a billing and a technical example.
+version_id: v3
+description: Rewords the opening.
 system_prompt: |-
-  Classify the customer support email and summarize the customer's issue in one sentence.
+  Read the support email, pick its category, and sum up the customer's issue in one sentence.
   billing: charges, refunds, invoices and prices.
   technical: bugs, errors, outages and slowness.
   account: logins, passwords, profiles, permissions and personal data.
@@ -15,3 +15,11 @@ few_shot_examples:
     category: technical
     summary: The customer's videos keep freezing.
     confidence: 0.8
+  - input_email: how do i chnage my username
+    category: account
+    summary: The customer wants to change their username.
+    confidence: 0.9
+  - input_email: Do you sponsor community events?
+    category: general
+    summary: The customer asks about event sponsorship.
+    confidence: 0.9
