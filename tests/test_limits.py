@@ -337,7 +337,7 @@ def test_a_limit_that_lifts_later_stops_every_waiting_request(model, limit, word
 
     async def ask_four_times():
         wire = OpenAIWire(Connection(model.base_url), "key")
-        endpoint = Endpoint("here", wire, Limits(1, 5, RateLimit()), print, "KEY", True)
+        endpoint = Endpoint("here", wire, Limits(1, 5, RateLimit()), print, "KEY", True, str)
         asks = [endpoint.post("/chat/completions", {"model": "m"}, bool) for _ in range(4)]
         try:
             return await asyncio.wait_for(asyncio.gather(*asks, return_exceptions=True), 20)

@@ -40,7 +40,7 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
         if inputs.openai_api_key:
             env = {**env, suite.config.api_key_env: inputs.openai_api_key}
         cache = env.get("REGRESS_CACHE_DIR") if event.trigger.reads_cache else None
-        runtime = Runtime(env, console, Path(cache) if cache else None)
+        runtime = Runtime(env, console, Path(cache) if cache else None, secrets=console.secrets)
         with TemporaryDirectory(prefix="regress-") as scratch:
             job = _open_job(event, inputs, workspace, suite, Path(scratch))
             report = _decide(job, runtime, publisher)

@@ -1,4 +1,8 @@
-"""Everything that is printed passes through here, to lose its secrets and its commands."""
+"""Everything that is printed passes through here, to lose its commands.
+
+Progress and errors lose their secrets here too. Results do not: they are masked before they are
+rendered, while an id or a name can still be told from a reply.
+"""
 
 import io
 import json
@@ -8,11 +12,14 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Literal, TextIO
 
+from regress.providers.masking import masked
 from regress.providers.secrets import Secrets
 from regress.records.errors import CannotEvaluateError, RegressError
 from regress.records.words import plural
+from regress.report.view import Report
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -21,7 +28,8 @@ class Console:
     """Results go to stdout, and progress to stderr."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
-        self.secrets = Secrets(env)
+        self.secrets = Secrets()
+        self.secrets.add_from(env)
         for stream in (sys.stdout, sys.stderr):
             # A log that is not UTF-8, as on Windows, must not turn a verdict into a crash.
             if isinstance(stream, io.TextIOWrapper):
@@ -29,7 +37,12 @@ class Console:
         self._animated = sys.stderr.isatty() and not env.get("CI")
 
     def say(self, message: str) -> None:
-        _write(sys.stderr, self._safe(message))
+        _write(sys.stderr, self._safe(self.secrets.hide(message)))
+
+    def without_secrets(self, report: Report) -> Report:
+        """Not even those in its cases, or in a run that was stored before they were known."""
+        verdict, run = masked((report.verdict, report.run), self.secrets, cases=True)
+        return replace(report, verdict=verdict, run=run)
 
     def show(self, lines: Sequence[str], colour: str | None = None) -> None:
         """`colour` is for the first line."""
@@ -52,7 +65,7 @@ class Console:
         return CannotEvaluateError(f"A bug in regress, not a regression: {fault!r}")
 
     def show_json(self, value: object) -> None:
-        _write(sys.stdout, self.secrets.hide(json.dumps(value)).replace("##[", "#\\u0023["))
+        _write(sys.stdout, json.dumps(value).replace("##[", "#\\u0023["))
 
     def annotate(
         self, level: Literal["notice", "warning", "error"], message: str, file: str | None = None
@@ -90,7 +103,7 @@ class Console:
 
     def _safe(self, text: str) -> str:
         """The runner obeys `::name::` at the start of a line, and `##[name]` anywhere in one."""
-        text = _CONTROLS.sub("\ufffd", self.secrets.hide(text)).replace("##[", "## [")
+        text = _CONTROLS.sub("\ufffd", text).replace("##[", "## [")
         return re.sub(r"^(\s*):(?=:)", r"\1: ", text, flags=re.MULTILINE)
 
 

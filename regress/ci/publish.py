@@ -80,14 +80,14 @@ class Publisher:
 
     def announce(self, report: Report, *, is_news: bool) -> None:
         """Unless it is news, no one is alerted, and a comment is only corrected if there is one."""
-        event = self.event
+        event, report = self.event, self.console.without_secrets(report)
         report = replace(report, links=report.links | {"Job log": event.origin().job_url or ""})
         speaks = not self.inputs.only_screens
         can_write = not event.outsider or report.run is not None
         if event.pr and self.inputs.comment and speaks and can_write:
             from regress.ci.pull_request import GitHubError, PullRequest
 
-            body = self.console.secrets.hide(markdown.render(report))
+            body = markdown.render(report)
             try:
                 PullRequest(event, self.inputs.github_token).keep_comment(
                     report.suite, body, create=is_news
@@ -109,7 +109,8 @@ class Publisher:
         tell_the_runner(self.env, self.console, report, self.prompt_path, self.report_path)
 
     def _warned(self, report: Report, what: str, why: str) -> Report:
+        why = self.console.secrets.hide(why)
         self.console.annotate("warning", f"{what}. {why}")
-        text = f"{what}: {quoted(self.console.secrets.hide(why), 400)}"
+        text = f"{what}: {quoted(why, 400)}"
         findings = [*report.verdict.findings, note(text)]
         return replace(report, verdict=report.verdict.model_copy(update={"findings": findings}))

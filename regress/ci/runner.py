@@ -20,7 +20,7 @@ def tell_the_runner(
     outputs["report_path"] = report_path
     files = {
         "GITHUB_OUTPUT": "".join(f"{k}={'' if v is None else v}\n" for k, v in outputs.items()),
-        "GITHUB_STEP_SUMMARY": console.secrets.hide(markdown.render(report)),
+        "GITHUB_STEP_SUMMARY": markdown.render(report),
     }
     for variable, text in files.items():
         try:

@@ -5,6 +5,7 @@ import time
 
 from regress.providers.faults import seconds
 from regress.report import slack
+from regress.report.style import clipped
 from regress.report.view import Report
 
 ALERTING = ("warn", "fail", "error")
@@ -39,4 +40,5 @@ def alert(webhook_url: str | None, report: Report) -> str | None:
         if is_transient
         else "Check that the webhook and its channel still exist."
     )
-    return f"Slack refused the alert ({response.status_code} {response.body[:60]}). {advice}"
+    said = clipped(response.body, 60)
+    return f"Slack refused the alert ({response.status_code} {said}). {advice}"

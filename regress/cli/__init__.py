@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if getattr(arguments, "json", False):
         from regress.report.view import error_report
 
-        console.show_json(error_report("", str(fault)).result())
+        console.show_json(error_report("", console.secrets.hide(str(fault))).result())
     return fault.exit_code
 
 

@@ -100,9 +100,9 @@ def _judged(
     rows = read_rows(files, name, wanted | {arguments.output_column: "--output-column"})
     labels = read_labels(rows, arguments.label_column, files.show(name))
     only_judge = replace(suite, target=Target(kind="recorded"), checks=[judge])
-    scored: dict[str, Sample] = {}
 
-    async def work(session: Session) -> None:
+    async def work(session: Session) -> dict[str, Sample]:
+        scored: dict[str, Sample] = {}
         sampler = Sampler(only_judge, session, console)
         arm = Arm("labelled outputs", only_judge.target, ask_suite(only_judge, session))
         checks = [judge.model_copy(update={"field": None})]
@@ -113,8 +113,10 @@ def _judged(
 
         labelled = [row for row, label in zip(rows, labels, strict=True) if label is not None]
         await sampler.each(f"Asking the judge, {judge.model}", labelled, grade)
+        return scored
 
-    with_session(only_judge, Runtime(env, console, cache_folder(env, store)), work)
+    runtime = Runtime(env, console, cache_folder(env, store), secrets=console.secrets)
+    scored = with_session(only_judge, runtime, work)
     errors = [sample.error for sample in scored.values() if sample.error]
     if len(errors) > MAX_UNSCORED * len(scored):
         raise CannotEvaluateError(

@@ -46,6 +46,7 @@ def open_suite(
 
 def show(report: Report, console: Console, *closing: str, as_json: bool = False) -> int:
     """Returns the exit code."""
+    report = console.without_secrets(report)
     if as_json:
         console.show_json(report.result())
     else:

@@ -32,7 +32,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         raise UsageError("--slack needs SLACK_WEBHOOK_URL. Set it in the environment or in .env.")
     store = FolderStore(arguments.runs_dir or project.config.parent / RUNS_FOLDER)
     shard_store = FolderStore(store.root / "shards" / suite.name)
-    runtime = Runtime(env, console, None if arguments.no_cache else cache_folder(env, store))
+    cache = None if arguments.no_cache else cache_folder(env, store)
+    runtime = Runtime(env, console, cache, secrets=console.secrets)
 
     def tell(report: Report) -> None:
         if problem := alert(webhook, report):

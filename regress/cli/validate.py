@@ -28,6 +28,7 @@ SAMPLED_CASES = 200
 
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     suite = open_suite(arguments, env, console)[1].with_judges(None)
+    suite.add_secrets(console.secrets, env)
     suite.require_known_prices()
     lines = [
         f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, "
@@ -57,10 +58,10 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             CHAT.cap_names(suite.connection.address)[0],
         )
         lines += ["", f"The first request, for case {first.id}, to {suite.connection.address}:"]
-        lines.append(json.dumps(body, indent=2, ensure_ascii=False))
+        lines.append(console.secrets.hide(json.dumps(body, indent=2, ensure_ascii=False)))
     else:
-        given = {name: first.get(name) for name in suite.input_columns}
-        lines += ["", f"The first case for the {suite.target.kind} target: {as_text(given)}"]
+        given = console.secrets.hide(as_text({c: first.get(c) for c in suite.input_columns}))
+        lines += ["", f"The first case for the {suite.target.kind} target: {given}"]
 
     calls, cost = _estimate(suite, applies)
     repeats = suite.config.repeats

@@ -49,7 +49,7 @@ async def align(
         answers = [s for s in samples if s.output is not None or s.failure]
         if is_scored and samples and (arm.is_current or any(s.scored for s in samples)):
             aligned[case.id] = [_under(names, s) for s in samples] if has_others else samples
-        elif answers:
+        elif answers and not any(answer.masked for answer in answers):
             to_score += [(case, answer) for answer in answers]
         elif known and case.id in known:
             aligned[case.id] = known[case.id]

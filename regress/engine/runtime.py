@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
@@ -11,7 +11,9 @@ from typing import TypeVar
 
 from regress.engine.progress import Progress
 from regress.providers.endpoint import Limits
+from regress.providers.masking import masked
 from regress.providers.meter import Meter
+from regress.providers.secrets import Secrets
 from regress.providers.wire import OpenAIWire
 from regress.report import html
 from regress.suite.suite import Suite
@@ -28,10 +30,15 @@ class Runtime:
     progress: Progress
     cache_folder: Path | None = None
     connect: Connect = OpenAIWire
+    # The console's, so that it too hides those that the suite adds.
+    secrets: Secrets = field(default_factory=Secrets)
 
 
 def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Awaitable[T]]) -> T:
-    config = suite.config
+    """Within `work` replies are as they came. Every sample leaves here, and loses its secrets."""
+    config, secrets = suite.config, runtime.secrets
+    secrets.add_from(runtime.env)
+    suite.add_secrets(secrets, runtime.env)
     meter = Meter(config.prices, config.max_calls, config.max_cost_usd)
     for connection, _ in suite.models():
         connection.key(runtime.env)
@@ -43,7 +50,14 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
     async def run() -> None:
         limits = Limits(config.concurrency, config.timeout, config.rate_limit)
         session = Session(
-            runtime.env, limits, meter, runtime.cache_folder, runtime.progress.say, runtime.connect
+            runtime.env,
+            limits,
+            meter,
+            runtime.cache_folder,
+            runtime.progress.say,
+            secrets,
+            config.store_text,
+            runtime.connect,
         )
         try:
             for connection, _ in suite.models():
@@ -61,7 +75,7 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
             thread.submit(asyncio.run, run()).result()
     else:
         asyncio.run(run())
-    return results[0]
+    return masked(results[0], secrets)
 
 
 def _has_event_loop() -> bool:

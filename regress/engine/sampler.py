@@ -29,8 +29,7 @@ class Sampler:
             answer = await arm.ask(case, slot)
         except SampleError as error:
             crashed = isinstance(error, CrashError) or None
-            errored = Sample(error=str(error), detail=error.detail or None, crashed=crashed)
-            return self.session.without_secrets(errored)
+            return Sample(error=str(error), detail=error.detail or None, crashed=crashed)
         return await self.score(answer, arm, case, checks, slot)
 
     async def score(
@@ -47,7 +46,7 @@ class Sampler:
             else check
             for check in checks
         ]
-        return self.session.without_secrets(await score(checks, target.output_schema, context))
+        return await score(checks, target.output_schema, context)
 
     async def screen(
         self, title: str, arm: Arm, cases: Sequence[Case], checks: Iterable[Check]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
+from regress.providers.masking import masked
 from regress.providers.secrets import Secrets
 from regress.records.case import Sample
 
@@ -19,6 +20,8 @@ class Cache:
         self._folder, self._say, self._secrets = folder, say, secrets
         self._database: sqlite3.Connection | None = None
         self._in_flight: dict[bytes, asyncio.Lock] = {}
+        # Replies that hold a secret. Masked, they would be scored as other replies.
+        self._unwritten: dict[bytes, Sample] = {}
         self.hits = 0
 
     async def get_or_ask(self, request: object, ask: Callable[[], Awaitable[Sample]]) -> Sample:
@@ -26,16 +29,11 @@ class Cache:
         key = sha256(to_json(request)).digest()
         async with self._in_flight.setdefault(key, asyncio.Lock()):
             try:
-                if rows := self._execute("SELECT reply FROM replies WHERE key = ?", key):
+                if known := self._get(key):
                     self.hits += 1
-                    return Sample.model_validate_json(rows[0][0]).model_copy(
-                        update={"cached": True}
-                    )
+                    return known.model_copy(update={"cached": True})
                 sample = await ask()
-                reply = sample.model_dump_json(exclude_none=True)
-                # It may not be stored as it is, and masked it would be scored as another reply.
-                if self._secrets.hide(reply) == reply:
-                    self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, reply)
+                self._keep(key, sample)
                 return sample
             finally:
                 self._in_flight.pop(key, None)
@@ -44,6 +42,17 @@ class Cache:
         if self._database:
             self._database.close()
             self._database = None
+
+    def _get(self, key: bytes) -> Sample | None:
+        rows = self._execute("SELECT reply FROM replies WHERE key = ?", key)
+        return Sample.model_validate_json(rows[0][0]) if rows else self._unwritten.get(key)
+
+    def _keep(self, key: bytes, sample: Sample) -> None:
+        if (writable := masked(sample, self._secrets)).masked:
+            self._unwritten[key] = sample
+        else:
+            reply = writable.model_dump_json(exclude_none=True)
+            self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, reply)
 
     def _execute(self, statement: str, *values: object) -> list[tuple[str]]:
         try:

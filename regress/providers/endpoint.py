@@ -74,9 +74,10 @@ class Endpoint:
         say: Callable[[str], None],
         key_name: str,
         has_key: bool,
+        quote: Callable[[str], str],
     ) -> None:
         self.address, self._wire, self._timeout, self._say = address, wire, limits.timeout, say
-        self._key_name, self._has_key = key_name, has_key
+        self._key_name, self._has_key, self.quote = key_name, has_key, quote
         self.pacer = Pacer(limits.concurrency, limits.rate_limit, self._say_seldom)
         self._succeeded_at = 0.0
         self._timeouts, self._one_at_a_time = Timeouts(limits.timeout), asyncio.Lock()
@@ -174,7 +175,8 @@ class Endpoint:
         return isinstance(result, Fault) and result.status in (401, 403)
 
     def _raise_if_final(self, fault: Fault, model: str) -> None:
-        said = f"({fault.summary}: {fault.message})"
+        # With no status there was no reply, and the words are the HTTP client's.
+        said = f"({fault.summary}: {self.quote(fault.message) if fault.status else fault.message})"
         if fault.kind is Kind.REFUSED:
             self._refusals += not (self._succeeded_at or fault.body.get("failed_generation"))
             if (

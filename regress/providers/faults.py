@@ -28,7 +28,7 @@ class Kind(Enum):
 class Fault:
     kind: Kind
     summary: str
-    # The provider's own words, which may quote the request.
+    # The provider's own words, which may quote the request. Errors repeat them by `quote`.
     message: str = ""
     body: dict[str, Any] = field(default_factory=dict)
     wait: float | None = None
@@ -39,6 +39,7 @@ class Fault:
         return bool(re.search(pattern, said, re.IGNORECASE))
 
 
+MAX_MESSAGE_CHARACTERS = 400
 FILTERED = r"content_filter|moderation"
 _BILLING = r"insufficient_quota|credit.balance|spend_limit_exceeded|billing_not_active"
 _BAD_KEY = r"invalid.api.key|api key not valid|incorrect api key"
@@ -68,7 +69,9 @@ def read_reply(reply: Reply, is_answer: IsAnswer | None) -> Any | Fault:
         return data
 
     body = error if isinstance(error, dict) else {**data, "message": error or data.get("message")}
-    message = " ".join(str(body.get("message") or body.get("detail") or text).split())[:400]
+    message = " ".join(str(body.get("message") or body.get("detail") or text).split())
+    if len(message) > MAX_MESSAGE_CHARACTERS:
+        message = f"{message[:MAX_MESSAGE_CHARACTERS]}…"
     status, summary = reply.status, f"HTTP {reply.status}"
     if status == 200:
         # OpenRouter reports a failure in the body once it has sent the status.

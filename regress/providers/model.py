@@ -1,6 +1,7 @@
 """One model at one endpoint, and what it learns from refusals."""
 
 import re
+from collections.abc import Callable
 
 from regress.providers.apis.base import CAP_NAMES, MODES, Api, Request
 from regress.providers.endpoint import Answered, Endpoint, RefusedError
@@ -45,7 +46,7 @@ class Model:
                 return self._read(await self.endpoint.post(api.path, body, api.is_answer))
             except RefusedError as refusal:
                 fault = refusal.fault
-                if failed := _model_failure(fault):
+                if failed := _model_failure(fault, self.endpoint.quote):
                     return failed
                 if request.schema is not None and mode != MODES[-1] and fault.mentions(_FORMAT):
                     self.mode = max(self.mode, MODES[MODES.index(mode) + 1], key=MODES.index)
@@ -64,7 +65,8 @@ class Model:
             sent_as = cap_name if name in CAP_NAMES else name
             if fault.mentions(rf"\b{re.escape(sent_as)}\b"):
                 raise UsageError(
-                    f"The model {self.name!r} refuses `{name}` ({fault.message}). "
+                    f"The model {self.name!r} refuses `{name}` "
+                    f"({self.endpoint.quote(fault.message)}). "
                     "Change it or take it out of the suite file."
                 )
 
@@ -79,7 +81,7 @@ class Model:
         return sample
 
 
-def _model_failure(fault: Fault) -> Sample | None:
+def _model_failure(fault: Fault, quote: Callable[[str], str]) -> Sample | None:
     """Some refusals are really about what the model did with this case."""
     for code, failure in _FAILED_GENERATIONS.items():
         if fault.mentions(code):
@@ -88,7 +90,8 @@ def _model_failure(fault: Fault) -> Sample | None:
         return Sample(output="", failure="the provider's content filter refused the request")
     if fault.mentions("rate_limit_exceeded"):
         raise CannotEvaluateError(
-            f"One request is larger than the endpoint's limit for a minute ({fault.message}). "
+            "One request is larger than the endpoint's limit for a minute "
+            f"({quote(fault.message)}). "
             "Lower `max_tokens`, shorten the prompt, or raise the limit."
         )
     if fault.mentions(_OVERFLOW):

@@ -1,37 +1,65 @@
-"""Keeping keys out of everything that is printed or stored."""
+"""What counts as a secret, and hiding it in a text."""
 
+import html
 import json
 import re
-from collections.abc import Mapping
-from urllib.parse import urlsplit
+from base64 import b64decode
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from urllib.parse import quote, quote_plus, unquote, unquote_plus, urlsplit
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|WEBHOOK_URL|CUSTOM_HEADERS)$", re.IGNORECASE)
+MASK = "***"
 # Local servers take a word such as "ollama" as their key, and hiding it would garble their output.
 MIN_SECRET_LENGTH = 8
+_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|WEBHOOK_URL)$", re.IGNORECASE)
+_SECRET_HEADER = re.compile(
+    r"auth|key|token|secret|pass|credential|signature|cookie", re.IGNORECASE
+)
+# A key goes by many names in a query, so only what is known to be none is left out.
+_PUBLIC_PARAMETERS = ("api-version",)
 
 
 class Secrets:
-    def __init__(self, env: Mapping[str, str]) -> None:
+    """One list for a whole command, shared by its console and its session."""
+
+    def __init__(self) -> None:
         self._forms: list[str] = []
-        self.add_from(env)
 
     def add_from(self, env: Mapping[str, str]) -> None:
         for name, value in env.items():
-            if _SECRET_NAME.search(name):
+            if _SECRET_VARIABLE.search(name):
                 self.add(value)
+            elif name.endswith("BASE_URL"):
+                self.add_url(value)
+            elif name.endswith("CUSTOM_HEADERS"):
+                for line in value.splitlines():
+                    self.add(line.partition(":")[2])
+
+    def add_url(self, url: str) -> None:
+        address, _, query = url.partition("#")[0].partition("?")
+        if login := re.search(r"//[^/:]*:([^/]*)@", address):
+            self.add(unquote(login[1]))
+        for parameter in query.split("&"):
+            name, _, value = parameter.partition("=")
+            if name not in _PUBLIC_PARAMETERS:
+                # A value that is too short to hide alone is still hidden beside its name.
+                secret = value if len(value) >= MIN_SECRET_LENGTH else parameter
+                for decoded in (secret, unquote(secret), unquote_plus(secret)):
+                    self.add(decoded)
+
+    def add_header(self, name: str, value: str) -> None:
+        if _SECRET_HEADER.search(name):
+            self.add(value)
 
     def add(self, value: str) -> None:
-        value = value.strip()
-        forms = {value, json.dumps(value)[1:-1]}
-        if value.startswith(("http://", "https://")):
-            # A webhook's secret is its path, which HTTP clients quote on its own.
-            forms.add("/" + value.split("/", 3)[-1])
-        known = {*self._forms, *(form for form in forms if len(form) >= MIN_SECRET_LENGTH)}
-        self._forms = sorted(known, key=len, reverse=True)
+        parts = (part for part in _parts(value.strip()) if len(part) >= MIN_SECRET_LENGTH)
+        forms = {form for part in parts for form in _spellings(part)}
+        self._forms = sorted({*self._forms, *forms}, key=lambda form: (-len(form), form))
 
     def hide(self, text: str) -> str:
         for form in self._forms:
-            text = text.replace(form, "***")
+            if form[:MIN_SECRET_LENGTH] in text or "…" in text:
+                text = _hide_remnants(form, text.replace(form, MASK))
         return text
 
 
@@ -39,3 +67,48 @@ def public_address(url: str) -> str:
     """Without the parts that can carry a credential."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+def _parts(value: str) -> Iterator[str]:
+    """The value, and whatever in it a server or a client may quote on its own."""
+    yield value
+    if value.startswith(("http://", "https://")):
+        # A webhook's secret is its path.
+        yield "/" + value.split("/", 3)[-1]
+    if authorization := re.fullmatch(r"([\w-]+) +(\S+)", value):
+        scheme, token = authorization.groups()
+        yield token
+        if scheme.lower() == "basic":
+            with suppress(ValueError):
+                login = b64decode(token).decode()
+                yield from (login, *login.split(":", 1))
+    # Cookies, and the like of `Token key="..."`.
+    yield from re.findall(r'(?:^|[ ;,])[\w.-]+="?([^\s;,"]+)', value)
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, on one line, and escaped for JSON, HTML or a URL."""
+    in_json, raw = json.dumps(secret)[1:-1], secret.encode(errors="replace")
+    return {
+        secret,
+        " ".join(secret.split()),
+        in_json,
+        in_json.replace("/", "\\/"),
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        html.escape(secret),
+        quote(raw),
+        quote(raw, safe=""),
+        quote_plus(raw),
+    }
+
+
+def _hide_remnants(secret: str, text: str) -> str:
+    """A long text is cut before it gets here, perhaps in the middle of a secret."""
+    if secret[:MIN_SECRET_LENGTH] not in text and secret[-MIN_SECRET_LENGTH:] not in text:
+        return text
+    for length in range(len(secret) - 1, MIN_SECRET_LENGTH - 1, -1):
+        start, end = secret[:length], secret[-length:]
+        text = text.replace(f"{start}…", f"{MASK}…").replace(f"…{end}", f"…{MASK}")
+        if text.endswith(start):
+            text = text.removesuffix(start) + MASK
+    return text

@@ -77,6 +77,8 @@ class Sample(Record):
     # A fingerprint of the id that the endpoint gave its reply.
     reply_id: str | None = None
     cached: bool | None = None
+    # A secret was taken out of its output or tool calls, so they are not what was scored.
+    masked: bool | None = None
 
     @property
     def scored(self) -> bool:

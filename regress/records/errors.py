@@ -1,5 +1,8 @@
 """Faults that end a command with a message and an exit code instead of a traceback."""
 
+# Stands for words that may quote a case. An echo can be cut or reworded, so all of them go.
+WITHHELD = "the details are left out, as `store_text` is false"
+
 
 class RegressError(Exception):
     exit_code = 3

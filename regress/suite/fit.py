@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from regress.checks.base import Check
 from regress.records.base import as_text
 from regress.records.case import Case, column_key
+from regress.records.errors import WITHHELD
 from regress.records.target import Target
 from regress.suite.problems import Problems, suggest
 from regress.targets.messages import messages_for, prompt_columns, sends_input
@@ -38,7 +39,9 @@ def check_columns(
                 break
 
 
-def check_prompt(target: Target, cases: Sequence[Case], place: str, problems: Problems) -> None:
+def check_prompt(
+    target: Target, cases: Sequence[Case], place: str, problems: Problems, store_text: bool
+) -> None:
     if target.input and not any(as_text(case.get(target.input)).strip() for case in cases):
         problems.add(f"The column `{target.input}` is empty in every case. Name another `input`.")
     used = set(map(column_key, prompt_columns(target.prompt)))
@@ -51,12 +54,17 @@ def check_prompt(target: Target, cases: Sequence[Case], place: str, problems: Pr
         try:
             messages_for(target, case)
         except TemplateError as error:
-            problems.add(f"{place} does not fit case {case.id!r}: {error}. Fix one or the other.")
+            why = error if store_text else WITHHELD
+            problems.add(f"{place} does not fit case {case.id!r}: {why}. Fix one or the other.")
             return
 
 
 def check_arguments(
-    checks: Sequence[Check], cases: Sequence[Case], dataset: str, problems: Problems
+    checks: Sequence[Check],
+    cases: Sequence[Case],
+    dataset: str,
+    problems: Problems,
+    store_text: bool,
 ) -> None:
     unchecked = {case.id: None for case in cases}
     for check in checks:
@@ -65,7 +73,8 @@ def check_arguments(
                 if check.arguments(case) is not None:
                     unchecked.pop(case.id, None)
             except ValueError as error:
-                problems.add(f"{dataset}, case {case.id!r}, check `{check.name}`: {error}.")
+                why = error if store_text else WITHHELD
+                problems.add(f"{dataset}, case {case.id!r}, check `{check.name}`: {why}.")
                 unchecked.clear()
                 break
     if unchecked and all(check.columns() for check in checks):

@@ -72,8 +72,8 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         if not (config.input or (inputs and not sends_input(target))):
             hint = suggest("input", cases[0].values, "columns")
             raise UsageError(f"{place}: `input` is missing. Name the column to send. {hint}")
-        fit.check_prompt(target, cases, prompt_place, problems)
-    fit.check_arguments(checks, cases, dataset, problems)
+        fit.check_prompt(target, cases, prompt_place, problems, config.store_text)
+    fit.check_arguments(checks, cases, dataset, problems, config.store_text)
     problems.raise_any()
 
     columns, inputs = _columns_read(cases, checks, inputs, outputs)

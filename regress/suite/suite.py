@@ -1,5 +1,6 @@
 """A suite, loaded and ready to run."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -11,7 +12,7 @@ from regress.checks.base import Check, ModelCheck
 from regress.checks.judge import Judge
 from regress.providers.connection import Connection
 from regress.providers.meter import Meter
-from regress.providers.secrets import public_address
+from regress.providers.secrets import Secrets, public_address
 from regress.records.base import fingerprint
 from regress.records.case import Case, CaseResult, slices_of
 from regress.records.errors import UsageError
@@ -20,6 +21,7 @@ from regress.records.target import CheckRecord, Target
 from regress.records.verdict import Verdict
 from regress.suite.config import SuiteFile
 from regress.suite.files import Files, FolderFiles
+from regress.targets.custom import LiveTarget
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,18 @@ class Suite:
             if isinstance(c, ModelCheck)
         ]
         return [(self.connection, self.target.model), *used] if self.target.model else used
+
+    def add_secrets(self, secrets: Secrets, env: Mapping[str, str]) -> None:
+        """Even a key that no call uses, since a team's own code is handed the environment."""
+        given = [(self.connection.base_url, self.connection.key_env)]
+        given += [
+            (c.base_url or "", c.api_key_env) for c in self.checks if isinstance(c, ModelCheck)
+        ]
+        for url, key_env in given:
+            secrets.add_url(url)
+            secrets.add(env.get(key_env or "", ""))
+        if isinstance(self.config.target, LiveTarget):
+            self.config.target.add_secrets(secrets, env)
 
     def require_known_prices(self) -> None:
         if not self.config.max_cost_usd:

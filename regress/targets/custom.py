@@ -3,6 +3,7 @@
 import shlex
 import sys
 from abc import abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 from time import monotonic
@@ -13,7 +14,7 @@ from pydantic import AfterValidator, Field
 from regress.providers.connection import checked_url
 from regress.providers.endpoint import FailingError, RefusedError
 from regress.providers.output import encodable, field_at, read_json
-from regress.providers.secrets import public_address
+from regress.providers.secrets import Secrets, public_address
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample
 from regress.records.errors import CrashError, MissingKeyError, UsageError
@@ -51,6 +52,9 @@ class LiveTarget(Settings):
     def columns(self) -> list[str]:
         """Those that it reads, if it says. Otherwise it gets the `input` column, or all of them."""
         return []
+
+    def add_secrets(self, secrets: Secrets, env: Mapping[str, str]) -> None:
+        """Those that its settings hold or name."""
 
     def recorded_settings(self) -> dict[str, Any]:
         return self.model_dump(exclude={"type", "depends_on"}, exclude_defaults=True)
@@ -142,6 +146,13 @@ class HttpTarget(LiveTarget):
     def columns(self) -> list[str]:
         return columns_in(self.body)
 
+    def add_secrets(self, secrets: Secrets, env: Mapping[str, str]) -> None:
+        secrets.add_url(self.url)
+        for name, value in self.headers.items():
+            secrets.add_header(name, Template(value).safe_substitute(env))
+            for variable in Template(value).get_identifiers():
+                secrets.add(env.get(variable, ""))
+
     def recorded_settings(self) -> dict[str, Any]:
         return {"url": public_address(self.url), "body": self.body, "field": self.field}
 
@@ -153,13 +164,12 @@ class HttpTarget(LiveTarget):
             for variable in Template(value).get_identifiers():
                 if not session.env.get(variable):
                     raise MissingKeyError(f"The target's header {name} needs {variable}. Set it.")
-                session.secrets.add(session.env[variable])
             headers[name] = Template(value).safe_substitute(session.env).strip()
         try:
             body = fill(self.body, case) if self.body else given
         except TemplateError as error:
             raise UsageError(
-                f"The target's `body` does not fit case {case.id!r}: {error}."
+                f"The target's `body` does not fit case {case.id!r}: {session.quote(str(error))}."
             ) from None
         body = body if isinstance(body, dict) else {"input": body}
         try:

@@ -124,7 +124,8 @@ async def start(
 
 
 def tail(text: str) -> str:
-    return text[-MAX_TRACEBACK_CHARACTERS:].encode(errors="replace").decode().strip()
+    cut = "…" if len(text) > MAX_TRACEBACK_CHARACTERS else ""
+    return cut + text[-MAX_TRACEBACK_CHARACTERS:].encode(errors="replace").decode().strip()
 
 
 class Workers:

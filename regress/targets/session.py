@@ -13,6 +13,7 @@ from regress.providers.model import Model
 from regress.providers.secrets import Secrets
 from regress.providers.wire import OpenAIWire, PlainWire, Wire
 from regress.records.case import Sample
+from regress.records.errors import WITHHELD
 from regress.records.run import Spend
 from regress.targets.processes import Workers
 
@@ -29,11 +30,13 @@ class Session:
         meter: Meter,
         cache_folder: Path | None,
         say: Callable[[str], None],
+        secrets: Secrets,
+        store_text: bool,
         connect: Connect = OpenAIWire,
     ) -> None:
         self.env, self.limits, self.meter, self.say = env, limits, meter, say
-        self.secrets = Secrets(env)
-        self.cache = Cache(cache_folder, say, self.secrets)
+        self._secrets, self._store_text = secrets, store_text
+        self.cache = Cache(cache_folder, say, secrets)
         self.models: dict[tuple[Connection, str], Model] = {}
         self._connect, self._started = connect, monotonic()
         self._endpoints: dict[object, Endpoint] = {}
@@ -42,19 +45,18 @@ class Session:
     def endpoint(self, connection: Connection) -> Endpoint:
         if connection not in self._endpoints:
             key = connection.key(self.env)
-            self.secrets.add(key or "")
             wire = self._connect(connection, key)
             key_name = connection.key_env or "`api_key_env`"
             self._endpoints[connection] = Endpoint(
-                connection.address, wire, self.limits, self.say, key_name, has_key=bool(key)
+                connection.address, wire, self.limits, self.say, key_name, bool(key), self.quote
             )
         return self._endpoints[connection]
 
     def service(self, url: str, headers: Mapping[str, str]) -> Endpoint:
         if url not in self._endpoints:
-            wire = PlainWire(url, headers)
+            address, wire = Connection(url).address, PlainWire(url, headers)
             self._endpoints[url] = Endpoint(
-                Connection(url).address, wire, self.limits, self.say, "`headers`", bool(headers)
+                address, wire, self.limits, self.say, "`headers`", bool(headers), self.quote
             )
         return self._endpoints[url]
 
@@ -79,10 +81,9 @@ class Session:
             calls=meter.calls, cached=self.cache.hits, cost_usd=meter.cost_usd, seconds=seconds
         )
 
-    def without_secrets(self, sample: Sample) -> Sample:
-        stored = sample.model_dump_json(exclude_none=True)
-        hidden = self.secrets.hide(stored)
-        return sample if hidden == stored else Sample.model_validate_json(hidden)
+    def quote(self, words: str) -> str:
+        """Another's words for an error. It may become a finding, and findings are not masked."""
+        return self._secrets.hide(words) if self._store_text else WITHHELD
 
     async def close(self) -> None:
         for endpoint in self._endpoints.values():

@@ -1,0 +1,48 @@
+"""Records without secrets. Only free text changes: never an id, a name, a number or a pass."""
+
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel
+
+from regress.providers.secrets import Secrets
+from regress.records.case import Case, Sample, Score, ToolCall
+
+T = TypeVar("T")
+# A sample's `error` and `failure` are our own words, around the name of a check or a function.
+_REPLY_TEXT: dict[type, tuple[str, ...]] = {
+    Sample: ("output", "detail", "served_model"),
+    Score: ("expected", "actual", "reason"),
+    ToolCall: ("name", "arguments"),
+}
+
+
+def masked(records: T, secrets: Secrets, *, cases: bool = False) -> T:
+    """Every sample within. Mask `cases` only to show them: a stored case may be asked again."""
+
+    def visit(value: Any, is_text: bool = False) -> Any:
+        match value:
+            case str() if is_text:
+                return secrets.hide(value)
+            case list():
+                return [visit(item, is_text) for item in value]
+            case dict():
+                return {key: visit(item, is_text) for key, item in value.items()}
+            case tuple():
+                return getattr(value, "_make", tuple)(visit(item, is_text) for item in value)
+            case BaseModel():
+                return visit_record(value)
+        return value
+
+    def visit_record(record: BaseModel) -> BaseModel:
+        is_shown_case = cases and isinstance(record, Case)
+        text = ("values",) if is_shown_case else _REPLY_TEXT.get(type(record), ())
+        changes = {
+            name: hidden
+            for name, value in vars(record).items()
+            if value and (hidden := visit(value, name in text)) != value
+        }
+        if isinstance(record, Sample) and changes.keys() & {"output", "tool_calls"}:
+            changes["masked"] = True
+        return record.model_copy(update=changes) if changes else record
+
+    return cast(T, visit(records))
