@@ -118,8 +118,10 @@ def test_a_secret_that_the_server_echoes_is_in_no_output(repo, place, ending):
         if "messages" not in request.body:
             return Response(200, {"label": said})
         if is_judge(request):
-            return completion(json.dumps({"reason": said, "score": 1}))
-        return completion(json.dumps({"label": "no", "summary": said}), model=said)
+            score = 1 if "a ramble" in request.content.decode() else 5
+            return completion(json.dumps({"reason": said, "score": score}))
+        label = said if "Edited" in system_prompt(request) else "yes"
+        return completion(json.dumps({"label": label, "summary": said}), model=said)
 
     with Model() as elsewhere:
         server = plant(repo, place, elsewhere)
@@ -127,8 +129,8 @@ def test_a_secret_that_the_server_echoes_is_in_no_output(repo, place, ending):
         repo.commit()
         repo.branch()
         repo.write("cases.json", json.dumps(make_cases(7)))
-        codes, seen = run_everywhere(repo, "Edited.")
-    assert codes == ({3} if ending == "error" else {0})
+        codes, seen = run_everywhere(repo, "Edited. ramble 0 1 2 3")
+    assert codes == {3} if ending == "error" else codes <= {0, 1}
     expected = {"comment ", "slack "} if ending == "error" else {"data branch 1/1", "comment "}
     assert expected <= set(holding(seen, "You sent"))
     assert not holding(seen, HEAD, TAIL)

@@ -21,8 +21,10 @@ def masked(records: T, secrets: Secrets, *, cases: bool = False) -> T:
 
     def visit(value: Any, is_text: bool = False) -> Any:
         match value:
-            case str() if is_text:
-                return secrets.hide(value)
+            case str():
+                return secrets.hide(value) if is_text else value
+            case int() | float():
+                return value
             case list():
                 return [visit(item, is_text) for item in value]
             case dict():

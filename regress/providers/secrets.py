@@ -24,6 +24,8 @@ class Secrets:
 
     def __init__(self) -> None:
         self._forms: list[str] = []
+        # Nearly every text holds no secret, which a look for their first and last characters tells.
+        self._ends: set[str] = set()
 
     def add_from(self, env: Mapping[str, str]) -> None:
         for name, value in env.items():
@@ -55,10 +57,12 @@ class Secrets:
         parts = (part for part in _parts(value.strip()) if len(part) >= MIN_SECRET_LENGTH)
         forms = {form for part in parts for form in _spellings(part)}
         self._forms = sorted({*self._forms, *forms}, key=lambda form: (-len(form), form))
+        self._ends |= {form[:MIN_SECRET_LENGTH] for form in forms}
+        self._ends |= {form[-MIN_SECRET_LENGTH:] for form in forms}
 
     def hide(self, text: str) -> str:
-        for form in self._forms:
-            if form[:MIN_SECRET_LENGTH] in text or "…" in text:
+        if any(map(text.__contains__, self._ends)):
+            for form in self._forms:
                 text = _hide_remnants(form, text.replace(form, MASK))
         return text
 
