@@ -33,16 +33,14 @@ class Sampler:
             answer = await arm.ask(case, slot)
         except SampleError as error:
             crashed = isinstance(error, CrashError) or None
-            errored = Sample(error=str(error), detail=error.detail or None, crashed=crashed)
-            return self.session.without_secrets(errored)
+            return Sample(error=str(error), detail=error.detail or None, crashed=crashed)
         return await self.score(answer, arm, case, checks, slot)
 
     async def score(
         self, answer: Sample, arm: Arm, case: Case, checks: Iterable[Check], slot: Slot
     ) -> Sample:
         context = self._context(answer.model_copy(update={"error": None}), case, slot)
-        scored = await score(list(map(arm.reading, checks)), arm.target.output_schema, context)
-        return self.session.without_secrets(scored)
+        return await score(list(map(arm.reading, checks)), arm.target.output_schema, context)
 
     async def compare(
         self,

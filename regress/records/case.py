@@ -80,6 +80,8 @@ class Sample(Record):
     # A fingerprint of the id that the endpoint gave its reply.
     reply_id: str | None = None
     cached: bool | None = None
+    # A secret was taken out of its output or tool calls, so they are not what was scored.
+    masked: bool | None = None
 
     @property
     def scored(self) -> bool:
@@ -87,7 +89,7 @@ class Sample(Record):
 
     @property
     def has_its_answer(self) -> bool:
-        return self.output is not None or bool(self.failure)
+        return not self.masked and (self.output is not None or bool(self.failure))
 
     def without_text(self) -> "Sample":
         scores = {name: Score(passed=s.passed, value=s.value) for name, s in self.scores.items()}
