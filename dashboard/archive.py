@@ -4,12 +4,14 @@ import re
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import islice
 
 from dashboard.outcomes import Outcomes, outcomes_of
 from regress.records.run import Run
+from regress.records.state import State, main_state
 from regress.records.summary import Summary
 from regress.store.base import Store
 from regress.store.git import GitError
@@ -74,14 +76,12 @@ class Archive:
         self, suite: str, most: int, wanted: Callable[[Summary], bool] = lambda _: True
     ) -> list[Summary]:
         """Newest first."""
-        found: list[Summary] = []
         with self._lock:
-            ids = [id_ for id_ in self.suites.get(suite, ()) if id_ in self._store.results]
-            start, size = 0, max(most, 32)
-            while len(found) < most and start < len(ids):
-                found += filter(wanted, self._store.summaries(ids[start : start + size]))
-                start, size = start + size, size * 2
-        return found[:most]
+            return list(islice(filter(wanted, self._newest_first(suite)), most))
+
+    def main_state(self, suite: str, most: int) -> State:
+        with self._lock:
+            return main_state(self._newest_first(suite), most)
 
     def run(self, run_id: str) -> Run | None:
         try:
@@ -94,6 +94,10 @@ class Archive:
             return self._outcomes(run_id)
         except _UnreadableError:
             return None
+
+    def _newest_first(self, suite: str) -> Iterator[Summary]:
+        ids = [id_ for id_ in self.suites.get(suite, ()) if id_ in self._store.results]
+        return self._store.summaries_as_needed(ids)
 
     def _read_run(self, run_id: str) -> Run:
         with self._lock:

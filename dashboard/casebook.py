@@ -82,7 +82,7 @@ class Filter:
 def open_casebook(archive: Archive, run: Run, summary: Summary) -> Casebook:
     """The cases of `run`, across the suite's latest history and that run."""
     most = min(max(MAX_CELLS // max(len(run.cases), 1), MIN_RUNS), MAX_RUNS)
-    line = history.measured(history.main_line(archive, summary.suite, most))
+    line = history.state(archive, summary.suite, most).runs
     if all(step.run_id != run.run_id for step in line):
         line = sorted([*line, summary], key=lambda step: in_utc(step.created_at))
     read = [(step, found) for step in line if (found := archive.outcomes(step.run_id))]

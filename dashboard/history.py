@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dashboard.archive import Archive, in_utc
 from regress.gate.drift import TRAILING_RUNS, trailing_average
+from regress.records.state import State, state_of, was_trial
 from regress.records.summary import Summary
 from regress.records.verdict import quoted
 from regress.records.words import plural, points
@@ -13,9 +14,8 @@ from regress.stats.intervals import wilson_interval
 
 CHANGES = ("Prompt", "Model", "Golden set", "Checks")
 
-# The first kind that a suite has is its history. Kinds are never mixed, and PRs are none of them.
-_KINDS: tuple[Callable[[Summary], bool], ...] = (
-    lambda run: run.origin.on_default_branch and run.origin.event != "base",
+# With no run on the default branch, the first of these kinds that a suite has is its history.
+_OTHER_KINDS: tuple[Callable[[Summary], bool], ...] = (
     lambda run: run.origin.event == "local" and not run.origin.demo,
     lambda run: run.origin.demo and run.origin.event != "base",
     lambda run: run.origin.event == "imported",
@@ -32,9 +32,12 @@ class Step:
     changes: list[str]
 
 
-def main_line(archive: Archive, suite: str, most: int) -> list[Summary]:
-    """Oldest first."""
-    return next((runs[::-1] for kind in _KINDS if (runs := archive.newest(suite, most, kind))), [])
+def state(archive: Archive, suite: str, most: int) -> State:
+    main = archive.main_state(suite, most)
+    if main.known or main.outage:
+        return main
+    lines = (archive.newest(suite, most, kind) for kind in _OTHER_KINDS)
+    return state_of(next(filter(None, lines), [])[::-1], most)
 
 
 def recent(archive: Archive, suites: Sequence[str], most: int) -> list[Summary]:
@@ -47,14 +50,9 @@ def recent(archive: Archive, suites: Sequence[str], most: int) -> list[Summary]:
     return sorted(runs, key=lambda run: in_utc(run.created_at), reverse=True)[:most]
 
 
-def measured(runs: Sequence[Summary]) -> list[Summary]:
-    """An outage says nothing about quality, so it is no point on a chart."""
-    return [run for run in runs if run.status != "error" and run.screened.total]
-
-
 def trend(archive: Archive, suite: str, most: int) -> list[Step]:
     # The extra runs give the first point its average and its changes.
-    runs = measured(main_line(archive, suite, most + TRAILING_RUNS))
+    runs = state(archive, suite, most + TRAILING_RUNS).runs
     steps = []
     for index, run in enumerate(runs):
         anchor = archive.summary(run.anchor_run_id)
@@ -80,23 +78,17 @@ def changes_between(old: Summary, new: Summary) -> list[str]:
     return [name for name, a, b in zip(CHANGES, parts(old), parts(new), strict=True) if a != b]
 
 
-def state_of(line: Sequence[Summary]) -> str:
-    """The suite's present state in a sentence, with stored words marked as in a finding."""
-    if not line:
-        return "Nothing has run on the default branch yet."
-    *earlier, now = line
+def in_a_sentence(runs: Sequence[Summary]) -> str:
+    """The last run's pass rate, with stored words marked as in a finding."""
+    *earlier, now = runs
     branch = now.origin.on_default_branch and now.origin.branch
     where = f" on {quoted(branch)}" if branch else ""
-    if not measured([now]):
-        known = measured(earlier)
-        last = f"; before it, {style.percent(known[-1].screened.rate)} passed" if known else ""
-        return f"The latest run{where} could not be evaluated{last}."
     sentence = f"{style.percent(now.screened.rate)} of {plural(now.cases, 'case')} pass{where}"
-    runs, average = trailing_average(measured(earlier))
+    count, average = trailing_average(earlier)
     gap = (now.screened.rate or 0) - average
-    past = "the run before" if runs == 1 else f"the average of the {runs} runs before"
+    past = "the run before" if count == 1 else f"the average of the {count} runs before"
     side = f"{points(gap)} {'above' if gap > 0 else 'below'}" if round(gap, 3) else "level with"
-    return f"{sentence}, {side} {past}." if runs else f"{sentence}."
+    return f"{sentence}, {side} {past}." if count else f"{sentence}."
 
 
 def when(run: Summary) -> str:
@@ -111,6 +103,8 @@ def source_of(run: Summary) -> str:
         return "Base of a PR"
     if origin.pr:
         return f"PR #{origin.pr}"
+    if origin.on_default_branch and was_trial(run):
+        return "Trial"
     names = {
         "local": "Local",
         "imported": "Imported",

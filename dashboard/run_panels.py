@@ -10,6 +10,7 @@ from dashboard.markup import (
     join,
     link,
     muted,
+    note,
     outside_link,
     pill,
     prose,
@@ -21,6 +22,7 @@ from dashboard.markup import (
     tone_of_change,
 )
 from regress.gate.drift import TRAILING_RUNS
+from regress.records.state import State
 from regress.records.summary import Summary
 from regress.records.words import plural, points
 from regress.report import style
@@ -49,16 +51,23 @@ def change(delta: float | None) -> Html:
     return tag(f"span.delta.{tone_of_change(delta)}", style.signed(delta))
 
 
-def suite_card(suite: str, line: Sequence[Summary]) -> Html:
-    sentence = tag("p.lead", prose(history.state_of(line)))
-    if not line:
-        return tag("div.card.verdict.plain", tag("h3", suite), sentence)
-    now = line[-1]
+def outage_note(run: Summary) -> Html:
+    lead = tag("b", "The latest run could not be evaluated")
+    about = dotted(lead, comparison_link(f"{history.when(run)} UTC", run), origin_links(run))
+    return note(about, tag("p", prose(run.headline)), tone="wary")
+
+
+def suite_card(suite: str, state: State) -> Html:
+    now, outage = state.known, outage_note(state.outage) if state.outage else None
+    if now is None:
+        sentence = tag("p.lead", "Nothing has been evaluated on the default branch yet.")
+        return tag("div.card.verdict.plain", tag("h3", suite), sentence, outage)
+    which = "Last known state" if outage else "Latest run"
     words = tag(
         "div",
         tag("div.row", tag("h3", suite), status_pill(now.status), origin_links(now)),
-        sentence,
-        tag("p", muted("Latest run: "), prose(now.headline)),
+        tag("p.lead", prose(history.in_a_sentence(state.runs))),
+        tag("p", muted(f"{which}, {history.when(now)} UTC: "), prose(now.headline)),
         tag(
             "p.muted",
             dotted(
@@ -69,12 +78,12 @@ def suite_card(suite: str, line: Sequence[Summary]) -> Html:
                 link("Cases", "cases", suite=suite),
             ),
         ),
+        outage,
     )
-    return tag(f"div.card.verdict.split.{tone_of(now.status)}", words, _sparkline(line))
+    return tag(f"div.card.verdict.split.{tone_of(now.status)}", words, _sparkline(state.runs))
 
 
-def _sparkline(line: Sequence[Summary]) -> Html | None:
-    runs = history.measured(line)
+def _sparkline(runs: Sequence[Summary]) -> Html | None:
     if len(runs) < 2:
         return None
     rates = [run.screened.rate or 0 for run in runs]

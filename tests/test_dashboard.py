@@ -214,7 +214,9 @@ def test_an_outage_is_told_but_is_no_point_on_the_trend(store, runs):
     for case in outage.cases:
         case.samples[0].passed, case.samples[0].error = None, "HTTP 500"
     keep(store, outage)
-    assert "could not be evaluated; before it, 95.0% passed" in Screen("overview").text
+    for page in ("overview", "trends"):
+        assert "The latest run could not be evaluated" in Screen(page).text
+    assert "95.0% of 20 cases pass" in Screen("overview").text
     assert len(history.trend(opened(store), "mail", 50)) == 3
     assert "Could not evaluate." in Screen("compare").text
     assert "HTTP 500" in Screen("cases", run=outage.run_id).text

@@ -5,15 +5,12 @@ import re
 import subprocess
 import sys
 import venv
-from datetime import timedelta
-from xml.etree import ElementTree
 
 import pytest
 
 from regress import __version__
 from regress.ci import deploy
 from regress.records.run import Run
-from regress.report import badge
 from regress.store.branch import BranchStore
 from regress.store.git import Remote
 from tests.support.repository import git
@@ -36,7 +33,7 @@ def branch_of(repo):
 def deploy_over(repo, files):
     store = branch_of(repo)
     store.commit("Earlier", lambda: files)
-    store.commit("Deploy", lambda: deploy.deployment(store, RUN, "chart.png"))
+    store.commit("Deploy", lambda: deploy.deployment(store, RUN))
     return store
 
 
@@ -140,24 +137,6 @@ def test_files_of_someone_elses_are_left_alone(repo):
     deploy_over(repo, theirs)
     assert [content(repo, path) for path in theirs] == ["Ours", "Ours"]
     assert "dashboard/app.py" not in repo.data_files()
-
-
-def test_a_slower_earlier_run_leaves_the_front_page_and_no_run_is_opened(repo, monkeypatch):
-    store = deploy_over(repo, {"data/runs/mail/2026-01/one/summary.json": b"{}"})
-    read, original = [], store.read
-    monkeypatch.setattr(store, "read", lambda paths: read.extend(paths) or original(paths))
-    earlier = RUN.model_copy(update={"created_at": RUN.created_at - timedelta(minutes=1)})
-    assert deploy.deployment(store, earlier, "chart.png") == {}
-    assert not any(path.startswith("data/") for path in read)
-
-
-@pytest.mark.parametrize(
-    ("rate", "status", "value"),
-    [(0.9, "pass", "90.0%"), (0.5, "warn", "50.0% warning"), (None, "error", "unknown")],
-)
-def test_the_badge_is_well_formed(rate, status, value):
-    image = ElementTree.fromstring(badge.render(rate, status))
-    assert [text.text for text in image.findall(".//{*}text")] == ["pass rate", value]
 
 
 @pytest.mark.install

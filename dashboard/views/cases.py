@@ -25,8 +25,8 @@ def draw(archive: Archive) -> None:
     if not listed:
         return
     with middle:
-        line = history.measured(history.main_line(archive, suite, 10))
-        summary = picking.choose_run(archive, listed, line[-1] if line else listed[0], ["page"])
+        usual = history.state(archive, suite, 10).known or listed[0]
+        summary = picking.choose_run(archive, listed, usual, ["page"])
     if (run := picking.open_run(archive, summary)) is None:
         return
     book = open_casebook(archive, run, summary)

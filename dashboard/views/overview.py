@@ -12,7 +12,7 @@ def draw(archive: Archive) -> None:
     suites = list(archive.suites)
     controls.show(
         heading("Suites"),
-        *(suite_card(suite, history.main_line(archive, suite, SPARKLINE_RUNS)) for suite in suites),
+        *(suite_card(suite, history.state(archive, suite, SPARKLINE_RUNS)) for suite in suites),
         heading("Recent runs", "Open one to see what changed"),
     )
     runs = history.recent(archive, suites, ROWS * (controls.page_number() + PAGES_AHEAD))

@@ -5,7 +5,7 @@ import streamlit as st
 from dashboard import charts, controls, history, picking, shell
 from dashboard.archive import Archive
 from dashboard.markup import heading, note
-from dashboard.run_panels import changes_table, trend_tiles
+from dashboard.run_panels import changes_table, outage_note, trend_tiles
 from regress.records.summary import Summary
 from regress.records.words import plural
 from regress.report import style
@@ -21,6 +21,8 @@ def draw(archive: Archive) -> None:
     with right:
         most = int(controls.choose("Period", "runs", WINDOWS))
     steps = history.trend(archive, suite, most)
+    if outage := history.state(archive, suite, most).outage:
+        controls.show(outage_note(outage))
     if not steps:
         controls.show(note("A trend starts with the first scored run on the default branch."))
         return

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from regress.ci import shards
+from regress.ci import shards, standing
 from regress.ci.console import Console
 from regress.ci.event import Event
 from regress.ci.inputs import Inputs
@@ -43,7 +43,8 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
         runtime = Runtime(env, console, Path(cache) if cache else None)
         with TemporaryDirectory(prefix="regress-") as scratch:
             job = _open_job(event, inputs, workspace, suite, Path(scratch))
-            report = _decide(job, runtime, publisher)
+            with standing.storing_outages(job, console):
+                report = _decide(job, runtime, publisher)
         workspace.hand_over(runtime.cache_folder)
     except Exception as fault:
         error = console.as_our_error(fault)
@@ -87,7 +88,7 @@ def _open_job(
 
 def _decide(job: Job, runtime: Runtime, publisher: Publisher) -> Report:
     suite, event, shard = job.suite, job.event, job.inputs.shard
-    if unchanged := job.verdict_if_unchanged():
+    if (unchanged := job.verdict_if_unchanged()) and not standing.state_is_outdated(job):
         return Report(suite.name, unchanged)
     if event.outsider and not runtime.env.get(suite.config.api_key_env, "").strip():
         reason = f"GitHub gives no secrets to a run from {event.outsider}"
@@ -105,5 +106,6 @@ def _decide(job: Job, runtime: Runtime, publisher: Publisher) -> Report:
         may_be_baseline=job.may_be_baseline(),
         shards=shards.stored(job) if shard else (),
     )
+    run.origin = standing.origin_with_standing(job, publisher.console)
     report = Report(suite.name, run.verdict, run, job.baseline.lineage.runs)
     return publisher.store(job.store, suite, report, run, base)

@@ -7,16 +7,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
 from regress import __version__
 from regress.bundle import PACKAGE, bundled
 from regress.records.base import Record
-from regress.records.formats import UnreadableRunError, decode, encode
+from regress.records.formats import CHART, UnreadableRunError, decode, encode
 from regress.records.run import FORMAT_VERSION, Run
+from regress.records.state import State, main_state
+from regress.records.summary import Summary, summarize
 from regress.report import badge, markdown
 from regress.store.branch import BranchStore, Files
+from regress.store.names import branch_folder, hints
 
 VERSION, README, STATUS_FOLDER = "dashboard/VERSION", "README.md", "status"
 MARKER = "<!-- Written by llm-regression-detector. Remove this line to keep your own edits. -->"
@@ -47,18 +51,35 @@ streamlit run dashboard/app.py
 
 
 class Latest(Record):
-    """A suite's part of the front page, kept so that writing it opens no run."""
+    """A suite's part of the front page, kept so that another suite's job need not read its runs."""
 
     format_version: int = FORMAT_VERSION
     suite: str
-    created_at: datetime
-    headline: str
-    chart: str
+    # The last known state. There is none until a run has been evaluated.
+    created_at: datetime | None = None
+    headline: str | None = None
+    chart: str | None = None
+    # The latest run, if it could not be evaluated.
+    outage_at: datetime | None = None
+    outage_headline: str | None = None
 
 
-def deployment(store: BranchStore, run: Run, chart_path: str) -> Files:
+def deployment(store: BranchStore, run: Run) -> Files:
     """The files to commit beside a default-branch run."""
-    return {**_app_update(store), **_front_page(store, run, chart_path)}
+    state = stored_state(store, run.suite, summarize(run))
+    files = {**_app_update(store), **_front_page(store, run.suite, state)}
+    return {
+        path: new
+        for path, new in files.items()
+        if new is None or store.files.get(path) != _git_name(new)
+    }
+
+
+def stored_state(store: BranchStore, suite: str, *unstored: Summary) -> State:
+    # The ids of pull requests' runs name no commit, which saves downloading those.
+    ids = [run_id for run_id in reversed(store.results) if hints(run_id).commit]
+    runs = chain(unstored, store.summaries_as_needed(ids))
+    return main_state(run for run in runs if run.suite == suite)
 
 
 def _app_update(store: BranchStore) -> Files:
@@ -70,9 +91,7 @@ def _app_update(store: BranchStore) -> Files:
         return {}
     if deployed and _release(deployed.decode(errors="replace")) > _release(__version__):
         return {}
-    stale = dict.fromkeys(path for path in present if path not in app)
-    changed = {path: new for path, new in app.items() if store.files.get(path) != _git_name(new)}
-    return {**stale, **changed}
+    return {**dict.fromkeys(present), **app}
 
 
 @cache
@@ -121,7 +140,7 @@ def _git_name(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
-def _front_page(store: BranchStore, run: Run, chart_path: str) -> Files:
+def _front_page(store: BranchStore, suite: str, state: State) -> Files:
     paths = [p for p in store.files if p.startswith(f"{STATUS_FOLDER}/") and p.endswith(".json")]
     contents = store.read([README, *paths])
     readme = contents.pop(README, None)
@@ -130,31 +149,43 @@ def _front_page(store: BranchStore, run: Run, chart_path: str) -> Files:
         with suppress(UnreadableRunError):
             latest = decode(Latest, content, path)
             suites[latest.suite] = latest
-    if (
-        run.suite in suites
-        and suites[run.suite].created_at.timestamp() > run.created_at.timestamp()
-    ):
-        # A later run won the race.
-        return {}
-    suites[run.suite] = Latest(
-        suite=run.suite, created_at=run.created_at, headline=run.verdict.headline, chart=chart_path
-    )
-    files = {
-        f"{STATUS_FOLDER}/{run.suite}.json": encode(suites[run.suite]),
-        f"{STATUS_FOLDER}/{run.suite}.svg": badge.render(run.screened.rate, run.verdict.status),
-    }
+    files = {}
+    if state.known or state.outage:
+        suites[suite] = _latest(suite, state)
+        files[f"{STATUS_FOLDER}/{suite}.json"] = encode(suites[suite])
+        files[f"{STATUS_FOLDER}/{suite}.svg"] = badge.render(state)
     if readme is None or MARKER.encode() in readme:
         files[README] = _readme([suites[name] for name in sorted(suites)], store.branch).encode()
     return files
 
 
+def _latest(suite: str, state: State) -> Latest:
+    latest = Latest(suite=suite)
+    if known := state.known:
+        latest.created_at, latest.headline = known.created_at, known.headline
+        latest.chart = f"{branch_folder(known)}/{CHART}"
+    if outage := state.outage:
+        latest.outage_at, latest.outage_headline = outage.created_at, outage.headline
+    return latest
+
+
 def _readme(suites: list[Latest], branch: str) -> str:
+    def dated(moment: datetime, headline: str | None) -> str:
+        return f"{moment:%Y-%m-%d %H:%M} UTC. {markdown.prose(headline or '')}"
+
     parts = [MARKER, "# Regression runs", "The Action stores each run here, under `data/runs/`."]
     for latest in suites:
         parts += [
             f"## {markdown.code(latest.suite)}",
             f"![Pass rate]({STATUS_FOLDER}/{quote(latest.suite)}.svg)",
-            f"{latest.created_at:%Y-%m-%d %H:%M} UTC. {markdown.prose(latest.headline)}",
-            f"![The pass rate over time, and by slice]({quote(latest.chart)})",
         ]
+        if latest.outage_at:
+            outage = dated(latest.outage_at, latest.outage_headline)
+            parts.append(f"**The latest run could not be evaluated:** {outage}")
+        if latest.created_at and latest.chart:
+            label = "**Last known state:** " if latest.outage_at else ""
+            parts += [
+                f"{label}{dated(latest.created_at, latest.headline)}",
+                f"![The pass rate over time, and by slice]({quote(latest.chart)})",
+            ]
     return "\n\n".join([*parts, _STEPS.format(branch=markdown.code(branch))])

@@ -62,9 +62,11 @@ class Job:
         )
 
     def may_be_baseline(self) -> bool:
-        if self._base or self.event.branch is None:
-            return False
-        return self.inputs.accept or not is_trial(self.suite, self.baseline, self.event.trigger)
+        return not (self._base or self.event.branch is None or self.is_trial())
+
+    def is_trial(self) -> bool:
+        may_be_one = self.event.trigger.may_be_trial and not self.inputs.accept
+        return may_be_one and is_trial(self.suite, self.baseline)
 
     def grant(self) -> Grant | None:
         event, target = self.event, self.suite.target

@@ -61,8 +61,7 @@ class Publisher:
             }
 
         def with_dashboard() -> Files:
-            deploys = run.origin.on_default_branch and run.may_be_baseline
-            return {**stored, **(deployment(store, run, f"{folder}/{CHART}") if deploys else {})}
+            return {**stored, **(deployment(store, run) if run.origin.on_default_branch else {})}
 
         try:
             commit = store.commit(

@@ -68,21 +68,32 @@ def verdict_if_unchanged(
     return verdict
 
 
-def is_trial(suite: Suite, baseline: Baseline, trigger: Trigger) -> bool:
+def is_trial(suite: Suite, baseline: Baseline) -> bool:
     """Another model, tried by hand or nightly, is an experiment and not the branch's new state."""
-    nearest = baseline.lineage.load_nearest(good=False) if trigger.may_be_trial else None
-    if nearest is None:
-        return False
+    nearest = baseline.lineage.load_nearest(good=False)
     # Against a run of someone's choosing, even the usual inputs could pass over a red branch.
-    is_repinned = baseline.pinned and baseline.run and not _was_pinned_to(nearest, baseline.run)
-    return bool(is_repinned) or nearest.overrides != suite.blank_run(Origin()).overrides
+    pin = baseline.run if baseline.pinned else None
+    if pin and (not _was_pinned_to(nearest, pin) if nearest else pin.origin.trial):
+        return True
+    usual = _failed_push(baseline.lineage) or nearest
+    return usual is not None and usual.overrides != suite.blank_run(Origin()).overrides
+
+
+def _failed_push(lineage: Lineage) -> Run | None:
+    """A push since the nearest run that could not be evaluated still shows the usual inputs."""
+    for run in lineage.store.summaries_as_needed(lineage.candidates):
+        if lineage.nearest and run.run_id == lineage.nearest.run_id:
+            break
+        if run.origin.on_default_branch and not run.origin.trigger.may_be_trial:
+            return lineage.store.load_if_readable(run.run_id)
+    return None
 
 
 def _was_pinned_to(run: Run, pin: Run) -> bool:
     """Or would have been compared with it anyway."""
     comparison = run.verdict.comparison
     if run.run_id == pin.run_id:
-        return run.verdict.status != "fail"
+        return run.verdict.status != "fail" and not run.unsettled
     return comparison is not None and comparison.baseline_run_id == pin.run_id
 
 

@@ -1,7 +1,7 @@
 """Reading runs, wherever their files are."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from posixpath import dirname
@@ -11,6 +11,8 @@ from regress.records.formats import SUMMARY, UnreadableRunError, decode
 from regress.records.run import Run
 from regress.records.summary import Summary, summarize
 from regress.store.names import in_time_order, results_by_id
+
+FIRST_BATCH = 32
 
 
 class Store(ABC):
@@ -53,6 +55,13 @@ class Store(ABC):
         except UnreadableRunError as error:
             self.problems[run_id] = error
             return None
+
+    def summaries_as_needed(self, run_ids: Sequence[str]) -> Iterator[Summary]:
+        """In growing batches, for a reader that may stop early."""
+        start, size = 0, FIRST_BATCH
+        while start < len(run_ids):
+            yield from self.summaries(run_ids[start : start + size])
+            start, size = start + size, size * 2
 
     def summaries(self, run_ids: Iterable[str]) -> list[Summary]:
         """Of those that can be read, in the order given."""

@@ -7,6 +7,7 @@ from regress.store.git import Git, Remote
 
 # Ancestry is fetched to the first depth, and further only when no run is found within it.
 DEPTHS = (200, 5_000, 200_000)
+_TIP = "refs/remotes/origin/tip"
 
 
 class Commits:
@@ -26,9 +27,12 @@ class Commits:
     def first_parents(self, commit: str, depth: int) -> list[str]:
         """Nearest first, starting with `commit` itself."""
         self._graph.fetch(commit, leave_out="tree:0", depth=depth)
-        return self._graph.text(
-            "rev-list", "--first-parent", f"--max-count={depth}", commit
-        ).split()
+        return self._listed(commit, depth)
+
+    def on_branch(self, branch: str, depth: int) -> list[str]:
+        """The first parents of the branch's present tip, starting with the tip."""
+        self._graph.fetch(f"+refs/heads/{branch}:{_TIP}", leave_out="tree:0", depth=depth)
+        return self._listed(_TIP, depth)
 
     def merge_base(self, one: str, other: str) -> str | None:
         for depth in DEPTHS:
@@ -43,3 +47,6 @@ class Commits:
             self._trees.fetch(commit, leave_out="blob:none", depth=1)
             self._fetched.add(commit)
         return self._trees
+
+    def _listed(self, tip: str, depth: int) -> list[str]:
+        return self._graph.text("rev-list", "--first-parent", f"--max-count={depth}", tip).split()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from regress.records.formats import COMPRESSED_RESULTS, RESULTS
 from regress.records.run import Origin, Run
+from regress.records.summary import Summary
 
 RUNS_FOLDER = "data/runs"
 SHARDS_FOLDER = "data/shards"
@@ -42,7 +43,7 @@ def in_time_order(run_ids: Iterable[str]) -> list[str]:
     return sorted(run_ids, key=lambda id_: (id_[:15], id_.rpartition("-")[2], id_))
 
 
-def branch_folder(run: Run) -> str:
+def branch_folder(run: Run | Summary) -> str:
     return f"{RUNS_FOLDER}/{run.suite}/{run.created_at:%Y-%m}/{run.run_id}"
 
 
