@@ -1,10 +1,14 @@
 """The dashboard's copy on the data branch."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 import venv
+from datetime import timedelta
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -13,6 +17,7 @@ from regress.ci import deploy
 from regress.records.run import Run
 from regress.store.branch import BranchStore
 from regress.store.git import Remote
+from tests.support.project import ROOT
 from tests.support.repository import git
 
 BRANCH = "regress-data"
@@ -27,7 +32,7 @@ RUN = Run(
 
 
 def branch_of(repo):
-    return BranchStore(repo.root / "scratch", Remote(repo.origin_url), BRANCH)
+    return BranchStore(Path(mkdtemp(dir=repo.root)), Remote(repo.origin_url), BRANCH)
 
 
 def deploy_over(repo, files):
@@ -63,13 +68,38 @@ def test_a_default_branch_run_deploys_the_app_once(repo):
 
 def test_the_copy_runs_on_its_own_code_without_the_sdks(repo):
     repo.push("").run()
+    shown = {"overview": "20 cases", "trends": "1 run", "compare": "20/20", "cases": "20 cases"}
+    assert_the_copy_shows(repo, shown)
+
+
+def test_a_branch_written_by_1_0_goes_on_and_its_copy_is_replaced_whole(repo):
+    """The fixture is what release 1.0 pushed, with the app's files emptied."""
+    repo.suite(name="mail")
+    commit = repo.commit()
+    text = (ROOT / "tests/fixtures/data-branch-1.0.json").read_text()
+    text = re.sub(r"529feda6\w*", lambda old: commit[: len(old[0])], text)
+    text = re.sub(r"http://127\.0\.0\.1:\d+", repo.model.url, text)
+    earlier = {path: body.encode() for path, body in json.loads(text).items()}
+    branch_of(repo).commit("Release 1.0", lambda: earlier)
+
+    assert repo.push("break 1 2 3 4 5").run().outcome == (1, "fail")
+    store = branch_of(repo)
+    copy = [path for path in store.files if not path.startswith(("data/", "status/", "README"))]
+    assert store.read(copy) == deploy.app_files()
+    assert "regress/gate/exact.py" in earlier.keys() - store.files.keys()
+    assert re.findall("## `(.*)`", content(repo, "README.md")) == ["mail", "search"]
+    assert "75.0% regression" in content(repo, "status/mail.svg")
+    shown = {"overview": "75.0%", "trends": "2 runs", "compare": "5 broken", "cases": "2 runs"}
+    assert_the_copy_shows(repo, shown)
+
+
+def assert_the_copy_shows(repo, shown):
     script = """
-import sys
+import json, sys
 sys.modules.update(dict.fromkeys(["matplotlib", "jinja2", "openai", "github", "yaml", "rich"]))
 from streamlit.testing.v1 import AppTest
 app = AppTest.from_file(sys.argv[1], default_timeout=60).run()
-shown = {"overview": "20 cases", "trends": "1 run", "compare": "20/20", "cases": "20 cases"}
-for page, text in shown.items():
+for page, text in json.loads(sys.argv[2]).items():
     assert not app.switch_page(f"views/{page}.py").run().exception, app.exception
     assert any(text in element.proto.body for element in app.get("html")), page
 for name, module in sys.modules.items():
@@ -77,7 +107,7 @@ for name, module in sys.modules.items():
         print(module.__file__)
 """
     data = clone(repo)
-    command = [sys.executable, "-I", "-c", script, data / "dashboard/app.py"]
+    command = [sys.executable, "-I", "-c", script, data / "dashboard/app.py", json.dumps(shown)]
     done = subprocess.run(command, cwd=data, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert {path.startswith(str(data.resolve())) for path in done.stdout.splitlines()} == {True}
@@ -137,6 +167,17 @@ def test_files_of_someone_elses_are_left_alone(repo):
     deploy_over(repo, theirs)
     assert [content(repo, path) for path in theirs] == ["Ours", "Ours"]
     assert "dashboard/app.py" not in repo.data_files()
+
+
+def test_a_slower_earlier_run_leaves_the_front_page_and_no_results_are_opened(repo, monkeypatch):
+    repo.suite(name="mail")
+    run = repo.stored(repo.push("").run())
+    store, read = branch_of(repo), []
+    original = store.read
+    monkeypatch.setattr(store, "read", lambda paths: read.extend(paths) or original(paths))
+    run.run_id, run.created_at = "earlier", run.created_at - timedelta(minutes=1)
+    assert deploy.deployment(store, run) == {}
+    assert not any(path.endswith("results.json") for path in read)
 
 
 @pytest.mark.install
