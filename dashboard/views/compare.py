@@ -46,8 +46,13 @@ def draw(archive: Archive) -> None:
     report, comparison = view.Report(suite, verdict, run), verdict.comparison
     query = {"suite": suite, "run": run.run_id, "baseline": baseline_id}
     links = [origin_links(summary), link("Permanent link", "compare", **query)]
+    card = pair_panels.verdict_card(report, links, by_the_gate=by_the_gate)
+    if not run.cases:
+        # A run that an outage stopped holds only its error.
+        controls.show(card)
+        return
     controls.show(
-        pair_panels.verdict_card(report, links, by_the_gate=by_the_gate),
+        card,
         pair_panels.figures(report, run),
         _prompt_diff(baseline, run) if baseline else None,
     )
