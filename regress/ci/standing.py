@@ -28,7 +28,7 @@ def origin_with_standing(job: Job, console: Console) -> Origin:
         try:
             origin.later_commits = _later_commits(job)
         except GitError as error:
-            console.annotate("warning", f"Could not look for later commits ({error}).")
+            _warn(console, f"Could not look for later commits ({error}).")
     return origin
 
 
@@ -59,7 +59,7 @@ def storing_outages(job: Job, console: Console) -> Iterator[None]:
             try:
                 _store_outage(job, console, error)
             except RegressError as refusal:
-                console.annotate("warning", f"The run was not stored. {refusal}")
+                _warn(console, f"The run was not stored. {refusal}")
         raise
 
 
@@ -93,3 +93,7 @@ def _later_commits(job: Job) -> list[str]:
         if len(later) < depth or len(evaluated) >= MAX_LATER_COMMITS:
             break
     return list(dict.fromkeys([*later[:NEWEST_COMMITS], *evaluated]))[:MAX_LATER_COMMITS]
+
+
+def _warn(console: Console, text: str) -> None:
+    console.annotate("warning", console.secrets.hide(text))
