@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from regress.records.formats import COMPRESSED_RESULTS, RESULTS
 from regress.records.run import Origin, Run
+from regress.records.summary import Summary
 
 RUNS_FOLDER = "data/runs"
 SHARDS_FOLDER = "data/shards"
@@ -47,7 +48,7 @@ def started_since(run_ids: Iterable[str], moment: datetime) -> list[str]:
     return [id_ for id_ in run_ids if _ID.fullmatch(id_) and id_ >= first]
 
 
-def branch_folder(run: Run) -> str:
+def branch_folder(run: Run | Summary) -> str:
     return f"{RUNS_FOLDER}/{run.suite}/{run.created_at:%Y-%m}/{run.run_id}"
 
 
