@@ -51,6 +51,12 @@ def repo(tmp_path, model, github, slack):
 
 
 @pytest.fixture
+def no_charts(monkeypatch):
+    """Drawing one takes longer than the rest of a job."""
+    monkeypatch.setattr("regress.report.chart.render", lambda *_: b"chart")
+
+
+@pytest.fixture
 def impatient(monkeypatch):
     """Shortens the waits between retries, and the wait before an outage is declared."""
     monkeypatch.setattr("regress.providers.endpoint.FIRST_BACKOFF_SECONDS", 0.002)

@@ -1,6 +1,8 @@
 """Which run the Action compares with, and when it need not run at all."""
 
+import json
 from datetime import timedelta
+from hashlib import sha256
 
 import pytest
 
@@ -9,12 +11,7 @@ from tests.support.repository import git
 
 DAMAGE = breaking(1, 2, 3, 4)
 LABEL = "regression-accepted"
-
-
-@pytest.fixture(autouse=True)
-def _no_charts(monkeypatch):
-    """Drawing one takes longer than the rest of a job, and no test here looks at it."""
-    monkeypatch.setattr("regress.report.chart.render", lambda *_: b"chart")
+pytestmark = pytest.mark.usefixtures("no_charts")
 
 
 def baseline_of(repo, job):
@@ -275,3 +272,54 @@ def test_the_label_covers_no_larger_loss_on_cases_that_still_pass_at_times(repo,
     wavering = breaking(*range(5, 20), word="wavers")
     job = repo.pull_request(f"{DAMAGE} {wavering}").run()
     assert (job.outcome, len(repo.stored(job).verdict.comparison.broken)) == ((1, "fail"), 4)
+
+
+def test_a_harmless_commit_after_a_regression_is_not_blamed(repo):
+    repo.push().run()
+    guilty = repo.stored(repo.push(DAMAGE).run()).origin.commit[:7]
+    verdict = repo.stored(repo.push(f"Reworded. {DAMAGE}").run()).verdict
+    assert (verdict.status, verdict.causes) == ("fail", [])
+    assert verdict.headline.startswith(f"Still red since `{guilty}`: 4 cases broke")
+    job = repo.push(f"{DAMAGE} 7 8").run()
+    assert repo.stored(job).verdict.causes == ["change"]
+    assert (
+        f"`{guilty}` lost `c1`, `c2`, `c3` and 1 more; this change lost `c7`, `c8`" in job.summary
+    )
+
+
+def test_drift_names_each_commit_that_lost_cases(repo):
+    repo.cases(make_cases(50))
+    repo.push().run()
+    jobs = [repo.push(breaking(*range(n))).run() for n in range(1, 6)]
+    commits = [repo.stored(job).origin.commit[:7] for job in jobs]
+    last = repo.push(f"Reworded. {breaking(*range(5))}").run()
+    assert f"Still red since `{commits[3]}`" in last.summary
+    assert all(f"`{commit}` lost `c{n}`" in last.summary for n, commit in enumerate(commits))
+    assert "this change lost" not in last.summary
+
+
+def lfs_pointer(cases):
+    digest = sha256(json.dumps(cases).encode()).hexdigest()
+    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 1500\n"
+
+
+@pytest.mark.parametrize(("base_cases", "outcome"), [(20, (1, "fail")), (19, (3, "error"))])
+def test_a_golden_set_in_git_lfs_is_never_waved_through(repo, base_cases, outcome):
+    repo.write("cases.json", lfs_pointer(make_cases(base_cases)))
+    repo.commit()
+    repo.branch()
+    job = repo.pull_request(DAMAGE)
+    assert (job.run().result.code, "lfs: true" in job.summary) == (2, True)
+    (job.workspace / "cases.json").write_text(json.dumps(make_cases(20)))
+    assert job.run().outcome == outcome
+
+
+def test_a_base_that_cannot_be_read_is_an_error_that_the_label_lifts(repo, github):
+    repo.write("cases.json", "[")
+    repo.commit()
+    repo.branch()
+    repo.cases(make_cases(20))
+    job = repo.pull_request()
+    assert (job.run().outcome, LABEL in job.summary) == ((3, "error"), True)
+    github.label(1, LABEL)
+    assert job.run().outcome == (0, "pass")

@@ -2,11 +2,7 @@
 
 import pytest
 
-from tests.support.project import breaking, make_cases
-
-
-def texts(result):
-    return " ".join(finding["text"] for finding in result["findings"])
+from tests.support.project import breaking, make_cases, texts
 
 
 def leak(project, cases, steps, *flags):

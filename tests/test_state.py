@@ -26,8 +26,7 @@ STORED = decode(Summary, (ROOT / "tests/fixtures/format-1/summary.json").read_by
 
 
 @pytest.fixture
-def repo(repo, impatient, monkeypatch):
-    monkeypatch.setattr("regress.report.chart.render", lambda *_: b"chart")
+def repo(repo, impatient, no_charts, monkeypatch):
     monkeypatch.setenv("REGRESS_REPO", str(repo.remote))
     repo.suite(name="mail")
     yield repo

@@ -3,17 +3,13 @@
 import pytest
 
 from tests.support.model import Model, case_number, error, is_judge, system_prompt
-from tests.support.project import JUDGE, LABEL, breaking, make_cases
+from tests.support.project import JUDGE, LABEL, breaking, make_cases, texts
 
 
 @pytest.fixture
 def sixty(project):
     project.cases(make_cases(60))
     return project
-
-
-def texts(result):
-    return " ".join(finding["text"] for finding in result["findings"])
 
 
 @pytest.mark.parametrize(

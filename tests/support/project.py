@@ -63,6 +63,10 @@ class Result:
         return self.json[key]
 
 
+def texts(result):
+    return " ".join(finding["text"] for finding in result["findings"])
+
+
 def regress(*arguments, cwd, env=None):
     out, err = io.StringIO(), io.StringIO()
     with chdir(cwd), patch.dict(os.environ, env or {}), redirect_stdout(out), redirect_stderr(err):

@@ -78,11 +78,11 @@ class Repository(Project):
     def git(self, *arguments):
         return git(self.folder, *arguments)
 
-    def commit(self, prompt=None):
+    def commit(self, prompt=None, message="Edit"):
         if prompt is not None:
             self.prompt(prompt)
         self.git("add", "--all")
-        self.git("commit", "--quiet", "--allow-empty", "-m", "Edit")
+        self.git("commit", "--quiet", "--allow-empty", "-m", message)
         self.git("push", "--quiet", "origin", "HEAD")
         return self.git("rev-parse", "HEAD")
 
@@ -107,14 +107,23 @@ class Repository(Project):
         ref = self.git("symbolic-ref", "HEAD")
         return self.job(name, self.git("rev-parse", "HEAD"), ref, payload)
 
-    def pull_request(self, prompt=None, number=1, base_sha=None, fork=False, author="someone"):
+    def pull_request(
+        self,
+        prompt=None,
+        number=1,
+        base_sha=None,
+        fork=False,
+        labels=(),
+        author="someone",
+        **payload,
+    ):
         """Commits, and returns the job for the current branch's pull request."""
         head, branch = self.commit(prompt), self.git("branch", "--show-current")
         self.github.heads[number] = head
         pull = {
             "number": number,
             "user": {"login": author},
-            "labels": [],
+            "labels": [{"name": name} for name in labels],
             "head": {
                 "sha": head,
                 "ref": branch,
@@ -124,11 +133,14 @@ class Repository(Project):
         }
         ref = f"refs/pull/{number}/merge"
         return self.job(
-            "pull_request", self._test_merge(ref), ref, {"number": number, "pull_request": pull}
+            "pull_request",
+            self._test_merge(ref),
+            ref,
+            {"number": number, "pull_request": pull, **payload},
         )
 
-    def merge_group(self):
-        ref = f"refs/heads/gh-readonly-queue/{self.default}/pr-1"
+    def merge_group(self, number=1):
+        ref = f"refs/heads/gh-readonly-queue/{self.default}/pr-{number}"
         merge = self._test_merge(ref)
         group = {
             "base_sha": self.git("rev-parse", self.default),
