@@ -21,7 +21,7 @@ from regress.stats.tally import Ints
 # The forecast chance of a failing drop that is worth following up, and worth asking on every case.
 WORTH_FOLLOWING, WORTH_WIDENING = 0.012, 0.04
 # The same for a drop that only warns.
-WORTH_A_WARNING = 0.5
+WORTH_A_WARNING = 0.08
 # The forecast looks for drops this much beyond each limit.
 TYPICAL_EXCESS = 1.8
 
