@@ -19,6 +19,7 @@ LAYERS = [
     "targets",
     "checks",
     "suite",
+    "blame",
     "history",
     "engine",
     "ci",

@@ -40,6 +40,12 @@ def build_parser() -> ArgumentParser:
     _add_run_flags(
         command("merge", "join the shards of a run, confirm, and give one verdict", "run")
     )
+    blame = command("blame", "find the edit that did the harm in a stored run")
+    blame.add_argument("--run", metavar="ID", help="default: the latest")
+    _add_config(blame)
+    _add_suite_runs_dir(blame)
+    _add_json(blame)
+    blame.set_defaults(prompt=None, prompt_version=None, model=None, judge_model=None)
     command("ci", "the GitHub Action, configured by INPUT_* and GITHUB_*")
 
     compare = command("compare", "gate two stored runs, or two files of `id` and `passed`")
@@ -106,7 +112,7 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
-def _add_suite_flags(parser: ArgumentParser) -> None:
+def _add_config(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--config",
         type=Path,
@@ -114,6 +120,10 @@ def _add_suite_flags(parser: ArgumentParser) -> None:
         metavar="F",
         help="default: regress.yaml",
     )
+
+
+def _add_suite_flags(parser: ArgumentParser) -> None:
+    _add_config(parser)
     prompt = parser.add_mutually_exclusive_group()
     prompt.add_argument("--prompt", type=Path, metavar="F", help="in place of the suite's")
     prompt.add_argument("--prompt-version", metavar="V", help="short for --prompt prompts/V.yaml")
@@ -126,9 +136,7 @@ def _add_suite_flags(parser: ArgumentParser) -> None:
 def _add_run_flags(parser: ArgumentParser) -> None:
     _add_suite_flags(parser)
     parser.add_argument("--baseline-run", metavar="ID", help="compare with this run")
-    parser.add_argument(
-        "--runs-dir", type=Path, metavar="D", help="default: data/runs beside the suite file"
-    )
+    _add_suite_runs_dir(parser)
     parser.add_argument(
         "--repeats", type=positive, metavar="N", help="samples of each case in the screen"
     )
@@ -140,6 +148,12 @@ def _add_run_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--junit", type=Path, metavar="F", help="also write JUnit XML")
     _add_json(parser)
+
+
+def _add_suite_runs_dir(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--runs-dir", type=Path, metavar="D", help="default: data/runs beside the suite file"
+    )
 
 
 def _add_runs_dir(parser: ArgumentParser) -> None:

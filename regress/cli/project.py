@@ -53,11 +53,15 @@ class Project:
     def baseline(
         self, suite: Suite, store: Store, pinned: str | None = None, *, demo: bool = False
     ) -> Iterator[Baseline]:
-        with TemporaryDirectory(prefix="regress-") as scratch:
-            revisions = Revisions(lambda _: self._git, self.path_in_repository, Path(scratch))
+        with self.revisions() as revisions:
             yield choose(
                 suite, local_lineage(store, suite.name, demo=demo), revisions, pinned, None
             )
+
+    @contextmanager
+    def revisions(self) -> Iterator[Revisions]:
+        with TemporaryDirectory(prefix="regress-") as scratch:
+            yield Revisions(lambda _: self._git, self.path_in_repository, Path(scratch))
 
 
 def run_locally(

@@ -34,7 +34,9 @@ def evaluate(
     async def work(sampler: Sampler) -> Evaluated:
         run = await screen(sampler, origin, shards)
         result = await _gate(run, baseline, grant, sampler)
-        return finish(run, result, baseline, grant, sampler, may_be_baseline=may_be_baseline)
+        done = finish(run, result, baseline, grant, sampler, may_be_baseline=may_be_baseline)
+        await _blame(done.run, baseline, sampler)
+        return done
 
     blank = suite.with_judges(baseline.run).blank_run(origin)
     paid = None if shards else reusable(baseline.lineage.store, blank, suite.config.repeats)
@@ -94,3 +96,14 @@ async def _gate(run: Run, baseline: Baseline, grant: Grant | None, sampler: Samp
         red_since=None if accepted else traced.red_since,
         provider_is_down=served.lingers or any(f.cause == "provider" for f in findings),
     )
+
+
+async def _blame(run: Run, baseline: Baseline, sampler: Sampler) -> None:
+    """8. Which edit did it?"""
+    verdict = run.verdict
+    is_its_doing = any(f.level == "fail" and f.cause == "change" for f in verdict.findings)
+    if run.gate.blame and verdict.status == "fail" and is_its_doing and baseline.run:
+        from regress.engine.blame.find import find_blame
+
+        verdict.blame = await find_blame(run, baseline.run, baseline.revisions, sampler)
+        run.spend = sampler.session.spend()

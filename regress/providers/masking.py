@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 from pydantic import BaseModel
 
 from regress.providers.secrets import Secrets
+from regress.records.blame import Blame, Culprit
 from regress.records.case import Case, Sample, Score, ToolCall
 
 T = TypeVar("T")
@@ -13,6 +14,8 @@ _REPLY_TEXT: dict[type, tuple[str, ...]] = {
     Sample: ("output", "detail", "served_model"),
     Score: ("expected", "actual", "reason"),
     ToolCall: ("name", "arguments"),
+    Culprit: ("now", "was"),
+    Blame: ("patch",),
 }
 
 
@@ -45,6 +48,8 @@ def masked(records: T, secrets: Secrets, *, cases: bool = False) -> T:
         }
         if isinstance(record, Sample) and changes.keys() & {"output", "tool_calls"}:
             changes["masked"] = True
+        if isinstance(record, Blame) and changes:
+            changes["patch"] = None  # Masked, it would no longer apply.
         return record.model_copy(update=changes) if changes else record
 
     return cast(T, visit(records))

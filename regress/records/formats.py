@@ -14,7 +14,7 @@ from regress.records.run import FORMAT_VERSION, Run
 from regress.records.summary import summarize
 
 RESULTS, COMPRESSED_RESULTS, SUMMARY = "results.json", "results.json.gz", "summary.json"
-CHART, REPORT = "chart.png", "report.html"
+CHART, REPORT, FIX = "chart.png", "report.html", "fix.patch"
 COMPRESS_ABOVE_BYTES = 5_000_000
 
 R = TypeVar("R", bound=Record)

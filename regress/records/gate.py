@@ -54,9 +54,11 @@ class Gate(Settings):
     """Warn when the cost of an answer rises by this fraction: 0.5 is 50% more."""
     latency_rise: float | None = Field(default=None, ge=0)
     """Warn when the median latency rises by this fraction."""
-    # Left out of stored runs and fingerprints at its default, so that 1.0 can still read them.
+    # Left out of stored runs and fingerprints at their defaults, so that 1.0 can still read them.
     versions: int = Field(default=VERSIONS, ge=0, le=20, exclude_if=lambda n: n == VERSIONS)
     """How many earlier passing versions show what a rewording does. 0 excuses nothing."""
+    blame: bool = Field(default=True, exclude_if=bool)
+    """After a failure that the change caused, find the edit that did it."""
 
     @model_validator(mode="after")
     def _warns_before_it_fails(self) -> Self:

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from regress.records.base import Record
+from regress.records.blame import Blame
 from regress.records.case import Sample
 
 Status = Literal["pass", "warn", "fail", "error", "skipped", "not_evaluated"]
@@ -154,3 +155,4 @@ class Verdict(Record):
     findings: list[Finding] = Field(default_factory=list)
     comparison: Comparison | None = None
     drift: Drift | None = None
+    blame: Blame | None = None

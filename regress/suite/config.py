@@ -30,6 +30,17 @@ def _checked_encoding(name: str) -> str:
     return name
 
 
+def short_form(schema: dict[str, Any]) -> object:
+    """The reverse of `output_schema`."""
+    if "properties" in schema:
+        return {name: short_form(part) for name, part in schema["properties"].items()}
+    return (
+        f"{short_form(schema['items'])}[]"
+        if "items" in schema
+        else schema.get("enum", schema.get("type"))
+    )
+
+
 def output_schema(fields: object, path: str = "") -> dict[str, Any]:
     """The short form under `output`, as a strict JSON Schema."""
     if isinstance(fields, dict) and fields:

@@ -56,7 +56,11 @@ class Files(ABC):
         return parse(self.text(path), self.show(path))
 
     def fingerprint(self, patterns: Iterable[str]) -> str:
-        digests: dict[str, str] = {}
+        paths = self.matching(patterns)
+        return fingerprint({path: sha256(self.read(path)).hexdigest() for path in paths})
+
+    def matching(self, patterns: Iterable[str]) -> list[str]:
+        found = []
         for pattern in map(posixpath.normpath, patterns):
             parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)
             matcher = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
@@ -64,8 +68,8 @@ class Files(ABC):
             paths = [p for p in self.under(start or ".") if re.fullmatch(f"{matcher}(/.*)?", p)]
             if not paths:
                 raise NoSuchFileError(f"No file matches {self.show(pattern)}. Fix that path.")
-            digests |= {path: sha256(self.read(path)).hexdigest() for path in paths}
-        return fingerprint(digests)
+            found += paths
+        return sorted(set(found))
 
 
 class FolderFiles(Files):

@@ -1,0 +1,59 @@
+"""What blame found, in words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from regress.records.blame import Culprit
+from regress.records.verdict import quoted
+
+
+class Checked(NamedTuple):
+    """What the change did without its culprits."""
+
+    mended: int
+    harmed: int
+    still_fixed: int = 0
+    fixed: int = 0
+    # Whether the harm was a fall in a score.
+    is_score: bool = False
+    is_only_edit: bool = False
+
+
+def found(culprits: Sequence[Culprit], edits: int, checked: Checked, *, together: bool) -> str:
+    places = " and ".join(dict.fromkeys(map(_place, culprits)))
+    if checked.is_only_edit:
+        return f"The change is one edit: {places}."
+    count = f"{len(culprits)} of the {edits} edits did the harm" + ", and only together" * together
+    kind, verb = (
+        ("cases that fell most", "recover") if checked.is_score else ("broken cases", "pass again")
+    )
+    result = f"{_share(checked.mended, checked.harmed)} {kind} {verb}"
+    if checked.harmed == 1:
+        result = (
+            "the case that fell recovers" if checked.is_score else "the broken case passes again"
+        )
+    if checked.fixed == 1:
+        result += f", and the fixed one {'stays fixed' if checked.still_fixed else 'fails again'}"
+    elif checked.fixed:
+        result += f", and {_share(checked.still_fixed, checked.fixed)} fixed ones stay fixed"
+    return f"{count}. Without {places}, {result}."
+
+
+def not_found(edits: int) -> str:
+    if edits < 2:
+        return "No edit in the files that the target names explains the drop."
+    return f"No one or two of the {edits} edits explain the drop, so none is named."
+
+
+def _place(culprit: Culprit) -> str:
+    if not (culprit.file and culprit.lines):
+        return f"the edit to {quoted(culprit.what)}"
+    first, last = culprit.lines
+    lines = f"line {first}" if first == last else f"lines {first}-{last}"
+    if set(culprit.now) < set(culprit.was):
+        lines = f"the removal next to {lines}"
+    return f"{lines} of {quoted(culprit.file)}"
+
+
+def _share(part: int, whole: int) -> str:
+    return f"all {whole}" if part == whole else f"{part} of the {whole}"

@@ -1,0 +1,70 @@
+"""`regress blame`."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from regress.ci.console import Console
+from regress.cli.common import open_suite, show, shown_path
+from regress.cli.project import Project
+from regress.engine.blame.find import find_blame
+from regress.engine.runtime import Runtime, with_session
+from regress.engine.sampler import Sampler
+from regress.history.lineage import local_lineage
+from regress.records.errors import UsageError
+from regress.records.formats import FIX
+from regress.records.run import Run
+from regress.report.view import Report
+from regress.store.folder import FolderStore
+from regress.store.names import RUNS_FOLDER
+from regress.suite.suite import Suite
+from regress.targets.session import Session
+
+
+def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
+    project, suite = open_suite(arguments, env, console)
+    store = FolderStore(arguments.runs_dir or project.config.parent / RUNS_FOLDER)
+    run = store.load(arguments.run) if arguments.run else _latest(store, suite)
+    if run.verdict.comparison is None:
+        raise UsageError(
+            f"The run {run.run_id} was compared with nothing. Name another with --run."
+        )
+    base = store.load(run.verdict.comparison.baseline_run_id)
+    suite = _as_it_was_run(project, suite, run)
+
+    with project.revisions() as revisions:
+
+        async def work(session: Session) -> Run:
+            sampler = Sampler(suite, session, console)
+            run.verdict.blame = await find_blame(run, base, revisions, sampler)
+            run.spend = session.spend()
+            return run
+
+        run = with_session(suite, Runtime(env, console, secrets=console.secrets), work)
+    report, blame = Report(suite.name, run.verdict, run), run.verdict.blame
+    if blame and blame.patch:
+        fix = (store.root / store.results[run.run_id]).with_name(FIX)
+        fix.write_bytes(blame.patch.encode())
+        report = replace(report, fix_path=shown_path(fix))
+    show(report, console, report.spend(), as_json=arguments.json)
+    return 0
+
+
+def _latest(store: FolderStore, suite: Suite) -> Run:
+    if run := local_lineage(store, suite.name).load_nearest(good=False):
+        return run
+    raise UsageError(f"There is no run of this suite in {store}. `regress run` makes one.")
+
+
+def _as_it_was_run(project: Project, suite: Suite, run: Run) -> Suite:
+    """Also gives the run today's text of its cases, in case it stored none."""
+    overrides = run.overrides.model_copy(update={"base_url": suite.overrides.base_url})
+    suite = project.load(overrides).with_judges(run)
+    if not run.has_text:
+        if suite.blank_run(run.origin).fingerprints.cases != run.fingerprints.cases:
+            raise UsageError(
+                "That run stored no text, and its cases have changed since. Run again."
+            )
+        values = {case.id: case.values for case in suite.cases}
+        for case in run.cases:
+            case.values = values[case.id]
+    return suite
