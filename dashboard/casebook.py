@@ -10,15 +10,18 @@ from typing import Literal
 
 from dashboard import history
 from dashboard.archive import Archive, in_utc
-from dashboard.outcomes import RESULT_NAMES, Outcome, Outcomes, answer_of, telling_sample
+from dashboard.outcomes import RESULT_NAMES, Outcome, Outcomes, telling_sample
 from regress.records.base import as_text
 from regress.records.case import CaseResult
 from regress.records.run import Run
 from regress.records.summary import Summary
 from regress.report import style
+from regress.report.differences import answer_of
+from regress.report.measures import has_pass_rate
 
 # Each of these runs is opened in full, so a large golden set looks back less far.
 MAX_RUNS, MIN_RUNS, MAX_CELLS = 30, 3, 60_000
+_GOOD = ("pass", "won", "tied")
 
 Habit = Literal["flaky", "always_fails", "never_differs"]
 HABIT_NAMES: dict[Habit, str] = {
@@ -38,9 +41,9 @@ class Entry:
 
     @cached_property
     def record(self) -> tuple[int, int]:
-        """In how many runs it passed, of those that scored it."""
-        results = [o.result for o in self.past if o and o.result != "unscored"]
-        return results.count("pass"), len(results)
+        """In how many runs it passed or did not lose, of those that scored it."""
+        results = [o.result for o in self.past if o and o.result not in ("unscored", "uncompared")]
+        return sum(result in _GOOD for result in results), len(results)
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ def open_casebook(archive: Archive, run: Run, summary: Summary) -> Casebook:
         past = [_if_same(found.cases.get(case.id), case) for _, found in read]
         habit = "flaky" if case.id in flaky else _habit(past, settings)
         entries.append(Entry(case, own.cases[case.id], past, habit))
-    entries.sort(key=lambda e: (e.now.result == "pass", e.record[0] - e.record[1]))
+    entries.sort(key=lambda e: (e.now.result in _GOOD, e.record[0] - e.record[1]))
     return Casebook(run, [step for step, _ in read], entries)
 
 
@@ -124,14 +127,21 @@ def _habit(past: Sequence[Outcome | None], settings: Sequence[tuple[str, int]]) 
     scored = [outcome for group in alike.values() for outcome in group]
     if len(scored) > 1 and not any(outcome.ever_passed for outcome in scored):
         return "always_fails"
-    if len({asked for asked, _ in alike}) > 1 and not any(o.ever_failed for o in scored):
+    # A case that always passes still tells prompts apart if its scores differ.
+    is_level = len({o.scores for o in scored if o.result != "uncompared"}) == 1
+    differs = not is_level or any(o.ever_failed or o.result in ("won", "lost") for o in scored)
+    if len({asked for asked, _ in alike}) > 1 and not differs:
         return "never_differs"
     return None
 
 
+def record_name(run: Run) -> str:
+    return "Runs passed" if has_pass_rate(run) else "Runs not lost"
+
+
 def as_csv(run: Run, entries: Sequence[Entry]) -> bytes:
     columns = list(dict.fromkeys(column for case in run.cases for column in case.slices))
-    figures = ["Result", "Why", "Runs passed", "Runs scored", "Habit"]
+    figures = ["Result", "Why", record_name(run), "Runs scored", "Habit"]
     rows = [["Case", *map(style.title, columns), "Input", "Answer", *figures]]
     for entry in entries:
         case = entry.case

@@ -7,10 +7,11 @@ from typing import Any
 from dashboard import history
 from dashboard.casebook import Entry
 from dashboard.history import CHANGES, Step
-from dashboard.outcomes import RESULT_NAMES
+from dashboard.outcomes import RESULT_NAMES, Result, result_names
 from regress.gate.drift import TRAILING_RUNS
 from regress.records.summary import Summary
 from regress.report import style
+from regress.report.measures import Measure
 
 Spec = dict[str, Any]
 
@@ -24,6 +25,17 @@ _VERDICTS = {
     style.STATUS_NAMES["pass"]: (style.BLUE, "circle"),
     style.STATUS_NAMES["warn"]: (style.AMBER, "diamond"),
     style.STATUS_NAMES["fail"]: (style.VERMILION, "triangle-down"),
+}
+# Passes and ties are pale, so that failures stand out by lightness as well as by hue.
+_RESULT_COLOURS: dict[Result, str] = {
+    "pass": f"{style.BLUE}55",
+    "mixed": style.AMBER,
+    "fail": style.VERMILION,
+    "unscored": style.GREY,
+    "won": style.BLUE,
+    "tied": f"{style.BLUE}33",
+    "lost": style.VERMILION,
+    "uncompared": f"{style.GREY}55",
 }
 
 
@@ -64,7 +76,6 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
     }
     tooltip = [{"field": name} for name in ("Run", "Verdict", "Changed")]
     tooltip += [{"field": name, "type": "quantitative", "format": ".1%"} for name in lines]
-    colours, shapes = zip(*_VERDICTS.values(), strict=True)
     crowded = len(steps) > MAX_POINTS
     band = {"type": "area" if len(steps) > 1 else "rule", "color": style.BLUE, "opacity": 0.16}
     layers = [
@@ -79,15 +90,7 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
             "mark": {"type": "line", "strokeWidth": 1.2 if crowded else 2},
             "encoding": strokes,
         },
-        {
-            "transform": [{"filter": {"field": "Verdict", "oneOf": list(_VERDICTS)[crowded:]}}],
-            "mark": {"type": "point", "filled": True, "opacity": 1, "size": 50 if crowded else 150},
-            "encoding": {
-                "y": y | {"field": "Pass rate"},
-                "fill": _keyed("Verdict", list(_VERDICTS), colours, padding=5),
-                "shape": _keyed("Verdict", list(_VERDICTS), shapes, padding=5),
-            },
-        },
+        _verdict_points(y | {"field": "Pass rate"}, crowded=crowded),
         # Unseen and wide, so that a run is easy to point at.
         {
             "mark": {"type": "rule", "strokeWidth": 16, "opacity": 0},
@@ -95,6 +98,44 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
         },
     ]
     return _over_runs(steps, rows, height=350) | {"layer": layers}
+
+
+def score(steps: Sequence[Step], measure: Measure) -> Spec:
+    rows = [
+        {
+            **_about(index, step.run),
+            "Verdict": style.STATUS_NAMES[step.run.status],
+            "Score": measure.of(step.run),
+            "Changed": ", ".join(step.changes) or "Nothing",
+        }
+        for index, step in enumerate(steps)
+        if measure.check in step.run.scores
+    ]
+    number_format = "+.0%" if measure.kind == "net wins" else ".2f"
+    value = {"field": "Score", "type": "quantitative"}
+    y = value | {
+        "title": None,
+        "scale": {"domain": list(measure.scale([row["Score"] for row in rows])), "nice": False},
+        "axis": {"format": number_format, "tickCount": 5, **_GUTTER},
+    }
+    tooltip = [{"field": name} for name in ("Run", "Verdict", "Changed")]
+    points = _verdict_points(y, crowded=len(steps) > MAX_POINTS)
+    points["encoding"]["tooltip"] = [*tooltip, value | {"format": number_format}]
+    line = {"mark": {"type": "line", "color": style.BLUE}, "encoding": {"y": y}}
+    return _over_runs(steps, rows, height=280) | {"layer": [line, points]}
+
+
+def _verdict_points(y: Spec, *, crowded: bool) -> Spec:
+    colours, shapes = zip(*_VERDICTS.values(), strict=True)
+    return {
+        "transform": [{"filter": {"field": "Verdict", "oneOf": list(_VERDICTS)[crowded:]}}],
+        "mark": {"type": "point", "filled": True, "opacity": 1, "size": 50 if crowded else 150},
+        "encoding": {
+            "y": y,
+            "fill": _keyed("Verdict", list(_VERDICTS), colours, padding=5),
+            "shape": _keyed("Verdict", list(_VERDICTS), shapes, padding=5),
+        },
+    }
 
 
 def changes(steps: Sequence[Step]) -> Spec:
@@ -174,8 +215,7 @@ def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Spec:
         for index, (run, outcome) in enumerate(zip(runs, entry.past, strict=True))
         if outcome
     ]
-    # Passes are pale, so that failures stand out by lightness as well as by hue.
-    colours = [f"{style.BLUE}55", style.AMBER, style.VERMILION, style.GREY]
+    names = {result: name for run in runs for result, name in result_names(run).items()}
     axis = {"labelOverlap": False, "labelLimit": 200, "ticks": False, "domain": False}
     place = {"type": "ordinal", "title": None, "scale": {"paddingInner": 0.12}}
     return {
@@ -194,7 +234,7 @@ def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Spec:
                 "axis": axis | {"labelExpr": "cases[datum.value]", "labelFontSize": 11},
             },
             "y": place | {"field": "index", "axis": axis | {"labelExpr": "runs[datum.value]"}},
-            "color": _keyed("Result", list(RESULT_NAMES.values()), colours),
+            "color": _keyed("Result", list(names.values()), [_RESULT_COLOURS[r] for r in names]),
             "tooltip": [{"field": name} for name in ("Case", "Run", "Result")],
         },
     }

@@ -10,6 +10,7 @@ from regress.records.summary import Summary
 from regress.records.verdict import quoted
 from regress.records.words import plural, points
 from regress.report import style
+from regress.report.measures import PASS_RATE, Measure, lead_measure
 from regress.stats.intervals import wilson_interval
 
 CHANGES = ("Prompt", "Model", "Golden set", "Checks")
@@ -79,16 +80,30 @@ def changes_between(old: Summary, new: Summary) -> list[str]:
 
 
 def in_a_sentence(runs: Sequence[Summary]) -> str:
-    """The last run's pass rate, with stored words marked as in a finding."""
+    """The last run's leading figure, with stored words marked as in a finding."""
     *earlier, now = runs
     branch = now.origin.on_default_branch and now.origin.branch
     where = f" on {quoted(branch)}" if branch else ""
+    if (measure := lead_measure(now)) != PASS_RATE:
+        return _score_in_a_sentence(measure, runs, where)
     sentence = f"{style.percent(now.screened.rate)} of {plural(now.cases, 'case')} pass{where}"
     count, average = trailing_average(earlier)
     gap = (now.screened.rate or 0) - average
     past = "the run before" if count == 1 else f"the average of the {count} runs before"
     side = f"{points(gap)} {'above' if gap > 0 else 'below'}" if round(gap, 3) else "level with"
     return f"{sentence}, {side} {past}." if count else f"{sentence}."
+
+
+def _score_in_a_sentence(measure: Measure, runs: Sequence[Summary], where: str) -> str:
+    *earlier, now = runs
+    name, cases = quoted(measure.check), plural(now.cases, "case")
+    if (value := measure.of(now)) is None:
+        return f"{cases} answered{where}, with no old answers to compare with."
+    if measure.kind == "net wins":
+        return f"{name} has {measure.show(value)} net wins over its baseline in {cases}{where}."
+    before = measure.of(earlier[-1]) if earlier else None
+    against = "" if before is None else f", against {measure.show(before)} in the run before"
+    return f"{name} averages {measure.show(value)} in {cases}{where}{against}."
 
 
 def when(run: Summary) -> str:

@@ -20,19 +20,23 @@ from dashboard.markup import (
     tone_of_change,
     verbatim,
 )
-from dashboard.outcomes import answer_of, why_it_failed
+from dashboard.outcomes import why_it_failed
 from dashboard.pair import Line
 from dashboard.run_panels import change
-from regress.records.case import Sample
+from regress.records.case import Sample, Score
 from regress.records.run import Run
-from regress.records.verdict import CaseChange, Shift
+from regress.records.verdict import CaseChange, ScoreShift, Shift
 from regress.report import style, view
+from regress.report.differences import answer_of
+from regress.report.figures import ScoreRow, change_tile, other_counts, score_tiles
+from regress.report.listings import Listing
 
 MAX_DIFF_LINES, MAX_MATRIX_LABELS, MAX_MISTAKES = 400, 12, 30
 UNCONFIRMED = (
     "The gate never saw this pair. It is compared here on stored samples, and no case was "
     "asked again, so some of the difference may be noise."
 )
+_TONES = {"broken": "bad", "fell": "bad", "fragile": "wary", "fixed": "good", "flaky": "wary"}
 _SIGNS = {"same": "", "removed": "\N{MINUS SIGN}", "added": "+", "gap": "…"}
 
 
@@ -57,14 +61,15 @@ def verdict_card(report: view.Report, links: Sequence[str], *, by_the_gate: bool
 def figures(report: view.Report, run: Run) -> Html:
     comparison = report.verdict.comparison
     was = f", was {comparison.before}" if comparison else ""
-    tiles = [tile("Pass rate", style.percent(run.screened.rate), f"{run.screened}{was}")]
-    if comparison:
-        others = f"{len(comparison.fixed):,} fixed, {len(comparison.flaky):,} flaky"
-        against = f"points, against {style.clipped(comparison.baseline_label, 30)}"
-        tiles += [
-            tile("Change", change(comparison.delta), against),
-            tile("Broken cases", f"{len(comparison.broken):,}", others),
-        ]
+    rate = tile("Pass rate", style.percent(run.screened.rate), f"{run.screened}{was}")
+    rates = [rate] if report.has_pass_rate else []
+    scores = [tile(*found) for found in score_tiles(report, run)]
+    tiles, rest = (scores, rates) if report.lead_score else (rates, scores)
+    if moved := change_tile(report):
+        tiles.append(tile("Change", change(moved.delta, moved.measure), moved.detail))
+    tiles += rest
+    if comparison and report.has_pass_rate:
+        tiles.append(tile("Broken cases", f"{len(comparison.broken):,}", other_counts(comparison)))
     spent = f"cost {style.money(run.spend.cost_usd)}"
     if run.unscored:
         tiles.append(tile("Not scored", f"{len(run.unscored):,}", "left out of the pass rate"))
@@ -82,6 +87,11 @@ def prompt_diff(lines: Sequence[Line]) -> Html:
     ]
     rest = len(lines) - MAX_DIFF_LINES
     return tag("div.card.diff", *rows, muted(f"and {rest:,} more lines") if rest > 0 else None)
+
+
+def scores_table(scores: Sequence[ScoreRow]) -> Html:
+    rows = [[s.measure.title, s.before, s.after, change(s.delta, s.measure)] for s in scores]
+    return table(["", "Before", "Now", "Change"], rows, numbers=[1, 2, 3])
 
 
 def shifts_table(shifts: Sequence[Shift]) -> Html:
@@ -127,31 +137,51 @@ def confusion_matrix(
     return tag("div.matrix", table(["Expected ↓ Answered →", *answers], rows))
 
 
-def case_card(report: view.Report, run: Run, found: CaseChange, tone: str) -> Html:
+def case_card(report: view.Report, run: Run, listing: Listing, found: CaseChange) -> Html:
     case = report.cases.get(found.id)
+    if listing.score:
+        sides = _scored_sides(found, listing.score)
+    else:
+        sides = [_side("Before", found.before, run), _side("Now", found.after, run)]
     return tag(
-        f"div.card.case.{tone}",
+        f"div.card.case.{_TONES[listing.kind]}",
         tag(
             "div.row",
             tag("b", link(found.id, "cases", suite=run.suite, run=run.run_id, case=found.id)),
             pill("Must pass", "wary") if case and case.must_pass else None,
             *(pill(style.clipped(value, 40)) for value in (case.slices.values() if case else ())),
-            muted(dotted(view.record_of(found), None if found.confirmed else "not asked again")),
+            muted(dotted(listing.record_of(found), None if found.confirmed else "not asked again")),
         ),
         verbatim(run.input_of(case)) if case else None,
-        tag("div.sides", _side("Before", found.before, run), _side("Now", found.after, run)),
+        tag("div.sides", *sides),
     )
 
 
 def _side(name: str, sample: Sample, run: Run) -> Html:
     word, tone = ("passed", "good") if sample.passed else ("failed", "bad")
+    word = word if sample.scored else "not scored"
+    return _answer_box(name, word, tone, sample, why_it_failed(sample, run))
+
+
+def _scored_sides(found: CaseChange, shift: ScoreShift) -> list[Html]:
+    def grade(score: Score | None) -> str:
+        value = score.value if score else None
+        return "not scored" if value is None else f"scored {style.score(value)}"
+
+    old, new = (side.scores.get(shift.name) for side in (found.before, found.after))
+    before, after = (
+        ("preferred", "not preferred") if shift.is_preference else (grade(old), grade(new))
+    )
+    return [
+        _answer_box("Before", before, "good", found.before, None),
+        _answer_box("Now", after, "bad", found.after, new.reason if new else None),
+    ]
+
+
+def _answer_box(name: str, result: str, tone: str, sample: Sample, why: str | None) -> Html:
     return tag(
         "div.side",
-        tag(
-            "div",
-            muted(f"{name}: "),
-            tag(f"span.delta.{tone}", word if sample.scored else "not scored"),
-        ),
+        tag("div", muted(f"{name}: "), tag(f"span.delta.{tone}", result)),
         answer(answer_of(sample)),
-        tag("div.why", verbatim(why)) if (why := why_it_failed(sample, run)) else None,
+        tag("div.why", verbatim(why)) if why else None,
     )

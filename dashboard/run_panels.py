@@ -1,7 +1,7 @@
 """Runs as HTML: a suite's card, and tables of runs."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from dashboard import history
 from dashboard.markup import (
@@ -26,6 +26,7 @@ from regress.records.state import State
 from regress.records.summary import Summary
 from regress.records.words import plural, points
 from regress.report import style
+from regress.report.measures import PASS_RATE, Measure, has_pass_rate, lead_measure, score_measures
 
 NOTHING = muted("\N{EN DASH}")
 
@@ -45,10 +46,10 @@ def origin_links(run: Summary) -> Html:
     )
 
 
-def change(delta: float | None) -> Html:
+def change(delta: float | None, measure: Measure = PASS_RATE) -> Html:
     if delta is None:
         return NOTHING
-    return tag(f"span.delta.{tone_of_change(delta)}", style.signed(delta))
+    return tag(f"span.delta.{tone_of_change(delta)}", measure.change(delta))
 
 
 def outage_note(run: Summary) -> Html:
@@ -84,14 +85,17 @@ def suite_card(suite: str, state: State) -> Html:
 
 
 def _sparkline(runs: Sequence[Summary]) -> Html | None:
+    measure = lead_measure(runs[-1])
+    runs = [run for run in runs if measure.of(run) is not None]
     if len(runs) < 2:
         return None
-    rates = [run.screened.rate or 0 for run in runs]
-    # At least ten points tall, so that noise does not look like a cliff.
-    middle, span = (max(rates) + min(rates)) / 2, max(max(rates) - min(rates), 0.1)
+    values = [measure.of(run) or 0 for run in runs]
+    # At least a tenth of the scale tall, so that noise does not look like a cliff.
+    (bottom, top), low, high = measure.scale(values), min(values), max(values)
+    middle, span = (high + low) / 2, max(high - low, (top - bottom) / 10)
     spots = [
-        (f"{6 + 288 * i / (len(rates) - 1):.1f}", f"{42 - 70 * (rate - middle) / span:.1f}")
-        for i, rate in enumerate(rates)
+        (f"{6 + 288 * i / (len(values) - 1):.1f}", f"{42 - 70 * (value - middle) / span:.1f}")
+        for i, value in enumerate(values)
     ]
     dots = "".join(
         f'<circle cx="{x}" cy="{y}" r="4" fill="{style.STATUS_COLOURS[run.status]}"/>'
@@ -102,15 +106,16 @@ def _sparkline(runs: Sequence[Summary]) -> Html | None:
         f'<polyline points="{" ".join(map(",".join, spots))}" fill="none" '
         f'stroke="{style.GREY}" stroke-width="1.5"/>{dots}</svg>'
     )
-    caption = f"Last {len(runs)} runs: {min(rates):.0%} to {max(rates):.0%}"
+    caption = f"Last {len(runs)} runs: {measure.brief(low)} to {measure.brief(high)}"
     # Streamlit strips SVG from HTML, but leaves an image alone.
     source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
-    return tag("div.spark", tag("img", src=source, alt="Pass rate by run"), muted(caption))
+    return tag("div.spark", tag("img", src=source, alt=f"{measure.title} by run"), muted(caption))
 
 
 def runs_table(runs: Sequence[Summary], *, with_suite: bool) -> Html:
     header = ["When (UTC)", *(["Suite"] if with_suite else []), "Prompt", "Source", "Verdict"]
-    header += ["Cause", "Pass rate", "Points vs. baseline", "Cost"]
+    figures = _figure_columns(runs)
+    header += ["Cause", *figures, "Cost"]
     rows = [
         [
             tag("span.whole", comparison_link(history.when(run), run)),
@@ -119,18 +124,43 @@ def runs_table(runs: Sequence[Summary], *, with_suite: bool) -> Html:
             origin_links(run),
             join([status_pill(run.status), muted(" accepted") if run.accepted else None]),
             ", ".join(style.cause_name(cause) for cause in run.causes) or NOTHING,
-            _rate(run),
-            change(run.delta),
+            *(cell(run) for cell in figures.values()),
             _cost(run),
         ]
         for run in runs
     ]
-    return table(header, rows, numbers=range(len(header) - 3, len(header)))
+    return table(header, rows, numbers=range(header.index("Cause") + 1, len(header)))
+
+
+def _figure_columns(runs: Sequence[Summary]) -> dict[str, Callable[[Summary], Html]]:
+    """Those that any of the runs has a figure for."""
+    columns: dict[str, Callable[[Summary], Html]] = {}
+    if any(run.scores for run in runs):
+        columns["Scores"] = _scores
+    if any(map(has_pass_rate, runs)):
+        columns |= {"Pass rate": _rate, "Points vs. baseline": _points}
+    return columns
+
+
+def _scores(run: Summary) -> Html:
+    lines = (tag("div", muted(f"{m.title} "), m.show(m.of(run))) for m in score_measures(run))
+    return join(lines) or NOTHING
+
+
+def _points(run: Summary) -> Html:
+    return change(run.delta if has_pass_rate(run) else None)
 
 
 def _rate(run: Summary) -> Html:
     errors = muted(f"{run.errors:,} not scored · ") if run.errors else None
-    return join([errors, style.percent(run.screened.rate) if run.screened.total else NOTHING])
+    return join(
+        [
+            errors,
+            style.percent(run.screened.rate)
+            if run.screened.total and has_pass_rate(run)
+            else NOTHING,
+        ]
+    )
 
 
 def _cost(run: Summary) -> str:
@@ -151,11 +181,18 @@ def trend_tiles(steps: Sequence[history.Step]) -> Html:
         return f"the latest is {side}"
 
     anchor = NOTHING if now.anchor_rate is None else style.percent(now.anchor_rate)
-    return tag(
-        "div.tiles",
+    rates = [
         tile("Pass rate", style.percent(now.rate), f"95% interval {low:.0%} to {high:.0%}"),
         tile(f"{TRAILING_RUNS}-run average", style.percent(now.average), against(now.average)),
         tile("Anchor", anchor, against(now.anchor_rate)),
+    ]
+    rates = rates if has_pass_rate(now.run) else []
+    scores = [
+        tile(m.title, m.show(m.of(now.run)), "in the latest run") for m in score_measures(now.run)
+    ]
+    return tag(
+        "div.tiles",
+        *(rates + scores if lead_measure(now.run) == PASS_RATE else scores + rates),
         tile(
             "Median latency",
             style.duration(usage.latency_p50_ms),
@@ -165,6 +202,8 @@ def trend_tiles(steps: Sequence[history.Step]) -> Html:
 
 
 def changes_table(steps: Sequence[history.Step]) -> Html:
+    figures = _figure_columns([step.run for step in steps])
+    figures.pop("Pass rate", None)
     rows = [
         [
             tag("span.whole", comparison_link(history.when(step.run), step.run)),
@@ -173,9 +212,9 @@ def changes_table(steps: Sequence[history.Step]) -> Html:
             step.run.model or NOTHING,
             origin_links(step.run),
             status_pill(step.run.status),
-            change(step.run.delta),
+            *(cell(step.run) for cell in figures.values()),
         ]
         for step in steps
     ]
     header = ["When (UTC)", "What changed", "Prompt", "Model", "Source", "Verdict"]
-    return table([*header, "Points vs. baseline"], rows, numbers=[6])
+    return table([*header, *figures], rows, numbers=[6, 7])

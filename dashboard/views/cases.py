@@ -8,7 +8,7 @@ from dashboard import case_panels, charts, controls, history, picking, shell
 from dashboard.archive import Archive
 from dashboard.casebook import HABIT_NAMES, Casebook, Filter, as_csv, open_casebook
 from dashboard.markup import heading, note, prose
-from dashboard.outcomes import RESULT_NAMES
+from dashboard.outcomes import result_names
 from regress.records.run import Run
 from regress.records.verdict import quoted
 from regress.records.words import plural
@@ -73,8 +73,10 @@ def _choose_filter(run: Run) -> Filter:
     pairs = sorted({pair for case in run.cases for pair in case.slices.items()})
     slices = {f"{column}:{value}": (column, value) for column, value in pairs}
     names = {key: f"{style.title(column)}: {value}" for key, (column, value) in slices.items()}
-    checks = {"": "Any or none"} | {check.name: style.title(check.name) for check in run.checks}
-    outcomes: dict[str, str] = dict([("", "Any"), *RESULT_NAMES.items(), *HABIT_NAMES.items()])
+    checks = {"": "Any or none"} | {
+        c.name: style.title(c.name) for c in run.checks if not c.is_preference
+    }
+    outcomes: dict[str, str] = dict([("", "Any"), *result_names(run).items(), *HABIT_NAMES.items()])
     columns = st.columns([3, 4, 2.5, 2.5])
     with columns[0]:
         words = controls.search("Search", "q", "Id, input or answer")

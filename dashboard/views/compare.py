@@ -7,17 +7,17 @@ import streamlit as st
 
 from dashboard import controls, pair, pair_panels, picking, shell
 from dashboard.archive import Archive
-from dashboard.markup import Html, heading, join, link, note, table
+from dashboard.markup import Html, heading, join, link, note, prose, table
 from dashboard.run_panels import origin_links
 from regress.records.errors import UsageError
 from regress.records.run import Run
 from regress.records.summary import Summary
-from regress.records.verdict import CaseChange, Comparison
-from regress.records.words import plural
+from regress.records.verdict import CaseChange
 from regress.report import figures, style, view
+from regress.report.listings import Listing
 
 CASES_PER_PAGE, MAX_SLICES = 10, 40
-_PAGERS = ("broken", "fixed", "flaky")
+_PAGERS = ("broken", "fragile", "fixed", "flaky")
 
 
 def draw(archive: Archive) -> None:
@@ -54,11 +54,11 @@ def draw(archive: Archive) -> None:
     controls.show(
         card,
         pair_panels.figures(report, run),
-        _prompt_diff(baseline, run) if baseline else None,
+        _prompt_diff(baseline, run, is_inherited=report.is_inherited) if baseline else None,
     )
-    _draw_breakdown(run, baseline, comparison)
+    _draw_breakdown(report, run, baseline)
     if comparison:
-        _draw_cases(report, run, comparison)
+        _draw_cases(report, run)
     else:
         controls.show(note("Choose a baseline to see which cases differ."))
 
@@ -79,9 +79,10 @@ def _choose_baseline(archive: Archive, listed: list[Summary], run: Summary) -> s
     return controls.choose("Baseline", "baseline", options, value, _PAGERS, takes_any=True) or None
 
 
-def _prompt_diff(baseline: Run, run: Run) -> Html:
+def _prompt_diff(baseline: Run, run: Run, *, is_inherited: bool) -> Html:
     old, new = baseline.target, run.target
-    title = heading("Prompt", " → ".join(dict.fromkeys([old.label, new.label])))
+    since = ", with every edit since the last good run" if is_inherited else ""
+    title = heading("Prompt", " → ".join(dict.fromkeys([old.label, new.label])) + since)
     if "imported" in (baseline.origin.event, run.origin.event):
         return join([title, note("There is no diff, as an imported run does not hold its prompt.")])
     lines = pair.target_diff(old, new)
@@ -89,7 +90,8 @@ def _prompt_diff(baseline: Run, run: Run) -> Html:
     return join([title, pair_panels.prompt_diff(lines) if lines else same])
 
 
-def _draw_breakdown(run: Run, baseline: Run | None, comparison: Comparison | None) -> None:
+def _draw_breakdown(report: view.Report, run: Run, baseline: Run | None) -> None:
+    comparison = report.verdict.comparison
     left, right = st.columns([6, 5], gap="medium") if comparison else (None, st.container())
     earlier = figures.confusion(baseline) if baseline else {}
     with right:
@@ -106,7 +108,10 @@ def _draw_breakdown(run: Run, baseline: Run | None, comparison: Comparison | Non
             if rows:
                 usage = table(["", "Before", "Now"], rows, numbers=[1, 2])
                 controls.show(heading("Latency, tokens and cost"), usage)
-    if left and comparison:
+    if left and report.scores:
+        with left:
+            controls.show(heading("Scores"), pair_panels.scores_table(figures.score_rows(report)))
+    if left and comparison and report.has_pass_rate:
         slices = figures.most_moved(comparison.slices, MAX_SLICES)
         cut = len(slices) < len(comparison.slices)
         with left:
@@ -116,16 +121,19 @@ def _draw_breakdown(run: Run, baseline: Run | None, comparison: Comparison | Non
             )
 
 
-def _draw_cases(report: view.Report, run: Run, comparison: Comparison) -> None:
-    def cards(tone: str, changes: Sequence[CaseChange]) -> Html:
-        return join(pair_panels.case_card(report, run, change, tone) for change in changes)
+def _draw_cases(report: view.Report, run: Run) -> None:
+    def cards(listing: Listing, changes: Sequence[CaseChange]) -> Html:
+        return join(pair_panels.case_card(report, run, listing, change) for change in changes)
 
-    kinds = (comparison.broken, "bad"), (comparison.fixed, "good"), (comparison.flaky, "wary")
-    for name, (changes, tone) in zip(_PAGERS, kinds, strict=True):
-        if changes:
-            controls.show(heading(plural(len(changes), f"{name} case")))
-            controls.paged(changes, CASES_PER_PAGE, partial(cards, tone), name)
-    if not any(changes for changes, _ in kinds):
+    listings = [*report.losses, *report.other_changes]
+    for listing in listings:
+        controls.show(heading(prose(listing.heading), listing.note or None))
+        if listing.score:
+            # The gate keeps no more of these than fit one page.
+            controls.show(cards(listing, listing.changes))
+        else:
+            controls.paged(listing.changes, CASES_PER_PAGE, partial(cards, listing), listing.kind)
+    if not listings and report.has_pass_rate:
         controls.show(note("No case broke, and none was fixed."))
 
 

@@ -9,9 +9,15 @@ from dashboard.run_panels import changes_table, outage_note, trend_tiles
 from regress.records.summary import Summary
 from regress.records.words import plural
 from regress.report import style
+from regress.report.measures import PASS_RATE, has_pass_rate, lead_measure, score_measures
 
 WINDOWS = {str(runs): f"Last {runs:,} runs" for runs in (50, 200, 1000)}
 ROWS = 10
+_ASIDES = {
+    "pass rate": ", with the 95% interval",
+    "mean score": "",
+    "net wins": ", each against its own baseline",
+}
 
 
 def draw(archive: Archive) -> None:
@@ -28,27 +34,31 @@ def draw(archive: Archive) -> None:
         return
     if len(steps) == 1:
         controls.show(note("There is one run so far. The next will start the lines."))
-    controls.show(
-        trend_tiles(steps), heading("Pass rate", f"{_span(steps)}, with the 95% interval")
-    )
-    controls.chart(charts.pass_rate(steps), "Pass rate by run")
+    controls.show(trend_tiles(steps))
+    latest = steps[-1].run
+    measures = ([PASS_RATE] if has_pass_rate(latest) else []) + score_measures(latest)
+    for measure in sorted(measures, key=lambda measure: measure != lead_measure(latest)):
+        controls.show(heading(measure.title, _span(steps) + _ASIDES[measure.kind]))
+        spec = charts.pass_rate(steps) if measure == PASS_RATE else charts.score(steps, measure)
+        controls.chart(spec, f"{style.title(measure.kind)} by run")
     changed = [step for step in reversed(steps) if step.changes]
     if changed:
         controls.chart(charts.changes(steps), "What changed in each run")
 
-    panels = {
-        "Checks": charts.series(steps, _checks, ".0%", from_zero=False),
-        "Latency in seconds": charts.series(steps, _latency, ",.3~r"),
-    }
+    panels = {}
+    if has_pass_rate(latest):
+        panels["Checks"] = charts.series(steps, _checks, ".0%", from_zero=False)
+    panels["Latency in seconds"] = charts.series(steps, _latency, ",.3~r")
     if cost := charts.series(steps, _cost, "$,.3~r"):
         panels["Cost of a run"] = cost
     else:
         panels["Calls in a run"] = charts.series(steps, _calls, ",d")
-    for column, (title, spec) in zip(st.columns(3, gap="medium"), panels.items(), strict=True):
+    columns = st.columns(len(panels), gap="medium")
+    for column, (title, panel) in zip(columns, panels.items(), strict=True):
         with column:
-            controls.show(heading(title), None if spec else note("These runs did not record it."))
-            if spec:
-                controls.chart(spec, f"{title} by run")
+            controls.show(heading(title), None if panel else note("These runs did not record it."))
+            if panel:
+                controls.chart(panel, f"{title} by run")
     if changed:
         controls.show(heading("What changed"))
         controls.paged(changed, ROWS, changes_table)

@@ -46,7 +46,8 @@ class Publisher:
         if not suite.config.store_text:
             run, base = run.without_text(), base and base.without_text()
             report = replace(report, run=run, verdict=run.verdict)
-        image = {CHART: chart.render(report)} if run.verdict.status != "error" else {}
+        has_figures = run.verdict.status != "error" or run.verdict.comparison
+        image = {CHART: chart.render(report)} if has_figures else {}
         try:
             self.report_path = f"{self.workspace.write_report(run.suite, files | image)}/{REPORT}"
         except OSError as error:

@@ -36,7 +36,9 @@ def tell_the_runner(
     # An annotation is printed in the log as well, so the headline is not said twice.
     message = "\n".join([verdict.headline, *(f.text for f in report.findings if f.level != "note")])
     is_red = verdict.status in ("fail", "error")
-    console.annotate("error" if is_red else "warning", message, prompt_path if report.run else None)
+    # An annotation on the prompt would blame this commit for an earlier one's regression.
+    file = prompt_path if report.run and not report.is_inherited else None
+    console.annotate("error" if is_red else "warning", message, file)
     console.show(lines[1:])
 
 

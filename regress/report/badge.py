@@ -1,9 +1,10 @@
-"""A pass-rate badge, drawn here so that no badge service is asked or told."""
+"""A badge with the pass rate or a score, drawn here so that no badge service is asked or told."""
 
 from regress.records.state import State
 from regress.report import style
+from regress.report.measures import PASS_RATE, lead_measure
 
-LABEL, OUTAGE = "pass rate", "latest run could not be evaluated"
+OUTAGE = "latest run could not be evaluated"
 # Near enough for 11px Verdana, and `textLength` fits any other font to it.
 CHARACTER_WIDTH, PADDING = 6.4, 7
 LIGHT, DARK = "#fff", "#1f2328"
@@ -11,8 +12,9 @@ LIGHT, DARK = "#fff", "#1f2328"
 
 def render(state: State) -> bytes:
     values = []
+    measure = lead_measure(state.known) if state.known else PASS_RATE
     if known := state.known:
-        value = style.percent(known.screened.rate)
+        value = measure.show(measure.of(known))
         if known.status in ("warn", "fail"):
             # So that colour is not the only sign.
             value += f" {style.STATUS_NAMES[known.status].lower()}"
@@ -22,9 +24,9 @@ def render(state: State) -> bytes:
         values.append((value, style.STATUS_COLOURS[known.status], ink))
     if state.outage:
         values.append((OUTAGE, style.STATUS_COLOURS["error"], DARK))
-    title = f"{LABEL}: {'; '.join(text for text, _, _ in values)}"
+    title = f"{measure.kind}: {'; '.join(text for text, _, _ in values)}"
     parts, start = [], 0
-    for text, fill, colour in ((LABEL, "#444d56", LIGHT), *values):
+    for text, fill, colour in ((measure.kind, "#444d56", LIGHT), *values):
         length = round((len(text) + text.count("%")) * CHARACTER_WIDTH)
         parts.append(
             f'<rect x="{start}" width="{length + 2 * PADDING}" height="20" fill="{fill}"/>'

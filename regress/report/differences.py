@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from regress.records.case import Sample
 from regress.records.run import Run
 from regress.records.target import PASS_SCORE
+from regress.records.verdict import ScoreShift
+from regress.report import style
 
 
 class Difference(NamedTuple):
@@ -16,6 +18,7 @@ class Difference(NamedTuple):
     after: str | None
     grades: str | None
     reason: str | None
+    by_judge: bool = False
 
 
 def differences(before: Sample | None, after: Sample, run: Run | None = None) -> list[Difference]:
@@ -30,8 +33,7 @@ def differences(before: Sample | None, after: Sample, run: Run | None = None) ->
         *trace, last = (problem.detail or "").splitlines() or [""]
         detail = "\n".join([last, *trace]) if problem.crashed else problem.detail
         return [Difference(what, expected, sides[0].output, after.output, None, detail or None)]
-    checks = run.checks if run else []
-    judges = {check.name: check.settings for check in checks if check.type == "judge"}
+    judges = _judges(run)
     found = []
     for name, new in after.scores.items():
         old = sides[0].scores.get(name)
@@ -45,9 +47,36 @@ def differences(before: Sample | None, after: Sample, run: Run | None = None) ->
                     after=new.actual or after.output,
                     grades=" → ".join(values) if name in judges else None,
                     reason=new.reason,
+                    by_judge=name in judges,
                 )
             )
     return found
+
+
+def score_difference(
+    before: Sample, after: Sample, shift: ScoreShift, run: Run | None
+) -> Difference:
+    """Both answers and their scores, whether or not they pass."""
+    old, new = (side.scores.get(shift.name) for side in (before, after))
+    values = [style.score(s.value) for s in (old, new) if s and s.value is not None]
+    return Difference(
+        check=shift.name,
+        expected=new.expected if new else None,
+        before=(old and old.actual) or answer_of(before) or None,
+        after=(new and new.actual) or answer_of(after) or None,
+        grades=None if shift.is_preference else " → ".join(values),
+        reason=new.reason if new else None,
+        by_judge=shift.is_preference or shift.name in _judges(run),
+    )
+
+
+def answer_of(sample: Sample) -> str:
+    calls = [f"{call.name}({call.arguments})" for call in sample.tool_calls or ()]
+    return "\n".join(filter(None, [sample.output, *calls]))
+
+
+def _judges(run: Run | None) -> dict[str, dict[str, Any]]:
+    return {c.name: c.settings for c in run.checks if c.type == "judge"} if run else {}
 
 
 def _pass_mark(judge: dict[str, Any]) -> str:

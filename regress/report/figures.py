@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regress.records.run import Run
-from regress.records.verdict import Comparison, Shift
+from regress.records.verdict import Comparison, ScoreShift, Shift
 from regress.report import style
+from regress.report.measures import Measure, measure_of, score_measure, tally_in_words
 from regress.report.view import Report
 
 MAX_LABELS = 100
@@ -26,6 +27,71 @@ def usage_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
         (name, show(getattr(sides[0], key)), show(getattr(sides[1], key)))
         for name, key, show in rows
     ]
+
+
+class ScoreRow(NamedTuple):
+    measure: Measure
+    before: str
+    after: str
+    delta: float
+
+    @property
+    def change(self) -> str:
+        return self.measure.change(self.delta)
+
+
+def score_rows(report: Report) -> list[ScoreRow]:
+    """As screened, like the counts of checks and slices."""
+    rows = []
+    for shift in report.scores:
+        measure = measure_of(shift)
+        before, after = measure.show(shift.before), measure.show(shift.after)
+        if shift.is_preference and report.run:
+            before, after = "", tally_in_words(report.run, shift.name)
+        rows.append(ScoreRow(measure, before, after, shift.after - shift.before))
+    return rows
+
+
+def score_tiles(report: Report, run: Run) -> list[tuple[str, str, str]]:
+    """A title, a figure and a detail for each score, the leading one first."""
+    before, tiles = {shift.name: shift.before for shift in report.scores}, []
+    means, lead = run.mean_scores, measure_of(report.lead_score)
+    for check in sorted(run.checks, key=lambda check: check.name != lead.check):
+        measure = score_measure(check.name, is_preference=check.is_preference)
+        if check.is_preference and check.name in before:
+            mean, detail = means.get(check.name), tally_in_words(run, check.name)
+        elif check.is_preference:
+            mean, detail = None, "no answers were compared"
+        elif check.name in means:
+            was = f"was {measure.show(before[check.name])}" if check.name in before else ""
+            mean, detail = means[check.name], was
+        else:
+            continue
+        tiles.append((measure.title, measure.show(mean), detail))
+    return tiles
+
+
+class ChangeTile(NamedTuple):
+    measure: Measure
+    delta: float
+    detail: str
+
+
+def change_tile(report: Report) -> ChangeTile | None:
+    """The gate's best estimate, of whatever the headline is about."""
+    comparison, score = report.verdict.comparison, report.lead_score
+    if comparison is None or not (score or report.has_pass_rate):
+        return None
+    measure = measure_of(score)
+    label = style.clipped(comparison.baseline_label, 30)
+    against = "the last good run" if report.is_inherited else label
+    unit = f"in {measure.kind}" if score else "points"
+    return ChangeTile(measure, (score or comparison).delta, f"{unit}, against {against}")
+
+
+def other_counts(comparison: Comparison) -> str:
+    fragile = f", {len(comparison.fragile):,} fragile" if comparison.fragile else ""
+    return f"{len(comparison.fixed):,} fixed, {len(comparison.flaky):,} flaky{fragile}"
 
 
 def most_moved(shifts: Sequence[Shift], most: int) -> list[Shift]:
@@ -63,25 +129,30 @@ def confusion(run: Run) -> dict[str, Counter[tuple[str, str]]]:
 
 class Point(NamedTuple):
     label: str
-    rate: float
+    value: float
 
 
-def trend_points(report: Report) -> list[Point]:
-    """The earlier runs, then the base if it is not the last of them, then this run."""
+def trend_points(report: Report, score: ScoreShift | None = None) -> list[Point]:
+    """The earlier runs, then the base if it is not among them, then this run.
+
+    They are of `score`, or else of the pass rate.
+    """
     run, comparison = report.run, report.verdict.comparison
-    earlier = list(report.trend)
+    measure = measure_of(score)
+    earlier = [step for step in report.trend if not score or score.name in step.scores]
     if run and run.origin.event == "local":
         # Local attempts that failed were never built on.
         earlier = [step for step in earlier if step.is_good]
     found = [
         Point(
             step.label if step.origin.event == "local" else (step.origin.commit or "")[:7],
-            step.screened.rate or 0,
+            measure.of(step) or 0,
         )
         for step in earlier[-TREND_POINTS:]
     ]
     if comparison and comparison.baseline_run_id not in (step.run_id for step in earlier):
-        found.append(Point("base", comparison.before.rate or 0))
+        found.append(Point("base", score.before if score else comparison.before.rate or 0))
     if run:
-        found.append(Point("this PR" if run.origin.pr else "this run", run.screened.rate or 0))
+        now = score.after if score else run.screened.rate or 0
+        found.append(Point("this PR" if run.origin.pr else "this run", now))
     return found

@@ -5,8 +5,9 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
+from regress.records.case import CaseResult, mean_score
 from regress.records.run import Run, count_check
-from regress.report import figures, style, view
+from regress.report import figures, measures, style, view
 from regress.report.differences import differences
 
 # Beyond these the page would be slow to open. The run's JSON has everything.
@@ -16,17 +17,20 @@ MAX_CHARACTERS = 1500
 
 def render(report: view.Report, run: Run) -> bytes:
     samples = [sample for case in run.cases for sample in case.samples]
-    worst_first = sorted(
-        run.cases, key=lambda case: -1 if case.pass_rate is None else case.pass_rate
-    )
+    graded = [check.name for check in run.checks if check.mean]
+
+    def quality(case: CaseResult) -> list[float]:
+        scores = (mean_score(case.samples, name) or 0 for name in graded)
+        return [-1 if case.pass_rate is None else case.pass_rate, *scores]
+
     page = template().render(
         report=report,
         run=run,
         comparison=report.verdict.comparison,
-        checks={check.name: count_check(samples, check.name) for check in run.checks},
-        cases=worst_first[:MAX_CASES],
+        checks={c.name: count_check(samples, c.name) for c in run.checks if not c.is_preference},
+        cases=sorted(run.cases, key=quality)[:MAX_CASES],
         style=style,
-        view=view,
+        measures=measures,
         figures=figures,
         differences=differences,
         most={"changes": MAX_CHANGES, "slices": MAX_SLICES, "labels": MAX_MATRIX_LABELS},

@@ -1,51 +1,38 @@
 """JUnit XML. It is red exactly when the verdict is: a case that always failed is only skipped."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from regress.records.case import CaseResult, Sample
+from regress.records.run import Run
+from regress.records.verdict import ScoreShift
 from regress.report.differences import differences
+from regress.report.figures import score_rows
+from regress.report.listings import FRAGILE
+from regress.report.measures import case_scores, preference
 from regress.report.style import clipped
 from regress.report.view import Report
 
 
+class Test(NamedTuple):
+    name: str
+    # None for a pass.
+    outcome: str | None = None
+    message: str = ""
+    # Shown beside a pass too.
+    output: str = ""
+
+
 def render(report: Report) -> bytes:
-    verdict, comparison = report.verdict, report.verdict.comparison
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=report.suite)
-
-    def add(name: str, outcome: str | None, message: str) -> None:
+    for name, outcome, message, output in _tests(report):
         test = SubElement(suite, "testcase", classname=report.suite, name=clipped(name, 200))
         if outcome:
             SubElement(test, outcome, message=clipped(message, 2000))
-
-    outcomes = {"pass": None, "warn": None, "fail": "failure", "error": "error"}
-    add("verdict", outcomes.get(verdict.status, "skipped"), verdict.headline)
-    broken = {change.id: change for change in comparison.broken} if comparison else {}
-    for case in report.cases.values():
-        change = broken.get(case.id)
-        if case.pass_rate == 1 and not change:
-            add(case.id, None, "")
-            continue
-        sample = change.after if change else min(case.samples, key=lambda s: bool(s.passed))
-        why = "; ".join(
-            ", ".join(
-                filter(
-                    None,
-                    [
-                        d.check,
-                        d.expected and f"expected {d.expected}",
-                        d.after and f"got {d.after}",
-                        d.reason,
-                    ],
-                )
-            )
-            for d in differences(None, sample)
-        )
-        if case.pass_rate is None:
-            add(case.id, "error" if verdict.status == "error" else "skipped", f"Not scored: {why}")
-        elif change and verdict.status == "fail":
-            add(case.id, "failure", why)
-        else:
-            add(case.id, "skipped", f"Fails, but is not a regression: {why}")
+        if output:
+            SubElement(test, "system-out").text = clipped(output, 4000)
     counts = {
         "tests": "testcase",
         "failures": "*/failure",
@@ -57,3 +44,87 @@ def render(report: Report) -> bytes:
     indent(root)
     content: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
     return content
+
+
+def _tests(report: Report) -> Iterator[Test]:
+    verdict, run = report.verdict, report.run
+    outcomes = {"pass": None, "warn": None, "fail": "failure", "error": "error"}
+    yield Test("verdict", outcomes.get(verdict.status, "skipped"), verdict.headline)
+    for score, row in zip(report.scores, score_rows(report), strict=True):
+        said = " ".join(finding.text for finding in report.findings_on(score))
+        figures = f"{row.before} before, {row.after} now" if row.before else row.after
+        yield Test(row.measure.title, "failure" if _failed(report, score) else None, said, figures)
+    if run is None:
+        return
+    changed = {test.name: test for test in _changed_cases(report)}
+    for case in run.cases:
+        test = changed.get(case.id)
+        usual = _case(report, run, case)
+        yield test if test and test.outcome else usual._replace(output=test.output if test else "")
+
+
+def _failed(report: Report, score: ScoreShift) -> bool:
+    # An accepted regression keeps its findings, and is not red.
+    levels = (finding.level for finding in report.findings_on(score))
+    return report.verdict.status == "fail" and "fail" in levels
+
+
+def _changed_cases(report: Report) -> Iterator[Test]:
+    """A case may come twice, and then the later one holds."""
+    comparison, status = report.verdict.comparison, report.verdict.status
+    if comparison is None:
+        return
+    for change in comparison.fragile:
+        yield Test(change.id, "skipped", f"Fragile. {FRAGILE} {_why(change.after)}")
+    fallen = [
+        (_failed(report, listing.score), listing) for listing in report.losses if listing.score
+    ]
+    for has_failed, listing in sorted(fallen, key=lambda pair: pair[0]):
+        for change in listing.changes:
+            [found] = listing.differences(change, report.run)
+            said = f"{found.check}: {listing.record_of(change)}. {found.reason or ''}"
+            named = (
+                ("Input", report.input_of(change.id)),
+                ("Before", found.before),
+                ("Now", found.after),
+            )
+            texts = [f"{name}: {clipped(text, 1000)}" for name, text in named if text]
+            yield Test(
+                change.id, "failure" if has_failed else None, said, " | ".join([said, *texts])
+            )
+    for change in comparison.broken:
+        why = _why(change.after)
+        if status == "fail":
+            yield Test(change.id, "failure", why)
+        elif status == "error":
+            yield Test(
+                change.id, "error", f"Fails, but the run ended before it was confirmed: {why}"
+            )
+        else:
+            yield Test(change.id, "skipped", f"Fails, but is not a regression: {why}")
+
+
+def _case(report: Report, run: Run, case: CaseResult) -> Test:
+    if case.pass_rate != 1:
+        why = _why(min(case.samples, key=lambda s: bool(s.passed)))
+        if case.pass_rate is not None:
+            return Test(case.id, "skipped", f"Fails, but is not a regression: {why}")
+        outcome = "error" if report.verdict.status == "error" else "skipped"
+        return Test(case.id, outcome, f"Not scored: {why}")
+    if report.has_pass_rate:
+        return Test(case.id)
+    # With only pairwise checks, a case passes by holding its own against the old answer.
+    preferred = {preference(case, check.name) for check in run.checks}
+    if preferred == {None}:
+        return Test(case.id, "skipped", "There is no old answer to compare with.")
+    if "lost" in preferred:
+        return Test(case.id, "skipped", "; ".join(case_scores(case, run)))
+    return Test(case.id)
+
+
+def _why(sample: Sample) -> str:
+    reasons = (
+        (d.check, d.expected and f"expected {d.expected}", d.after and f"got {d.after}", d.reason)
+        for d in differences(None, sample)
+    )
+    return "; ".join(", ".join(filter(None, parts)) for parts in reasons)

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from regress.records.case import Sample
-from regress.records.verdict import CaseChange, Comparison, Shift
+from regress.records.verdict import Comparison, Shift
 from regress.records.words import plural
 from regress.report import style
-from regress.report.differences import differences
-from regress.report.figures import most_moved, usage_rows
-from regress.report.view import Report, broken_heading, record_of
+from regress.report.differences import Difference, differences
+from regress.report.figures import most_moved, score_rows, usage_rows
+from regress.report.listings import Listing
+from regress.report.measures import measure_of
+from regress.report.view import Report
 
 # GitHub refuses 65,536 characters. Counting bytes keeps us under that however it counts.
 MAX_BYTES = 60_000
@@ -60,16 +61,19 @@ def _sections(report: Report, room: Room) -> Iterable[str]:
     if report.chart_url:
         yield f"![{_chart_description(report)}]({_url(report.chart_url)})"
     if comparison:
-        yield from _broken(report, comparison, room)
-        for name, changes in (("fixed case", comparison.fixed), ("flaky case", comparison.flaky)):
-            if changes:
-                yield _folded(plural(len(changes), name), _brief(report, changes, room))
-        yield _folded("Checks, slices, latency and cost", _figures(comparison, room))
+        for listing in report.losses:
+            yield from _in_full(report, listing, room)
+        for listing in report.other_changes:
+            yield _folded(listing.heading, _brief(report, listing, room))
+        yield _figures(report, comparison, room)
     elif failing := [case for case in report.cases.values() if case.pass_rate != 1]:
         worst = [
             (c.id, min(c.samples, key=lambda s: bool(s.passed))) for c in failing[: room.cases]
         ]
-        cases = [_case(report, case_id, None, sample, "", room) for case_id, sample in worst]
+        cases = [
+            _case(report, case_id, differences(None, sample, report.run), "", room)
+            for case_id, sample in worst
+        ]
         yield _folded(
             f"{plural(len(failing), 'case')} not passing",
             "\n\n".join(cases) + _more(len(failing), room),
@@ -81,29 +85,27 @@ def _sections(report: Report, room: Room) -> Iterable[str]:
     yield _footer(report)
 
 
-def _broken(report: Report, comparison: Comparison, room: Room) -> Iterable[str]:
-    if not comparison.broken:
-        return
+def _in_full(report: Report, listing: Listing, room: Room) -> Iterable[str]:
     cases = [
-        _case(report, c.id, c.before, c.after, record_of(c), room)
-        for c in comparison.broken[: room.cases]
+        _case(report, c.id, listing.differences(c, report.run), listing.record_of(c), room)
+        for c in listing.changes[: room.cases]
     ]
-    yield f"#### {broken_heading(comparison)}"
+    yield f"#### {prose(listing.heading)}"
     yield from cases[:OPEN_CASES]
-    if rest := len(comparison.broken) - len(cases[:OPEN_CASES]):
-        more = "\n\n".join(cases[OPEN_CASES:]) + _more(len(comparison.broken), room)
-        yield _folded(plural(rest, "more broken case"), more)
+    if rest := len(listing.changes) - len(cases[:OPEN_CASES]):
+        more = "\n\n".join(cases[OPEN_CASES:]) + _more(len(listing.changes), room)
+        yield _folded(plural(rest, "more case" if listing.score else "more broken case"), more)
 
 
 def _case(
-    report: Report, case_id: str, before: Sample | None, after: Sample, record: str, room: Room
+    report: Report, case_id: str, reasons: Sequence[Difference], record: str, room: Room
 ) -> str:
     case = report.cases[case_id]
     heading = [f"**{code(case_id, 60)}**", "**must pass**" * case.must_pass, record]
     lines = [" · ".join(filter(None, heading))]
     if given := report.input_of(case_id):
         lines.append(f"- Input: {code(given, room.characters)}")
-    for found in differences(before, after, report.run)[:4]:
+    for found in reasons[:4]:
         named = (("expected", found.expected), ("before", found.before), ("**now**", found.after))
         parts = [
             f"{name} {code(text, room.characters)}" for name, text in named if text is not None
@@ -111,29 +113,48 @@ def _case(
         label = code(found.check) + (f" scored {found.grades}" if found.grades else "")
         is_long = sum(map(len, parts)) > 110
         if found.reason:
-            who = "judge's reason" if found.grades else "why"
+            who = "judge's reason" if found.by_judge else "why"
             parts.append(f"{who}: {code(found.reason, room.characters)}")
         if is_long or found.reason:
             lines += [f"- {label}", *(f"  - {part}" for part in parts)]
+        elif parts:
+            lines.append(f"- {label}: {' · '.join(parts)}")
         else:
-            lines.append(f"- {label}: {' · '.join(parts) or 'failed'}")
+            lines.append(f"- {label}" if found.grades or found.by_judge else f"- {label}: failed")
     return "\n".join(lines)
 
 
-def _brief(report: Report, changes: Sequence[CaseChange], room: Room) -> str:
-    lines = [
-        f"- {code(change.id, 60)} {record_of(change)}"
+def _brief(report: Report, listing: Listing, room: Room) -> str:
+    lines = [listing.note, ""] if listing.note else []
+    lines += [
+        f"- {code(change.id, 60)} {listing.record_of(change)}"
         + (
             f": {code(given, room.characters // 3)}"
             if (given := report.input_of(change.id))
             else ""
         )
-        for change in changes[: room.cases]
+        for change in listing.changes[: room.cases]
     ]
-    return "\n".join(lines) + _more(len(changes), room)
+    return "\n".join(lines) + _more(len(listing.changes), room)
 
 
-def _figures(comparison: Comparison, room: Room) -> str:
+def _figures(report: Report, comparison: Comparison, room: Room) -> str:
+    subjects, tables = [], []
+    if scores := score_rows(report)[: room.cases]:
+        rows = [
+            [f"{_cell(row.measure.check)} {row.measure.kind}", row.before, row.after, row.change]
+            for row in scores
+        ]
+        subjects.append("scores")
+        tables.append(_table(["Score", "Before", "Now", "Change"], rows))
+    if report.has_pass_rate:
+        subjects += ["checks", "slices"]
+        tables.append(_passing_table(comparison, room))
+    tables.append(_table(["Usage", "Before", "Now"], usage_rows(comparison)))
+    return _folded(style.title(", ".join([*subjects, "latency and cost"])), "\n\n".join(tables))
+
+
+def _passing_table(comparison: Comparison, room: Room) -> str:
     def row(label: str, shift: Shift) -> list[str]:
         return [label, str(shift.before), str(shift.after), style.signed(shift.delta)]
 
@@ -144,12 +165,7 @@ def _figures(comparison: Comparison, room: Room) -> str:
         row(f"{_cell(s.column or '')} = {_cell(s.name)}", s)
         for s in most_moved(comparison.slices, room.cases)
     ]
-    return "\n\n".join(
-        [
-            _table(["Passing", "Before", "Now", "Points"], rows),
-            _table(["Usage", "Before", "Now"], usage_rows(comparison)),
-        ]
-    )
+    return _table(["Passing", "Before", "Now", "Points"], rows)
 
 
 def _footer(report: Report) -> str:
@@ -165,6 +181,13 @@ def _footer(report: Report) -> str:
 
 
 def _chart_description(report: Report) -> str:
+    if score := report.lead_score:
+        # The check's name is left out, as an image's description cannot hold a code span.
+        measure = measure_of(score)
+        before = "" if score.is_preference else f"{measure.show(score.before)} before, "
+        return f"Chart of the {measure.kind}: {before}{measure.show(score.after)} now"
+    if not report.has_pass_rate:
+        return "No answers have been compared yet"
     comparison = report.verdict.comparison
     before = f"{style.percent(comparison.before.rate)} before, " if comparison else ""
     return (

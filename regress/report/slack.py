@@ -4,11 +4,14 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
+from regress.records.verdict import CaseChange
 from regress.report import style
-from regress.report.differences import differences
-from regress.report.view import Report, broken_heading
+from regress.report.listings import Listing
+from regress.report.view import Report
 
 MAX_SECTION, MAX_CASES, MAX_FINDINGS = 3000, 5, 4
+# A case that fell takes five lines, and an alert should fit a screen.
+MAX_LISTINGS, MAX_FALLEN_CASES = 3, 3
 
 
 def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
@@ -26,16 +29,15 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
         [f"{style.STATUS_ICONS[verdict.status]} *{headline}*", " · ".join(where)],
         [f"• {_text(finding.text, 400)}" for finding in report.findings[:MAX_FINDINGS]],
     ]
-    if (comparison := verdict.comparison) and comparison.broken:
-        cases = []
-        for change in comparison.broken[:MAX_CASES]:
-            line = f"• {_code(change.id, 40)}"
-            for found in differences(change.before, change.after, run)[:1]:
-                named = (("expected", found.expected), ("now", found.after))
-                line += f" {_code(found.check, 50)}"
-                line += "".join(f", {name} {_code(text, 80)}" for name, text in named if text)
-            cases.append(line)
-        sections.append([f"*{broken_heading(comparison)}*", *cases])
+    for listing in report.losses[:MAX_LISTINGS]:
+        describe, most = (_fallen, MAX_FALLEN_CASES) if listing.score else (_broken, MAX_CASES)
+        cases = [describe(report, listing, change) for change in listing.changes[:most]]
+        sections.append([f"*{_text(listing.heading, 200)}*", *cases])
+    for listing in report.other_changes:
+        if listing.kind == "fragile":
+            ids = [_code(change.id, 40) for change in listing.changes[:MAX_CASES]]
+            more = ", …" if len(listing.changes) > MAX_CASES else ""
+            sections.append([f"*{listing.heading}*: {', '.join(ids)}{more}", listing.note])
     links = (f"<{escape(quote(url, safe=':/?=&%#'))}|{name}>" for name, url in report.links.items())
     sections.append([" · ".join(links)])
     blocks = [
@@ -44,6 +46,27 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
         if (text := _fitted(lines))
     ]
     return f"{_text(report.suite, 100)}: {headline}".replace("@", "@\u200b"), blocks
+
+
+def _broken(report: Report, listing: Listing, change: CaseChange) -> str:
+    line = f"• {_code(change.id, 40)}"
+    for found in listing.differences(change, report.run)[:1]:
+        named = (("expected", found.expected), ("now", found.after))
+        line += f" {_code(found.check, 50)}"
+        line += "".join(f", {name} {_code(text, 80)}" for name, text in named if text)
+    return line
+
+
+def _fallen(report: Report, listing: Listing, change: CaseChange) -> str:
+    [found] = listing.differences(change, report.run)
+    named = (
+        ("input", report.input_of(change.id)),
+        ("before", found.before),
+        ("now", found.after),
+        ("judge" if found.by_judge else "why", found.reason),
+    )
+    details = (f"    {name}: {_code(text, 120)}" for name, text in named if text)
+    return "\n".join([f"• {_code(change.id, 40)} {listing.record_of(change)}", *details])
 
 
 def _fitted(lines: list[str]) -> str:

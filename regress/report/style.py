@@ -58,8 +58,18 @@ def percent(rate: float | None) -> str:
 
 def signed(delta: float) -> str:
     """In points."""
-    rounded = round(delta * 100, 1)
-    return f"{rounded:+.1f}".replace("-", "\N{MINUS SIGN}") if rounded else "0.0"
+    return with_sign(delta * 100, 1)
+
+
+def with_sign(value: float, decimals: int) -> str:
+    if not round(value, decimals):
+        return f"{0:.{decimals}f}"
+    return f"{value:+.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def score(value: float) -> str:
+    """One case's score."""
+    return f"{round(value, 2):g}"
 
 
 def money(usd: float | None) -> str:

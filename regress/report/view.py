@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 from regress.records.case import CaseResult
 from regress.records.run import Run
 from regress.records.summary import Summary
-from regress.records.verdict import CaseChange, Comparison, Finding, Verdict, note, quoted
+from regress.records.verdict import Comparison, Finding, ScoreShift, Verdict, note, quoted
 from regress.records.words import plural, points
-from regress.report import style
+from regress.report import listings, measures, style
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,42 @@ class Report:
         is_doubtful = any(f.is_headline and f.level == "note" for f in self.verdict.findings)
         return "❔" if is_doubtful else style.STATUS_ICONS[self.verdict.status]
 
+    @property
+    def is_inherited(self) -> bool:
+        """An earlier commit caused the failure, and this one added nothing to it."""
+        return self.verdict.headline.startswith("Still red since")
+
+    @cached_property
+    def has_pass_rate(self) -> bool:
+        comparison = self.verdict.comparison
+        some_failed_before = comparison and comparison.before.passed < comparison.before.total
+        return bool(self.run is None or measures.has_pass_rate(self.run) or some_failed_before)
+
+    @property
+    def scores(self) -> list[ScoreShift]:
+        return self.verdict.comparison.scores if self.verdict.comparison else []
+
+    def findings_on(self, score: ScoreShift) -> list[Finding]:
+        return [f for f in self.verdict.findings if measures.is_about_score(f.text, score.name)]
+
+    @cached_property
+    def lead_score(self) -> ScoreShift | None:
+        """The score that the figures are about. With None, they are about the pass rate."""
+        for score in self.scores:
+            if any(finding.is_headline for finding in self.findings_on(score)):
+                return score
+        return None if self.has_pass_rate else next(iter(self.scores), None)
+
+    @property
+    def losses(self) -> list[listings.Listing]:
+        if (comparison := self.verdict.comparison) is None:
+            return []
+        return listings.losses(comparison, self.lead_score, is_inherited=self.is_inherited)
+
+    @property
+    def other_changes(self) -> list[listings.Listing]:
+        return listings.others(self.verdict.comparison) if self.verdict.comparison else []
+
     @cached_property
     def cases(self) -> dict[str, CaseResult]:
         return {case.id: case for case in self.run.cases} if self.run else {}
@@ -45,26 +81,44 @@ class Report:
 
     def facts(self) -> list[str]:
         """The figures behind the headline. User text is marked as in a finding."""
-        comparison, drift = self.verdict.comparison, self.verdict.drift
-        if self.run is None or self.verdict.status == "error":
+        run, comparison = self.run, self.verdict.comparison
+        if run is None:
             return []
         if comparison is None:
-            count = self.run.screened
             is_said = not any(finding.is_headline for finding in self.verdict.findings)
-            return [] if is_said else [f"{count} pass ({style.percent(count.rate)})."]
+            if is_said or self.verdict.status == "error" or not self.has_pass_rate:
+                return []
+            return [f"{run.screened} pass ({style.percent(run.screened.rate)})."]
+        facts = []
+        if self.lead_score or self.has_pass_rate:
+            label = "Since the last good run" if self.is_inherited else "Change"
+            method = style.method_name(comparison.method)
+            facts.append(f"{label}: {self._change(comparison)}; {method}.")
+        if comparison.changes:
+            label = "What changed since then" if self.is_inherited else "What changed"
+            facts.append(f"{label}: {', '.join(comparison.changes)}.")
+        if self.has_pass_rate and self.lead_score:
+            facts.append(f"Passing: {comparison.before} before, {comparison.after} now.")
+        elif self.has_pass_rate:
+            facts += self._pass_rate_facts(run, comparison)
+        return facts
+
+    def _change(self, comparison: Comparison) -> str:
+        if score := self.lead_score:
+            measure = measures.measure_of(score)
+            test = f" ({style.chance(score.p_value)})" if score.delta < 0 else ""
+            return f"{measure.change(score.delta)} in {measure.kind} on {quoted(score.name)}{test}"
         low, high = map(style.signed, comparison.interval)
         test = (
             f", {style.chance(comparison.p_value)}"
             if comparison.p_value and comparison.delta < 0
             else ""
         )
-        facts = [
-            f"Change: {style.signed(comparison.delta)} points (95% interval {low} to "
-            f"{high}{test}); "
-            f"{style.method_name(comparison.method)}."
-        ]
-        if comparison.changes:
-            facts.append(f"What changed: {', '.join(comparison.changes)}.")
+        unit = "points of pass rate" if self.scores else "points"
+        return f"{style.signed(comparison.delta)} {unit} (95% interval {low} to {high}{test})"
+
+    def _pass_rate_facts(self, run: Run, comparison: Comparison) -> list[str]:
+        facts, drift = [], self.verdict.drift
         if comparison.detectable_drop:
             facts.append(
                 "This suite can detect a drop of about "
@@ -73,7 +127,7 @@ class Report:
         elif comparison.method != "plain":
             facts.append("This suite is too small to prove a drop from these samples.")
         if drift and drift.trailing_runs > 1:
-            gap = style.signed((self.run.screened.rate or 0) - drift.trailing_average)
+            gap = style.signed((run.screened.rate or 0) - drift.trailing_average)
             anchor = (
                 ""
                 if drift.anchor_delta is None
@@ -112,12 +166,28 @@ class Report:
             "p_value": comparison and comparison.p_value,
             **{
                 kind: [case.id for case in getattr(comparison, kind, ())]
-                for kind in ("broken", "fixed", "flaky")
+                for kind in ("broken", "fixed", "flaky", "fragile")
             },
+            "scores": self._score_results(),
             "calls": run.spend.calls if run else 0,
             "cost_usd": run.spend.cost_usd if run else 0,
             "findings": [f.model_dump(exclude={"is_headline"}) for f in self.verdict.findings],
         }
+
+    def _score_results(self) -> dict[str, dict[str, float | None]]:
+        if self.run is None:
+            return {}
+        means, shifts = self.run.mean_scores, {shift.name: shift for shift in self.scores}
+        results = {}
+        for check in self.run.checks:
+            if (shift := shifts.get(check.name)) or check.mean:
+                results[check.name] = {
+                    "mean": means.get(check.name, shift.after if shift else None),
+                    "baseline_mean": shift.before if shift else None,
+                    "delta": shift.delta if shift else None,
+                    "p_value": shift.p_value if shift else None,
+                }
+        return results
 
 
 def error_report(suite: str, message: str) -> Report:
@@ -126,17 +196,6 @@ def error_report(suite: str, message: str) -> Report:
     findings = [note(quoted(line, 600)) for line in rest[:20]]
     headline = f"Could not evaluate: {quoted(first, 600)}"
     return Report(suite, Verdict(status="error", headline=headline, findings=findings))
-
-
-def record_of(change: CaseChange) -> str:
-    return f"passed {change.before_count} before, {change.after_count} now"
-
-
-def broken_heading(comparison: Comparison) -> str:
-    heading = plural(len(comparison.broken), "broken case")
-    return (
-        heading if any(case.confirmed for case in comparison.broken) else f"{heading}, unconfirmed"
-    )
 
 
 def dashboard_link(dashboard_url: str, run: Run) -> str:
