@@ -27,6 +27,7 @@ from regress.records.summary import Summary
 from regress.records.words import plural, points
 from regress.report import style
 from regress.report.measures import PASS_RATE, Measure, has_pass_rate, lead_measure, score_measures
+from regress.report.view import is_inherited
 
 NOTHING = muted("\N{EN DASH}")
 
@@ -122,7 +123,7 @@ def runs_table(runs: Sequence[Summary], *, with_suite: bool) -> Html:
             *([run.suite] if with_suite else []),
             style.clipped(run.label, 40),
             origin_links(run),
-            join([status_pill(run.status), muted(" accepted") if run.accepted else None]),
+            join([_verdict(run), muted(" accepted") if run.accepted else None]),
             ", ".join(style.cause_name(cause) for cause in run.causes) or NOTHING,
             *(cell(run) for cell in figures.values()),
             _cost(run),
@@ -142,8 +143,16 @@ def _figure_columns(runs: Sequence[Summary]) -> dict[str, Callable[[Summary], Ht
     return columns
 
 
+def _verdict(run: Summary) -> Html:
+    """A row has no headline to say that the failure is an earlier commit's."""
+    return pill("Still red", "bad") if is_inherited(run.headline) else status_pill(run.status)
+
+
 def _scores(run: Summary) -> Html:
-    lines = (tag("div", muted(f"{m.title} "), m.show(m.of(run))) for m in score_measures(run))
+    lines = (
+        tag("div", muted(f"{style.title(style.clipped(m.check, 20))} "), m.show(m.of(run)))
+        for m in score_measures(run)
+    )
     return join(lines) or NOTHING
 
 
@@ -186,13 +195,15 @@ def trend_tiles(steps: Sequence[history.Step]) -> Html:
         tile(f"{TRAILING_RUNS}-run average", style.percent(now.average), against(now.average)),
         tile("Anchor", anchor, against(now.anchor_rate)),
     ]
-    rates = rates if has_pass_rate(now.run) else []
+    # Beside a score that leads, the average and the anchor would be taken for that score's.
+    score_leads = lead_measure(now.run) != PASS_RATE
+    rates = [] if not has_pass_rate(now.run) else rates[:1] if score_leads else rates
     scores = [
         tile(m.title, m.show(m.of(now.run)), "in the latest run") for m in score_measures(now.run)
     ]
     return tag(
         "div.tiles",
-        *(rates + scores if lead_measure(now.run) == PASS_RATE else scores + rates),
+        *(scores + rates if score_leads else rates + scores),
         tile(
             "Median latency",
             style.duration(usage.latency_p50_ms),
@@ -211,7 +222,7 @@ def changes_table(steps: Sequence[history.Step]) -> Html:
             style.clipped(step.run.label, 40),
             step.run.model or NOTHING,
             origin_links(step.run),
-            status_pill(step.run.status),
+            _verdict(step.run),
             *(cell(step.run) for cell in figures.values()),
         ]
         for step in steps

@@ -149,10 +149,10 @@ def book_of(store, run):
 def test_the_overview_states_each_suite_and_lists_its_runs(runs):
     screen = Screen("overview")
     assert "95.0% of 20 cases pass, 15.0 points above the average of the 2 runs" in screen.text
-    assert [row[3:7] for row in screen.rows[1:]] == [
-        ["Pass", "–", "95.0%", "0.0"],
-        ["Regression", "The change", "65.0%", "−30.0"],
-        ["Pass", "–", "95.0%", "–"],
+    assert [row[3:8] for row in screen.rows[1:]] == [
+        ["Pass", "–", "Summary 5.00", "95.0%", "0.0"],
+        ["Regression", "The change", "Summary 5.00", "65.0%", "−30.0"],
+        ["Pass", "–", "Summary 5.00", "95.0%", "–"],
     ]
 
 
@@ -205,8 +205,8 @@ def test_the_trend_has_an_average_an_anchor_and_marks(store, runs):
     screen = Screen("trends")
     assert "7-run average87.5%" in screen.text
     assert screen.rows[1][1] == "Model, Golden set"
-    # The pass rate, its marks, the checks, the latency and the calls.
-    assert len(screen.charts) == 5
+    # The pass rate, the judge's mean, the marks, the checks, the latency and the calls.
+    assert len(screen.charts) == 6
 
 
 def test_an_outage_is_told_but_is_no_point_on_the_trend(store, runs):
@@ -330,7 +330,7 @@ def test_a_filter_is_written_to_the_address(runs):
 
 def test_one_case_across_history(runs):
     rows = Screen("cases", case="c6").rows[1:]
-    assert [row[3] for row in rows] == ["Passed", "Failed", "Passed"]
+    assert [row[3].removesuffix("Summary: 5") for row in rows] == ["Passed", "Failed", "Passed"]
     assert "It rambles." in rows[1][4]
 
 

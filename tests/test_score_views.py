@@ -3,11 +3,14 @@
 import json
 import re
 from html import unescape
+from io import BytesIO
 from xml.etree import ElementTree
 
 import pytest
 import streamlit as st
+from matplotlib.image import imread
 
+from dashboard.run_panels import runs_table
 from regress.records.state import State
 from regress.records.summary import summarize
 from regress.report import badge, chart, figures, html, junit, markdown, slack, terminal
@@ -110,7 +113,7 @@ def test_every_view_shows_the_cases_whose_score_fell(graded):
     for view, text in texts(graded.report()).items():
         for part in ("question 0", FULL, CURT, "averaged 5 before, 3 now", "It gives no steps"):
             assert part in text, view
-        assert "4.90" in text and "3.60" in text, view
+        assert re.search(r"4\.90.*3\.60", text), view
         assert "0.0 points" not in text, view
 
 
@@ -126,6 +129,16 @@ def test_the_figures_are_about_the_score_that_raised_the_alarm(graded):
 def test_junit_fails_when_only_a_score_did(graded):
     assert {"verdict", "Helpful: mean score", "c0"} <= marked(graded.report(), "failure").keys()
     assert not marked(graded.report(1), "failure")
+
+
+def test_broken_cases_and_a_fallen_score_are_both_shown(tmp_path):
+    prompts = ["", f"{breaking(*range(12, 20))} {MOSTLY_CURT}"]
+    report = Story(tmp_path, [LABEL, HELPFUL], prompts).report()
+    for view, text in texts(report).items():
+        assert "c12" in text, view
+        assert "averaged 5 before, 3 now" in text, view
+    assert "points of pass rate" in report.facts()[0]
+    assert imread(BytesIO(chart.render(report))).shape[:2] == (2 * 465, 1440)
 
 
 def test_json_has_each_score(graded, paired):
@@ -164,7 +177,8 @@ def test_scores_are_shown_without_any_text(graded, paired):
     for story in (graded, paired):
         run = story.runs[-1].without_text()
         for view, text in texts(Report(run.suite, run.verdict, run)).items():
-            assert "c0" in text and CURT not in text, view
+            assert "c0" in text, view
+            assert CURT not in text, view
 
 
 def test_excused_flips_are_listed_as_fragile(reworded, monkeypatch):
@@ -173,7 +187,8 @@ def test_excused_flips_are_listed_as_fragile(reworded, monkeypatch):
     assert result["fragile"] == [f"c{n}" for n in range(20, 25)]
     shown = texts(reworded.report()) | {"dashboard": reworded.page("compare", monkeypatch).text}
     for view, text in shown.items():
-        assert "fragile" in text.lower() and "but excused" in text and "c24" in text, view
+        for part in ("fragile", "but excused", "c24"):
+            assert part in text.lower(), view
 
 
 def test_the_dashboard_shows_a_score_that_fell(graded, monkeypatch):
@@ -207,7 +222,7 @@ def test_an_unfinished_run_shows_what_it_found(repo):
     for part in ("Could not finish", "1 broken case, unconfirmed", "![Chart", "budget ran out"):
         assert part in job.summary
     run = repo.stored(job)
-    assert "before it was confirmed" in marked(Report(run.suite, run.verdict, run), "error")["c3"]
+    assert "could not finish" in marked(Report(run.suite, run.verdict, run), "error")["c3"]
 
 
 def test_a_harmless_commit_on_a_red_branch_is_not_blamed(repo):
@@ -221,3 +236,4 @@ def test_a_harmless_commit_on_a_red_branch_is_not_blamed(repo):
     for view, text in texts(Report(run.suite, run.verdict, run)).items():
         assert not re.search("Change:|What changed:|[Tt]he change", text), view
     assert "8 cases still broken" in job.summary
+    assert "Still red" in runs_table([summarize(run)], with_suite=False)

@@ -83,7 +83,7 @@ def change_tile(report: Report) -> ChangeTile | None:
     if comparison is None or not (score or report.has_pass_rate):
         return None
     measure = measure_of(score)
-    label = style.clipped(comparison.baseline_label, 30)
+    label = style.clipped(comparison.baseline_label, 60)
     against = "the last good run" if report.is_inherited else label
     unit = f"in {measure.kind}" if score else "points"
     return ChangeTile(measure, (score or comparison).delta, f"{unit}, against {against}")

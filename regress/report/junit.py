@@ -6,13 +6,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from regress.records.case import CaseResult, Sample
 from regress.records.run import Run
-from regress.records.verdict import ScoreShift
+from regress.records.verdict import CaseChange, ScoreShift
 from regress.report.differences import differences
 from regress.report.figures import score_rows
-from regress.report.listings import FRAGILE
+from regress.report.listings import FRAGILE, Listing
 from regress.report.measures import case_scores, preference
 from regress.report.style import clipped
 from regress.report.view import Report
+
+_BEST_FIRST = (None, "skipped", "error", "failure")
 
 
 class Test(NamedTuple):
@@ -53,55 +55,52 @@ def _tests(report: Report) -> Iterator[Test]:
     for score, row in zip(report.scores, score_rows(report), strict=True):
         said = " ".join(finding.text for finding in report.findings_on(score))
         figures = f"{row.before} before, {row.after} now" if row.before else row.after
-        yield Test(row.measure.title, "failure" if _failed(report, score) else None, said, figures)
+        yield Test(row.measure.title, _outcome_of(report, score), said, figures)
     if run is None:
         return
-    changed = {test.name: test for test in _changed_cases(report)}
+    # A case may be listed twice, and then its worst outcome holds.
+    ranked = sorted(_changed_cases(report), key=lambda test: _BEST_FIRST.index(test.outcome))
+    changed = {test.name: test for test in ranked}
     for case in run.cases:
         test = changed.get(case.id)
         usual = _case(report, run, case)
         yield test if test and test.outcome else usual._replace(output=test.output if test else "")
 
 
-def _failed(report: Report, score: ScoreShift) -> bool:
+def _outcome_of(report: Report, score: ScoreShift) -> str | None:
     # An accepted regression keeps its findings, and is not red.
-    levels = (finding.level for finding in report.findings_on(score))
-    return report.verdict.status == "fail" and "fail" in levels
+    status, levels = report.verdict.status, {f.level for f in report.findings_on(score)}
+    if status == "fail" and "fail" in levels:
+        return "failure"
+    return "error" if status == "error" and "warn" in levels else None
 
 
 def _changed_cases(report: Report) -> Iterator[Test]:
-    """A case may come twice, and then the later one holds."""
     comparison, status = report.verdict.comparison, report.verdict.status
     if comparison is None:
         return
     for change in comparison.fragile:
         yield Test(change.id, "skipped", f"Fragile. {FRAGILE} {_why(change.after)}")
-    fallen = [
-        (_failed(report, listing.score), listing) for listing in report.losses if listing.score
-    ]
-    for has_failed, listing in sorted(fallen, key=lambda pair: pair[0]):
-        for change in listing.changes:
-            [found] = listing.differences(change, report.run)
-            said = f"{found.check}: {listing.record_of(change)}. {found.reason or ''}"
-            named = (
-                ("Input", report.input_of(change.id)),
-                ("Before", found.before),
-                ("Now", found.after),
-            )
-            texts = [f"{name}: {clipped(text, 1000)}" for name, text in named if text]
-            yield Test(
-                change.id, "failure" if has_failed else None, said, " | ".join([said, *texts])
-            )
+    for listing in report.losses:
+        if listing.score:
+            outcome = _outcome_of(report, listing.score)
+            yield from (_fallen(report, listing, change, outcome) for change in listing.changes)
     for change in comparison.broken:
         why = _why(change.after)
         if status == "fail":
             yield Test(change.id, "failure", why)
         elif status == "error":
-            yield Test(
-                change.id, "error", f"Fails, but the run ended before it was confirmed: {why}"
-            )
+            yield Test(change.id, "error", f"Fails, but the run could not finish: {why}")
         else:
             yield Test(change.id, "skipped", f"Fails, but is not a regression: {why}")
+
+
+def _fallen(report: Report, listing: Listing, change: CaseChange, outcome: str | None) -> Test:
+    [found] = listing.differences(change, report.run)
+    said = f"{found.check}: {listing.record_of(change)}. {found.reason or ''}"
+    named = ("Input", report.input_of(change.id)), ("Before", found.before), ("Now", found.after)
+    texts = [f"{name}: {clipped(text, 1000)}" for name, text in named if text]
+    return Test(change.id, outcome, said, " | ".join([said, *texts]))
 
 
 def _case(report: Report, run: Run, case: CaseResult) -> Test:

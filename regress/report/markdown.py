@@ -71,7 +71,7 @@ def _sections(report: Report, room: Room) -> Iterable[str]:
             (c.id, min(c.samples, key=lambda s: bool(s.passed))) for c in failing[: room.cases]
         ]
         cases = [
-            _case(report, case_id, differences(None, sample, report.run), "", room)
+            _case(report, case_id, "", _reasons(differences(None, sample, report.run), room), room)
             for case_id, sample in worst
         ]
         yield _folded(
@@ -86,10 +86,11 @@ def _sections(report: Report, room: Room) -> Iterable[str]:
 
 
 def _in_full(report: Report, listing: Listing, room: Room) -> Iterable[str]:
-    cases = [
-        _case(report, c.id, listing.differences(c, report.run), listing.record_of(c), room)
-        for c in listing.changes[: room.cases]
-    ]
+    describe = _both_answers if listing.score else _reasons
+    cases = []
+    for change in listing.changes[: room.cases]:
+        details = describe(listing.differences(change, report.run), room)
+        cases.append(_case(report, change.id, listing.record_of(change), details, room))
     yield f"#### {prose(listing.heading)}"
     yield from cases[:OPEN_CASES]
     if rest := len(listing.changes) - len(cases[:OPEN_CASES]):
@@ -97,14 +98,28 @@ def _in_full(report: Report, listing: Listing, room: Room) -> Iterable[str]:
         yield _folded(plural(rest, "more case" if listing.score else "more broken case"), more)
 
 
-def _case(
-    report: Report, case_id: str, reasons: Sequence[Difference], record: str, room: Room
-) -> str:
+def _case(report: Report, case_id: str, record: str, details: Sequence[str], room: Room) -> str:
     case = report.cases[case_id]
     heading = [f"**{code(case_id, 60)}**", "**must pass**" * case.must_pass, record]
     lines = [" · ".join(filter(None, heading))]
     if given := report.input_of(case_id):
         lines.append(f"- Input: {code(given, room.characters)}")
+    return "\n".join([*lines, *details])
+
+
+def _both_answers(reasons: Sequence[Difference], room: Room) -> list[str]:
+    [found] = reasons
+    named = (
+        ("Expected", found.expected),
+        ("Before", found.before),
+        ("**Now**", found.after),
+        ("Judge's reason" if found.by_judge else "Why", found.reason),
+    )
+    return [f"- {name}: {code(text, room.characters)}" for name, text in named if text]
+
+
+def _reasons(reasons: Sequence[Difference], room: Room) -> list[str]:
+    lines = []
     for found in reasons[:4]:
         named = (("expected", found.expected), ("before", found.before), ("**now**", found.after))
         parts = [
@@ -117,11 +132,9 @@ def _case(
             parts.append(f"{who}: {code(found.reason, room.characters)}")
         if is_long or found.reason:
             lines += [f"- {label}", *(f"  - {part}" for part in parts)]
-        elif parts:
-            lines.append(f"- {label}: {' · '.join(parts)}")
         else:
-            lines.append(f"- {label}" if found.grades or found.by_judge else f"- {label}: failed")
-    return "\n".join(lines)
+            lines.append(f"- {label}: {' · '.join(parts) or 'failed'}")
+    return lines
 
 
 def _brief(report: Report, listing: Listing, room: Room) -> str:

@@ -38,8 +38,7 @@ class Report:
 
     @property
     def is_inherited(self) -> bool:
-        """An earlier commit caused the failure, and this one added nothing to it."""
-        return self.verdict.headline.startswith("Still red since")
+        return is_inherited(self.verdict.headline)
 
     @cached_property
     def has_pass_rate(self) -> bool:
@@ -188,6 +187,11 @@ class Report:
                     "p_value": shift.p_value if shift else None,
                 }
         return results
+
+
+def is_inherited(headline: str) -> bool:
+    """An earlier commit caused the failure, and this one added nothing to it."""
+    return headline.startswith("Still red since")
 
 
 def error_report(suite: str, message: str) -> Report:
