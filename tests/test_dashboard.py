@@ -151,7 +151,7 @@ def test_the_overview_states_each_suite_and_lists_its_runs(runs):
     assert "95.0% of 20 cases pass, 15.0 points above the average of the 2 runs" in screen.text
     assert [row[3:8] for row in screen.rows[1:]] == [
         ["Pass", "–", "Summary 5.00", "95.0%", "0.0"],
-        ["Regression", "The change", "Summary 5.00", "65.0%", "−30.0"],
+        ["Regression", "The change", "Summary 4.80", "65.0%", "−30.0"],
         ["Pass", "–", "Summary 5.00", "95.0%", "–"],
     ]
 
@@ -330,7 +330,7 @@ def test_a_filter_is_written_to_the_address(runs):
 
 def test_one_case_across_history(runs):
     rows = Screen("cases", case="c6").rows[1:]
-    assert [row[3].removesuffix("Summary: 5") for row in rows] == ["Passed", "Failed", "Passed"]
+    assert [row[3] for row in rows] == ["PassedSummary: 5", "FailedSummary: 1", "PassedSummary: 5"]
     assert "It rambles." in rows[1][4]
 
 

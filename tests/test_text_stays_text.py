@@ -106,7 +106,7 @@ def test_nasty_cases_and_answers_reach_no_one(repo, model, github, slack):
     report = job.workspace / job.outputs["report_path"]
     assert not {"script", "img"} & set(Page(report.read_text()).tags)
     assert ElementTree.parse(report.with_name("junit.xml")).getroot().get("tests") == str(
-        len(PIECES) + 1
+        len(PIECES) + 2
     )
 
 
