@@ -92,7 +92,7 @@ def test_nasty_cases_and_answers_reach_no_one(repo, model, github, slack):
         1,
     )
     assert not re.search("octocat|#12|evil|boom|channel", page.prose)
-    assert page.tags.count("td") == 4 * (1 + 2 + 7) + 3 * 5
+    assert page.tags.count("td") == 4 * (1 + 1 + 2 + 7) + 3 * 5
 
     commands = [
         line for line in re.split("[\r\n\u2028]", job.result.log) if line.lstrip().startswith("::")
@@ -106,7 +106,7 @@ def test_nasty_cases_and_answers_reach_no_one(repo, model, github, slack):
     report = job.workspace / job.outputs["report_path"]
     assert not {"script", "img"} & set(Page(report.read_text()).tags)
     assert ElementTree.parse(report.with_name("junit.xml")).getroot().get("tests") == str(
-        len(PIECES) + 1
+        len(PIECES) + 2
     )
 
 
