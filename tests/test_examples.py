@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from regress.store.folder import FolderStore
-from tests.support.model import completion, is_judge
+from tests.support.model import completion, is_judge, system_prompt
 from tests.support.project import KEY, ROOT, regress
 
 ORDER = '{"item": "kettle", "quantity": 1, "coupon": "007"}'
@@ -43,6 +43,22 @@ def test_an_example_passes_just_the_cases_that_one_fixed_reply_suits(
     assert (result.code, result["errors"]) == (0, 0), result.log
     run = FolderStore(tmp_path).load(result["run_id"])
     assert [case.id for case in run.cases if case.pass_rate] == passing
+
+
+def test_the_example_with_no_expected_answers_fails_a_prompt_whose_replies_lose(tmp_path, model):
+    def reply(request):
+        if not system_prompt(request).startswith("Compare two answers"):
+            return completion("No." if "Be curt" in system_prompt(request) else "Gladly.")
+        first = json.loads(request.body["messages"][-1]["content"])["first"]
+        return completion(json.dumps({"winner": "second" if first == "No." else "first"}))
+
+    model.intercept = reply
+    env = {"OPENAI_BASE_URL": model.base_url, "OPENAI_API_KEY": KEY}
+    flags = ("--config", ROOT / "examples/chat/regress.yaml", "--runs-dir", tmp_path, "--json")
+    assert regress("run", *flags, cwd=tmp_path, env=env)["verdict"] == "pass"
+    (tmp_path / "curt.txt").write_text("Be curt.")
+    result = regress("run", *flags, "--prompt", tmp_path / "curt.txt", cwd=tmp_path, env=env)
+    assert (result.code, "prefers the old answers" in result["headline"]) == (1, True)
 
 
 def test_the_golden_set_is_balanced():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, field_validator, model_validator
 
 from regress.checks.patterns import find
 from regress.providers.connection import Connection, checked_url
@@ -138,6 +138,16 @@ class Graded(Check):
 
     mean: MeanLimits | Literal[False] | None = None
     """How far its mean value may fall, such as `{warn: 0.25, fail: 0.5}`. False sets no limit."""
+
+    @field_validator("mean", mode="before")
+    @classmethod
+    def _limits_or_false(cls, given: object) -> object:
+        """Chooses the form first, so that a mistake is explained once and not for each form."""
+        if isinstance(given, dict):
+            return MeanLimits.model_validate(given)
+        if given is None or given is False or isinstance(given, MeanLimits):
+            return given
+        raise ValueError("write limits such as {warn: 0.25, fail: 0.5}, or false")
 
     @model_validator(mode="after")
     def _higher_is_better(self) -> Self:

@@ -56,6 +56,13 @@ class Judge(Judging):
             )
         return self
 
+    @model_validator(mode="after")
+    def _can_reach_its_limits(self) -> Self:
+        widest = SCORES[-1] - SCORES[0]
+        if self.mean and max(self.mean.warn or 0, self.mean.fail or 0) > widest:
+            raise ValueError(f"a score from 1 to 5 cannot fall by more than {widest}. Lower `mean`")
+        return self
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         request = self.request(or_tool_calls(answer, context.sample), arguments, context.input)
         score, reason = await self.verdict(request, read_verdict, context)

@@ -46,7 +46,6 @@ class PythonCheck(Graded):
         if not (isinstance(grade, int | float) and isfinite(grade)):
             problem = f"{self.function} must return a bool or a number, alone or with a reason"
             raise SampleError(problem, shown(result))
-        why = shown(*reason) if reason else None
-        if isinstance(grade, bool):
-            return Score(passed=grade, value=float(grade) if self.mean else None, reason=why)
-        return Score(passed=grade >= self.threshold, value=grade, reason=why)
+        passed = grade if isinstance(grade, bool) else grade >= self.threshold
+        # A bool has a value too, so that a `mean` added later finds one in the stored scores.
+        return Score(passed=passed, value=float(grade), reason=shown(*reason) if reason else None)

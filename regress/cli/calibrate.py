@@ -6,6 +6,7 @@ from typing import Any
 
 from regress.checks.calibration import agreement, best_agreement
 from regress.checks.judge import Judge
+from regress.checks.pairwise import Pairwise
 from regress.ci.console import Console
 from regress.cli.common import cache_folder, open_suite
 from regress.engine.arm import Arm, ask_suite
@@ -93,7 +94,10 @@ def _judged(
     judges = [c for c in suite.checks if isinstance(c, Judge) and arguments.check in (None, c.name)]
     if len(judges) != 1:
         names = ", ".join(c.name for c in suite.checks if isinstance(c, Judge)) or "none"
-        raise UsageError(f"Name one judge with --check. The suite's judges are: {names}.")
+        problem = f"Name one judge with --check. The suite's judges are: {names}."
+        if any(isinstance(check, Pairwise) for check in suite.checks):
+            problem += " A pairwise check scores no single output, so labels cannot measure it."
+        raise UsageError(problem)
     judge = judges[0].model_copy(update={"negate": False})
     wanted |= dict.fromkeys([*suite.input_columns, *judge.columns()], f"The check `{judge.name}`")
     files, name = FolderFiles(arguments.file.parent), arguments.file.name

@@ -4,7 +4,9 @@ import json
 from argparse import Namespace
 
 from regress.checks.base import ModelCheck
-from regress.checks.judge import INSTRUCTIONS, Judge
+from regress.checks.judge import INSTRUCTIONS
+from regress.checks.judging import Judging
+from regress.checks.pairwise import Pairwise
 from regress.ci.console import Console
 from regress.cli.common import open_suite
 from regress.gate.budgets import CAP
@@ -42,6 +44,12 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             lines.append(
                 f"  The check {name} is skipped for {plural(skipped, 'case')} with an empty cell."
             )
+    has_marks = suite.config.slices or any(case.must_pass for case in suite.cases)
+    if has_marks and all(isinstance(check, Pairwise) for check in suite.checks):
+        lines.append(
+            "  A pairwise check fails no single case, so `must_pass`, `slices` and `gate` see only "
+            "replies that are cut off, refused or malformed."
+        )
     lines += [f"  {finding.text}" for finding in leak_findings(suite.blank_run(Origin()), None)]
     for connection in dict.fromkeys(connection for connection, _ in suite.models()):
         try:
@@ -106,7 +114,9 @@ def _estimate(suite: Suite, applies: dict[str, int]) -> tuple[int, float | None]
         )
     for check in suite.checks:
         if isinstance(check, ModelCheck):
-            is_judge = isinstance(check, Judge)
+            is_judge = isinstance(check, Judging)
+            # A pairwise judge reads two answers, in two orders.
+            answers = 2 if isinstance(check, Pairwise) else 1
             shown = [
                 as_text(
                     [
@@ -118,10 +128,10 @@ def _estimate(suite: Suite, applies: dict[str, int]) -> tuple[int, float | None]
             ]
             address = check.connection(suite.connection).address
             charge(
-                applies[check.name],
+                applies[check.name] * answers,
                 check.model,
                 address,
-                tokens(shown) + ASSUMED_OUTPUT_TOKENS,
+                tokens(shown) + ASSUMED_OUTPUT_TOKENS * answers,
                 ASSUMED_OUTPUT_TOKENS * is_judge,
             )
     return meter.calls, meter.cost_usd

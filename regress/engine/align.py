@@ -9,9 +9,15 @@ from regress.engine.eval_set import EvalSet
 from regress.engine.sampler import Sampler, with_crashes_failed
 from regress.gate.suite_edits import is_same_case
 from regress.records.case import CaseResult, Sample
-from regress.records.errors import BudgetSpentError, UnavailableError
+from regress.records.errors import BudgetSpentError, CannotEvaluateError, UnavailableError
+from regress.records.gate import MAX_UNSCORED
+from regress.records.words import plural
 
 Obstacle = UnavailableError | BudgetSpentError
+
+
+class UnscoredError(CannotEvaluateError):
+    """Answers that had a score lost it when they were held to other checks or another arm."""
 
 
 class Aligned(NamedTuple):
@@ -99,6 +105,21 @@ async def align(
     return aligned, asked, None
 
 
+def require_still_scored(before: Arm, after: Arm, against: Arm) -> None:
+    """Cases with no score leave the comparison, which must not then pass for want of them."""
+    lost = [
+        case
+        for id_, case in after.stored.items()
+        if case.pass_rate is None and id_ in before.stored
+        if before.stored[id_].pass_rate is not None
+    ]
+    if len(lost) > MAX_UNSCORED * len(after.stored):
+        raise UnscoredError(
+            f"{plural(len(lost), 'case')} could not be scored against the {against.name} "
+            f"({lost[0].samples[0].error})."
+        )
+
+
 def holding(arm: Arm, samples: Mapping[str, list[Sample]], on: EvalSet) -> Arm:
     """The arm with these samples, which are of `on`, as its stored ones."""
     stored = {
@@ -113,5 +134,5 @@ def _under(checks: Collection[str], sample: Sample) -> Sample:
     if not sample.scores:
         return sample
     scores = {name: score for name, score in sample.scores.items() if name in checks}
-    passed = all(score.passed for score in scores.values())
+    passed = not sample.failure and all(score.passed for score in scores.values())
     return sample.model_copy(update={"scores": scores, "passed": passed})

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from regress.engine.align import align_both
+from regress.engine.align import align_both, require_still_scored
 from regress.engine.arm import Arm
 from regress.engine.eval_set import EvalSet
 from regress.engine.fresh import QUALIFIERS, FreshSamples
@@ -39,6 +39,7 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
     """
     on, where = contrast.on, QUALIFIERS[contrast.purpose]
     old, new, obstacle = await align_both(contrast.old, contrast.new, on, sampler)
+    require_still_scored(contrast.new, new, old)
     shortfalls = []
     if lacking := len(on.cases) - len(old.stored.keys() & new.stored.keys()):
         why = "the budget ran out" if isinstance(obstacle, BudgetSpentError) else obstacle

@@ -93,7 +93,9 @@ class FreshSamples:
     async def _sample(self, column: int, row: int, side: int) -> Sample:
         if row not in self._paid:
             self._paid[row] = self._sampler.paid.take(self._key(row))
-        if column < len(paid := self._paid[row][side]):
+        paid = self._paid[row][side]
+        # Two answers that were stored without their text would look equal, and tie.
+        if column < len(paid) and (paid[column].has_its_answer or not self._on.pairwise):
             return paid[column]
         checks = self._on.checks.values()
         return await self._sampler.sample(self._arms[side], self._cases[row], checks, None)

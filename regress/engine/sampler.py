@@ -54,8 +54,11 @@ class Sampler:
         old, new = pair
         context, scores = self._context(new, case, slot), dict(new.scores)
         rival = fingerprint([old.output, old.failure, old.model_dump(include={"tool_calls"})])
-        for check in checks if old.scored and new.scored else ():
+        for check in checks:
             if check.name in scores and scores[check.name].against == rival:
+                continue
+            scores.pop(check.name, None)
+            if not (old.scored and new.scored):
                 continue
             try:
                 before, after = [

@@ -83,8 +83,10 @@ def _for_mean(level: Level, question: Mean, evidence: Evidence) -> Level:
     )
     p = shuffled_p_value(np.column_stack([new, old]))
     if scores.is_preference:
-        # Earlier versions were judged against other answers, so only their number tells.
-        return min(level, _most(p, min(len(scores.versions) / FULL_HISTORY, 1)))
+        # Each earlier version was judged against the one before, so its verdicts are its moves.
+        moves = int(min((scores.versions > 0).sum(), (scores.versions < 0).sum()))
+        trust = min(len(scores.versions) / FULL_HISTORY, moves / FULL_MOVES, 1)
+        return min(level, _most(p, trust))
     # Earlier versions have one sample each, so the change and the base are given one too.
     earlier = np.where(np.isnan(scores.versions), scores.old, scores.versions)
     everything = np.vstack([scores.new, scores.old, earlier])

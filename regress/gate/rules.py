@@ -32,6 +32,9 @@ def strictest_rules(base: Run, run: Run) -> tuple[Rules, list[Finding]]:
         mean = check.mean
         if was := means.get((check.name, check.type)):
             proposed = mean or MeanLimits.model_construct()
+            if was.warn and not proposed.warn and proposed.fail and proposed.fail <= was.warn:
+                # It fails wherever the base warned.
+                proposed = proposed.model_copy(update={"warn": proposed.fail})
             mean, looser = _strictest(was, proposed, ("warn", "fail"), f"{check.name}.mean")
             loosened += looser
         checks.append(check.model_copy(update={"mean": mean}))

@@ -28,7 +28,9 @@ def compare_stored(baseline: Run, run: Run) -> Verdict:
             "Cases are matched by `id`: check that both come from the same golden set."
         )
     # A pairwise score is against the run's own baseline, which need not be this one.
-    checks = [check for check in run.checks if not check.is_preference]
+    own = run.verdict.comparison
+    was_judged = own is not None and own.baseline_run_id == baseline.run_id
+    checks = [check for check in run.checks if was_judged or not check.is_preference]
     screen, gate = pairing.screen(checks), run.gate
     decision = decide_on_screen(screen, questions.for_change(screen, gate), test=gate.confirm)
     outcome = Outcome(pairing, decision, checks)
@@ -40,7 +42,7 @@ def compare_stored(baseline: Run, run: Run) -> Verdict:
         )
     if len({baseline.fingerprints.checks, run.fingerprints.checks} - {""}) > 1:
         found.append(note("The two runs were scored by different checks."))
-    if pairwise := [check.name for check in run.checks if check.is_preference]:
-        text = f"A pairwise check needs its judge, so this leaves out {listed(pairwise)}."
-        found.append(Finding(level="note" if checks else "warn", text=text))
+    if pairwise := [check.name for check in run.checks if check not in checks]:
+        text = "No judge has compared these two runs' answers, so this leaves out"
+        found.append(Finding(level="warn", text=f"{text} {listed(pairwise)}."))
     return conclude(run, found, comparison, gained=decision.gained)

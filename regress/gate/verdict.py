@@ -55,6 +55,8 @@ def _prefixed(prefix: str, sentence: str) -> str:
 
 
 def _all_clear(run: Run, comparison: Comparison | None, gained: bool) -> str:
+    if comparison is None and run.checks and all(check.is_preference for check in run.checks):
+        return f"Nothing to compare with yet: {plural(run.screened.total, 'answer')} so far."
     if comparison is None:
         return f"Nothing to compare with yet: {run.screened} pass ({run.screened.rate or 0:.1%})."
     before, after = comparison.before, comparison.after

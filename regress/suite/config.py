@@ -130,6 +130,9 @@ def json_schema() -> dict[str, Any]:
     """For editors."""
     schema = SuiteFile.model_json_schema()
     checks = {kind.__name__: kind.model_json_schema() for kind in check_types().values()}
+    for check in checks.values():
+        # References are resolved from the root.
+        schema["$defs"] |= check.pop("$defs", {})
     schema["$defs"] |= checks
     schema["properties"]["checks"]["items"] = {"oneOf": [{"$ref": f"#/$defs/{n}"} for n in checks]}
     return {

@@ -17,6 +17,7 @@ _EXPECTED = (
     re.compile(r"expected|ideal|ground_truth|reference|gold|answer|target"),
     re.compile(r"label|category|class|intent|output"),
 )
+_ABOUT_THE_CASE = re.compile(r"(topic|tag|note|comment|source|difficulty|date|user)s?|.*_id")
 _STARTER_CASES = {
     "The parcel arrived a day early.": "positive",
     "Third time it has broken this month.": "negative",
@@ -25,6 +26,11 @@ _STARTER_CASES = {
     "The shop opens at nine.": "neutral",
     "It comes in blue or grey.": "neutral",
 }
+_PAIRWISE = """\
+  - name: better
+    type: pairwise  # a model compares each new answer with the old one, in both orders
+    rubric: Which answer is more correct, and more helpful to the person who asked?
+    mean: {warn: 0.1, fail: 0.2}  # the share of cases lost, less the share won"""
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,8 @@ def read_columns(
     hinted = (
         n for pattern in _EXPECTED for n in others if pattern.search(column_key(n)) and values[n]
     )
-    expected = next(hinted, others[0] if len(others) == 1 else None)
+    unhinted = [n for n in others if values[n] and not _ABOUT_THE_CASE.fullmatch(column_key(n))]
+    expected = next(hinted, unhinted[0] if len(others) == len(unhinted) == 1 else None)
     labels = sorted(values[expected]) if expected and is_label(expected) else []
     slices = [name for name in others if is_label(name) and not column_key(name).endswith("id")]
     return Columns(every, given, expected, labels, slices[:MAX_SLICES])
@@ -108,14 +115,22 @@ def suite_file(
 ) -> str:
     key = column_key(columns.expected or "")
     cell = f'"{{{{ {key} }}}}"'
-    if not key.isidentifier():
+    limits = "\n    mean: {warn: 0.25, fail: 0.5}  # falls in the mean score, which is from 1 to 5"
+    pass_rates = (
+        f"slices: {_scalar(columns.slices)}  # a collapse in one of these groups fails on its own\n"
+        "gate: {warn: 0.03, fail: 0.08}  # drops in pass rate, confirmed by asking again\n"
+    )
+    if columns.expected is None:
+        check, pass_rates = _PAIRWISE, ""
+    elif not key.isidentifier():
         check = "  - type: judge  # a model scores each answer from 1 to 5\n    rubric: relevance"
+        check += limits
     elif columns.labels:
         check = f"  - type: equals  # trims and ignores case\n    expected: {cell}"
     else:
         check = (
             "  - type: judge  # a model compares each answer with yours\n    rubric: "
-            f"correctness\n    reference: {cell}"
+            f"correctness\n    reference: {cell}{limits}"
         )
     labelled = [name for name, kind in output.items() if kind == columns.labels]
     check += f"\n    field: {_scalar(labelled[0])}" if labelled else ""
@@ -126,11 +141,9 @@ prompt: {_scalar(prompt)}
 dataset: {_scalar(dataset)}
 input: {_scalar(columns.input)}  # the column sent as the user message
 model: {f"{_scalar(model)} " if model else ""} # the model to test, at OPENAI_BASE_URL
-{asked}checks:  # a sample passes when every check does
+{asked}checks:{"  # a sample passes when every check does" if pass_rates else ""}
 {check}
-slices: {_scalar(columns.slices)}  # a collapse in one of these groups fails on its own
-gate: {{warn: 0.03, fail: 0.08}}  # drops in pass rate, confirmed by asking again
-"""
+{pass_rates}"""
 
 
 def prompt_file(columns: Columns) -> str:

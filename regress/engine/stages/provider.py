@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from regress.engine.align import holding
 from regress.engine.contrast import Contrast
 from regress.engine.eval_set import EvalSet
 from regress.engine.stages.setup import Setup
@@ -10,6 +11,7 @@ from regress.gate import questions
 from regress.gate.findings import provider_findings
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
+from regress.gate.questions.mean import any_fell_enough_to_fail, only_stored_answers_win
 from regress.records.case import CaseResult
 from regress.records.errors import UnavailableError, UnknownModelError, UsageError
 from regress.records.verdict import Finding, note
@@ -34,16 +36,32 @@ async def check(setup: Setup, first: Outcome) -> Checked:
             notes = [note("The base's checks no longer run, so a provider change went unchecked.")]
         if setup.on.pairwise and not setup.is_changed:
             notes = [note("No answer is stored, so a pairwise check cannot see a provider change.")]
+    elif setup.is_changed and setup.base.run_id:
+        outcome = await _against_stored_answers(setup, first)
     trigger, nearest = setup.run.origin.trigger, setup.baseline.lineage.nearest
     screen, answers = outcome.decision.evidence.screen, outcome.decision.answers
     was_down = bool(nearest and not nearest.is_good and "provider" in nearest.causes)
     is_red = was_down and nearest and nearest.status == "fail"
     still_down = not screen.asks_old or drop(screen.old, screen.new) >= setup.on.gate.fail
+    still_down = still_down or any_fell_enough_to_fail(screen)
     # It fails a scheduled run, and then the branch stays red until the loss is made good.
     stays_red = is_red and still_down and not trigger.is_proposal
     worst = Level.FAIL if trigger.provider_fails or stays_red else Level.WARN
     lingers = was_down and any(a.too_close for a in answers if a.question.cause == "provider")
     return Checked([*provider_findings(outcome, worst), *notes], worst, lingers)
+
+
+async def _against_stored_answers(setup: Setup, first: Outcome) -> Outcome:
+    """`first` showed no pairwise judge the base's stored and fresh answers together."""
+    old, on, decision = setup.old, setup.on, first.decision
+    is_suspect = only_stored_answers_win(decision.evidence.screen, decision.answers)
+    if not (is_suspect and decision.method == "confirmed") or decision.level("provider"):
+        return first
+    samples = await setup.sampler.screen(
+        "Asking the base again", old, on.cases, on.checks.values(), reads_cache=False
+    )
+    now, asked = holding(old, samples, on), questions.for_provider_beside_change
+    return await setup.contrast(Contrast("baseline", old, now, on, asked))
 
 
 def _replaced_cases(setup: Setup) -> list[CaseResult]:

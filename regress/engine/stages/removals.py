@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from regress.engine.align import align, holding
+from regress.engine.align import UnscoredError, align, holding
 from regress.engine.contrast import Contrast
 from regress.engine.eval_set import EvalSet
 from regress.engine.stages.setup import Setup
@@ -28,7 +28,7 @@ async def hidden_breaks(setup: Setup, reported: Outcome) -> list[Finding]:
     try:
         broken = await _broken(setup, readable) if readable else []
         fallen = await _fallen_scores(setup, rewritten, reported)
-    except (UnavailableError, UnknownModelError, UsageError, BudgetSpentError):
+    except (UnavailableError, UnknownModelError, UsageError, BudgetSpentError, UnscoredError):
         # A judge that is retired, or left behind with its provider, is not the change's doing.
         only_judge_moved = _without_models(setup.base) == _without_models(setup.run)
         unverified += [case.id for case in readable if case.id in rewritten or not only_judge_moved]
@@ -81,7 +81,8 @@ async def _broken(setup: Setup, cases: list[CaseResult]) -> list[CaseResult]:
 
 async def _fallen_scores(setup: Setup, rewritten: set[str], reported: Outcome) -> list[Finding]:
     """A mean is over all cases, so the base's whole test is run. Most of it is already scored."""
-    in_view = {answer.question.name for answer in reported.decision.answers if answer.level}
+    alarms = (answer.question for answer in reported.decision.answers if answer.level)
+    in_view = {question.name for question in alarms if question.cause == "change"}
     touched = {
         check.name
         for check in setup.base.checks

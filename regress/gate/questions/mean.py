@@ -9,15 +9,17 @@ import numpy as np
 
 from regress.gate.budgets import CAP, Budget, Look
 from regress.gate.evidence import Evidence, Scores, Screen
-from regress.gate.questions.base import Answer, Measured, Question
+from regress.gate.questions.base import Answer, Level, Measured, Question
 from regress.gate.sentences import like_a_rewording, score_fell, sentence, too_close
-from regress.records.gate import exactly
+from regress.records.gate import MAX_UNSCORED, exactly
 from regress.records.verdict import Comparison, Finding, score_size
 from regress.stats.exact import shuffled_p_value
 from regress.stats.means import mean_gap, row_means
 from regress.stats.tally import Floats, Ints
 
 NO_LIMIT = Fraction(10**12)
+# A pairwise judge's dislike of the new answers that fresh pairs should have borne out.
+SURPRISING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,23 @@ class Mean(Question):
 
     def measure(self, evidence: Evidence, look: Look) -> Measured:
         old, new = (grid[1 + self.index, :, : look.everywhere] for grid in evidence.grids[:2])
-        return _measured(old - new, np.column_stack([new.ravel(), old.ravel()]))
+        scores, gaps = self.scores(evidence.screen), old - new
+        measured = _measured(gaps, np.column_stack([new.ravel(), old.ravel()]))
+        # Cases whose fresh samples gave no value keep the screen's gap, so that errors hide none.
+        screened = scores.old - scores.new
+        lacking = np.isnan(gaps).all(axis=1) & ~np.isnan(screened)
+        if lacking.sum() <= MAX_UNSCORED * len(gaps):
+            return measured
+        fall, _ = mean_gap(np.where(lacking, screened, row_means(gaps))[:, None])
+        return measured._replace(drop=fall, is_covered=False)
+
+    def decide(self, evidence: Evidence, look: Look) -> Answer | None:
+        answer = super().decide(evidence, look)
+        if answer and answer.too_close and not self.measure(evidence, look).is_covered:
+            # The cases that could have proven the fall are missing, so it is not cleared.
+            is_last = look.everywhere == CAP
+            return answer._replace(level=Level.WARN, unproven=not answer.level, settled=is_last)
+        return answer
 
     def measure_screen(self, screen: Screen) -> Measured:
         old, new = self.scores(screen).old, self.scores(screen).new
@@ -79,7 +97,7 @@ class Mean(Question):
         for answer in answers:
             if (shift := shifts.get(answer.question.name)) is None:
                 continue
-            text = score_fell(shift, comparison.method)
+            text = score_fell(shift, "cut_short" if answer.unproven else comparison.method)
             if answer.level:
                 level = answer.level.severity
                 findings.append(Finding(level=level, cause=cls.cause, text=sentence(text)))
@@ -121,6 +139,24 @@ class ProviderMean(Mean):
         cls, answers: Sequence[Answer], case_ids: Sequence[str], comparison: Comparison
     ) -> list[Finding]:
         return []
+
+
+def only_stored_answers_win(screen: Screen, answers: Sequence[Answer]) -> bool:
+    """Whether the change loses to the base's stored answers, but not to its fresh ones."""
+    cleared = {a.question.name for a in answers if not (a.level or a.unadjusted or a.too_close)}
+    return any(
+        shuffled_p_value(np.column_stack([scores.new, scores.old])) <= SURPRISING
+        for scores in screen.scores
+        if scores.is_preference and scores.name in cleared
+    )
+
+
+def any_fell_enough_to_fail(screen: Screen) -> bool:
+    return any(
+        mean_gap((scores.old - scores.new)[:, None])[0] >= exactly(scores.limits.fail)
+        for scores in screen.scores
+        if scores.limits.fail
+    )
 
 
 def _measured(gaps: Floats, rows_to_shuffle: Floats) -> Measured:

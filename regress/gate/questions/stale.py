@@ -8,7 +8,6 @@ import numpy as np
 from regress.gate.budgets import Look
 from regress.gate.evidence import Asking, Evidence, Screen
 from regress.gate.questions.base import Answer, Level, Question
-from regress.stats.exact import shuffled_p_value
 from regress.stats.tally import Mask
 
 # Enough cases are probed to miss a hidden drop of `gate.fail` no more often than this.
@@ -17,8 +16,6 @@ MISS, FEWEST_PROBES = 0.01, 4
 ROUNDS = ((1, 0), (2, 1), (4, 3))
 # When this many of the screen's gains, and this share of them, are the old side's too.
 FEWEST_RECOVERED, RECOVERED_SHARE = 5, 0.9
-# A pairwise judge's dislike of the new answers that fresh pairs should have borne out.
-SURPRISING = 0.01
 
 
 class Stale(Question):
@@ -58,14 +55,7 @@ def is_stale(evidence: Evidence, answers: Sequence[Answer]) -> bool:
         return True
     gains = (screen.flips < 0) & (old.samples >= ROUNDS[-1][0] - 1)
     recovered = int((gains & (old.passes == old.samples)).sum())
-    if recovered >= max(FEWEST_RECOVERED, RECOVERED_SHARE * gains.sum()):
-        return True
-    passed = {answer.question.name for answer in answers if not answer.level}
-    return any(
-        shuffled_p_value(np.column_stack([scores.new, scores.old])) <= SURPRISING
-        for scores in screen.scores
-        if scores.is_preference and scores.name in passed
-    )
+    return recovered >= max(FEWEST_RECOVERED, RECOVERED_SHARE * int(gains.sum()))
 
 
 def _failed_on_both_sides(screen: Screen) -> Mask:
