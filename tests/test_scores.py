@@ -391,6 +391,17 @@ def test_small_falls_add_up(project, check):
     assert f"on `{check['name']}` since" in verdicts[-1].headline
 
 
+@both_kinds
+def test_small_falls_after_a_gain_are_measured_from_the_gain(project, check):
+    use(project, check)
+    run(project, ALL_WEAK)
+    gain = project.stored(project.run(prompt=""))
+    assert gain.anchor_run_id == gain.run_id
+    step = 4 if check is LIMITED else 2
+    run(project, weak(range(step)))
+    assert run(project, weak(range(2 * step))).causes[0] == "drift"
+
+
 def test_small_falls_under_a_limit_that_only_warns_add_up_to_a_warning(project):
     use(project, HELPFUL)
     verdicts = [run(project, weak(range(n))) for n in (0, 2, 4)]
@@ -477,6 +488,13 @@ def test_an_old_rubric_that_gets_no_verdict_is_reported(project, model, check):
     model.intercept = lambda r: completion("Hm.") if check["rubric"].encode() in r.content else None
     verdict = run(project, ALL_WEAK)
     assert (verdict.status, "could not be run" in verdict.headline) == ("warn", True)
+
+
+def test_a_budget_that_ends_before_the_old_rubric_is_applied_is_reported(project):
+    use(project, BETTER)
+    run(project)
+    use(project, BETTER | {"rubric": LENIENT}, max_calls=65)
+    assert outcome(run(project, ALL_WEAK)) == ("warn", ["test"])
 
 
 @both_kinds

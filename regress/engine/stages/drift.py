@@ -10,6 +10,7 @@ from regress.gate import drift, questions
 from regress.gate.changes import classify
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
+from regress.gate.questions.mean import has_only_risen
 from regress.gate.rewording import is_lasting_gain
 from regress.records.run import Run
 from regress.records.verdict import Comparison, Drift, Finding, note
@@ -73,7 +74,10 @@ async def _since_the_anchor(setup: Setup, own: Comparison, *, gained: bool) -> D
 
 def _is_a_lasting_gain(outcome: Outcome) -> bool:
     """One lucky wording must not raise the anchor, or every later one would look like a loss."""
-    return outcome.decision.gained and is_lasting_gain(outcome.decision.evidence)
+    evidence = outcome.decision.evidence
+    return (outcome.decision.gained and is_lasting_gain(evidence)) or has_only_risen(
+        evidence.screen
+    )
 
 
 async def _since_its_earliest_run(setup: Setup, worst: Level) -> Drifted:

@@ -96,8 +96,10 @@ async def _fallen_scores(setup: Setup, rewritten: set[str], reported: Outcome) -
     old = setup.arm_of("base", setup.base)
     contrast = Contrast("base_test", old, setup.new, on, questions.for_removed_scores)
     outcome = await setup.contrast(replace(contrast, versions=setup.versions_beside(setup.base)))
+    if not outcome.pairing.new:
+        raise UnavailableError("no case could be compared")
     falls = [a.question.size(a.drop) for a in outcome.decision.answers if a.level]
-    text = "On the base's test, which it also edits, this change scores {} lower."
+    text = "On the base's test, which it also edits, this change loses {}."
     return [Finding(level="warn", cause="test", text=text.format(fall)) for fall in falls]
 
 

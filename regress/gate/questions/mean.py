@@ -15,11 +15,13 @@ from regress.records.gate import MAX_UNSCORED, exactly
 from regress.records.verdict import Comparison, Finding, score_size
 from regress.stats.exact import shuffled_p_value
 from regress.stats.means import mean_gap, row_means
-from regress.stats.tally import Floats, Ints
+from regress.stats.tally import Floats, Ints, drop
 
 NO_LIMIT = Fraction(10**12)
 # A pairwise judge's dislike of the new answers that fresh pairs should have borne out.
 SURPRISING = 0.01
+# The most that a rise may look like noise or a lucky wording, and still count as a gain.
+CLEAR_RISE = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +158,18 @@ def any_fell_enough_to_fail(screen: Screen) -> bool:
         mean_gap((scores.old - scores.new)[:, None])[0] >= exactly(scores.limits.fail)
         for scores in screen.scores
         if scores.limits.fail
+    )
+
+
+def has_only_risen(screen: Screen) -> bool:
+    """Whether a mean is clearly higher, while neither the pass rate nor another mean is lower."""
+    rises = [mean_gap((scores.new - scores.old)[:, None])[0] for scores in screen.scores]
+    if drop(screen.old, screen.new) > 0 or any(rise < 0 for rise in rises):
+        return False
+    return any(
+        rise >= exactly(scores.limits.warn or scores.limits.fail or 0)
+        and shuffled_p_value(np.column_stack([scores.old, scores.new])) <= CLEAR_RISE
+        for rise, scores in zip(rises, screen.scores, strict=True)
     )
 
 
