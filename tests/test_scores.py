@@ -363,6 +363,14 @@ def test_a_pairwise_check_added_with_the_change_judges_it(project):
     assert run(project, ALL_WEAK).status == "fail"
 
 
+def test_with_no_history_a_few_lost_pairs_fail_and_are_said_to_be_what_a_rewording_does(project):
+    use(project, BETTER)
+    run(project)
+    for lost, is_said in ((5, True), (20, False)):
+        verdict = run(project, weak(range(lost)))
+        assert (verdict.status, "no earlier version" in texts(verdict)) == ("fail", is_said)
+
+
 def test_versions_that_changed_no_verdict_excuse_no_lost_pairs(project):
     use(project, BETTER)
     for name in "ABCDE":

@@ -8,7 +8,12 @@ from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
 from regress.gate.questions.provider import lapsed
 from regress.gate.questions.rate import Overall
-from regress.gate.rewording import FULL_HISTORY, could_be_a_rewording, fragile
+from regress.gate.rewording import (
+    FULL_HISTORY,
+    could_be_a_rewording,
+    fall_could_be_a_rewording,
+    fragile,
+)
 from regress.gate.sentences import too_close
 from regress.records.case import Sample
 from regress.records.verdict import Comparison, Finding, note, quoted
@@ -36,7 +41,9 @@ def _rewording_notes(outcome: Outcome, comparison: Comparison) -> list[Finding]:
     overall, versions = decision.answer(Overall), len(evidence.screen.versions)
     is_proven = overall and overall.level and not overall.unproven and comparison.broken
     is_reworded = comparison.changes == ["the prompt"] and comparison.method == "confirmed"
-    if is_proven and is_reworded and versions < FULL_HISTORY and could_be_a_rewording(evidence):
+    is_usual = is_proven and could_be_a_rewording(evidence)
+    is_usual = is_usual or any(fall_could_be_a_rewording(a, evidence) for a in decision.answers)
+    if is_usual and is_reworded and versions < FULL_HISTORY:
         has = f"only {plural(versions, 'earlier version')}" if versions else "no earlier version"
         text = "Any rewording flips a few cases for good, and these may be such flips"
         notes.append(note(f"{text}: this suite has {has} to tell by."))

@@ -54,6 +54,15 @@ def could_be_a_rewording(evidence: Evidence) -> bool:
     return SIGN_TEST_PRICE * _p_value(_passes(evidence)[:2]) > UNUSUAL[Level.FAIL]
 
 
+def fall_could_be_a_rewording(answer: Answer, evidence: Evidence) -> bool:
+    """Whether a full history might have excused this proven fall of a mean."""
+    question = answer.question
+    if type(question) is not Mean or not answer.level or answer.unproven:
+        return False
+    scores = question.scores(evidence.screen)
+    return shuffled_p_value(np.column_stack([scores.new, scores.old])) > UNUSUAL[Level.FAIL]
+
+
 def fragile(evidence: Evidence) -> Mask:
     """Cases on which the base and the earlier versions disagree."""
     earlier = _passes(evidence)[1:]
