@@ -107,7 +107,7 @@ def gate_once(
 
     decision, drawn = decide(screen, questions.for_change_from_stored, grids, budget - len(old))
     drawn += len(old)
-    if is_stale(decision.evidence, decision.answers) and drawn + len(old) <= budget:
+    if is_stale(decision.evidence) and drawn + len(old) <= budget:
         screen = replace(screen, old=sampled(rng, old), history=Tally.empty(len(old)))
         decision, more = decide(screen, questions.for_change, grids, budget - drawn - len(old))
         drawn += len(old) + more

@@ -73,7 +73,7 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
             "The same reply, id and all, kept coming back, and was counted once. "
             "Turn off the gateway's cache for these requests, so that a drop can be confirmed."
         )
-    ran_out = str(fresh.ran_out) if fresh.ran_out else None
+    ran_out = fresh.ran_out is not None
     return Outcome(pairing, decision, on.records, fresh.confirmations, shortfalls, ran_out)
 
 

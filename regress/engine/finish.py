@@ -59,9 +59,9 @@ def finish(
     run.accepted = result.accepted and not result.error
     run.verdict = result.error or _verdict(run, result, baseline, sampler.paid.run)
     unproven = [] if run.accepted else [o for o in outcomes if o.decision.unproven]
-    why = next((o.ran_out for o in unproven if o.ran_out and o.decision.might_have_failed), None)
-    if why and run.verdict.status != "fail":
-        run.verdict = unfinished(run.verdict, why)
+    is_open = any(outcome.ran_out and outcome.decision.might_have_failed for outcome in unproven)
+    if is_open and run.verdict.status != "fail":
+        run.verdict = unfinished(run.verdict)
     run.resumable = any(outcome.ran_out for outcome in unproven) or None
     is_excused = run.accepted and grant and grant.covers_the_provider
     run.unsettled = bool(unproven or (result.provider_is_down and not is_excused)) or None
@@ -129,6 +129,9 @@ def _base_run(setup: "Setup") -> Run:
             "cases": [case.with_samples(samples.get(case.id, [])) for case in run.cases],
         }
     )
-    headline = f"The base commit, evaluated for comparison: {evaluated.screened} pass."
+    has_rate = not all(check.is_preference for check in run.checks)
+    headline = (
+        f"The base commit, evaluated for comparison{f': {evaluated.screened} pass' * has_rate}."
+    )
     evaluated.verdict = Verdict(status="pass", headline=headline)
     return evaluated

@@ -53,8 +53,8 @@ def provider_drift_findings(earliest: Run, outcome: Outcome, worst: Level) -> li
     if answer is None or not answer.level:
         return _unproven(answer, f"since {date}")
     text = (
-        f"The provider's model has slipped, and the unchanged prompt scores "
-        f"{answer.question.size(answer.drop)} lower than it did on {date}{_unconfirmed(outcome)}."
+        f"The provider's model has slipped, and the unchanged prompt "
+        f"{answer.question.scores_lower(answer.drop)} than it did on {date}{_unconfirmed(outcome)}."
     )
     return [Finding(level=min(answer.level, worst).severity, cause="provider", text=text)]
 

@@ -77,7 +77,7 @@ def provider_findings(outcome: Outcome, worst: Level) -> list[Finding]:
     for answer in outcome.decision.answers:
         if answer.question.cause != "provider":
             continue
-        lower = f"{subject} scores {answer.question.size(answer.drop)} lower than it did"
+        lower = f"{subject} {answer.question.scores_lower(answer.drop)} than it did"
         if answer.unproven:
             text = f"The provider's model may have changed: {lower}, unconfirmed{served}."
             findings.append(Finding(level="warn", cause="provider", text=text))

@@ -105,8 +105,8 @@ class Outcome:
     fresh: Sequence[Confirmation] = ()
     # Whatever could not be asked, and why, as sentences for the verdict.
     shortfalls: Sequence[str] = ()
-    # Why no more could be paid for, if that is what ended the sampling.
-    ran_out: str | None = None
+    # Whether a budget or a limit ended the sampling.
+    ran_out: bool = False
 
 
 def _tally(samples_by_case: Iterable[Sequence[Sample]]) -> Tally:

@@ -43,10 +43,10 @@ def conclude(
     )
 
 
-def unfinished(verdict: Verdict, why: str) -> Verdict:
+def unfinished(verdict: Verdict) -> Verdict:
     """For when the budget ends before a drop that would fail is proven or cleared."""
     known = verdict.headline.removeprefix("Warning: ")
-    headline = f"Could not finish: {known} {why} A re-run goes on from these samples."
+    headline = f"Could not finish: {known} A re-run goes on from these samples."
     return verdict.model_copy(update={"status": "error", "headline": headline})
 
 

@@ -24,6 +24,8 @@ class Report:
     trend: Sequence[Summary] = ()
     links: dict[str, str] = field(default_factory=dict)
     chart_url: str | None = None
+    # Where the patch that undoes the guilty edits was written.
+    fix_path: str | None = None
 
     @property
     def findings(self) -> list[Finding]:

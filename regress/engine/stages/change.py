@@ -31,7 +31,7 @@ async def against_the_base(setup: Setup) -> Outcome:
 async def again_if_stale(setup: Setup, first: Outcome) -> tuple[Setup, Outcome]:
     decision, on = first.decision, setup.on
     may_be_stale = setup.base.run_id and setup.is_changed and decision.level("change") < Level.FAIL
-    if not (may_be_stale and is_stale(decision.evidence, decision.answers)):
+    if not (may_be_stale and is_stale(decision.evidence)):
         return setup, first
     samples = await setup.sampler.screen(
         "Asking the base again", setup.old, on.cases, on.checks.values(), reads_cache=False

@@ -136,6 +136,10 @@ class Question:
     def size(self, fall: Fraction) -> str:
         return points(fall)
 
+    def scores_lower(self, fall: Fraction) -> str:
+        size, on, check = self.size(fall).partition(" on ")
+        return f"scores {size} lower{on}{check}"
+
     def level_of(self, fall: Fraction) -> Level:
         if fall <= 0 or fall < self.warn_at:
             return Level.PASS

@@ -48,7 +48,7 @@ class Stale(Question):
         return probed
 
 
-def is_stale(evidence: Evidence, answers: Sequence[Answer]) -> bool:
+def is_stale(evidence: Evidence) -> bool:
     screen, old = evidence.screen, evidence.old
     held_throughout = (old.samples >= ROUNDS[-1][0]) & (evidence.new.samples >= ROUNDS[-1][1])
     if (_failed_on_both_sides(screen) & _only_old_passes(evidence) & held_throughout).any():
