@@ -89,7 +89,6 @@ RULES: dict[str, Rule] = {
     "McNemar, one run": mcnemar,
     "Three repeats": three_repeats,
     "The gate": gate,
-    "The gate, 4 runs of history": partial(gate, history=4),
 }
 
 
@@ -105,16 +104,20 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         print("Each cell is: % warned or failed / % failed / mean samples drawn.\n")
         scorecard = {
-            name: [pool.submit(cell, rule, scenario, TRIALS) for rule in RULES.values()]
+            name: [
+                pool.submit(cell, rule, scenario, TRIALS // (10 if "1,000" in name else 1))
+                for rule in RULES.values()
+            ]
             for name, scenario in SCENARIOS.items()
         }
+        with_history = pool.submit(cell, partial(gate, history=4), _edits(), TRIALS)
         guarded = partial(gate, guarded=True)
         harmless = {
             f"{cases:,}": [
                 pool.submit(cell, guarded, _edits(cases=cases, noise=noise), trials)
                 for noise in NOISES.values()
             ]
-            for cases, trials in ((10, TRIALS), (60, TRIALS), (600, 1000), (6000, 200))
+            for cases, trials in ((10, TRIALS), (60, TRIALS), (600, 500), (6000, 100))
         }
         for header, rows in (
             (["Change", *RULES], scorecard),
@@ -124,3 +127,4 @@ def main() -> None:
             for name, cells in rows.items():
                 print(f"| {name} | {' | '.join(c.result() for c in cells)} |", flush=True)
             print()
+        print(f"Harmless, with 4 earlier runs of the base: {with_history.result()}")

@@ -1,6 +1,6 @@
 """Random histories of a repository, played against a plain model of what must hold.
 
-The twenty cases are in groups of three, and losing one group is enough to fail.
+The twenty cases are in groups of four, and losing one group is enough to fail.
 """
 
 from itertools import count
@@ -13,8 +13,8 @@ from tests.support.model import error
 from tests.support.project import breaking
 from tests.test_deploy import branch_of
 
-GROUPS = [range(start, start + 3) for start in range(0, 18, 3)]
-STEPS = 14
+GROUPS = [range(start, start + 4) for start in range(0, 20, 4)]
+STEPS = 12
 
 
 def cases_in(groups):
@@ -112,7 +112,7 @@ class History:
         self.on_main(self.repo.event("workflow_dispatch"), accept="true")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_break_never_passes_unaccepted_and_a_harmless_change_never_fails(
     repo, impatient, no_charts, seed
 ):

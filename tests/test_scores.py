@@ -432,7 +432,7 @@ def test_a_provider_change_fails_a_scheduled_run_until_it_is_made_good(repo, mod
     for job in (repo.event("schedule").run(), repo.push("Reworded.").run()):
         verdict = repo.stored(job).verdict
         assert outcome(verdict) == ("fail", ["provider"])
-        assert f"on `{check['name']}` lower than it did" in verdict.headline
+        assert f"lower on `{check['name']}` than it did" in verdict.headline
     model.slipped = {}
     assert repo.event("schedule").run().outcome == (0, "pass")
 

@@ -68,6 +68,13 @@ def test_a_provider_drop_is_reported_until_it_recovers(repo, model, slack, adds_
     assert repo.event("schedule").run().outcome == (0, "pass")
 
 
+def test_a_provider_drop_that_is_too_small_to_prove_is_not_forgotten(repo, model):
+    repo.push().run()
+    model.degraded["model-a"] = range(3)
+    repo.push("Reworded.").run()
+    assert "15.0 points lower" in repo.event("schedule").run().summary
+
+
 def test_a_provider_drop_can_be_accepted(repo, model):
     repo.push().run()
     model.degraded["model-a"] = range(4)

@@ -9,7 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.simulation import GATE, GPT_4O_NOISE, Edit, edited, gate_once, level_on_a_pr
+from benchmarks.simulation import (
+    GATE,
+    GPT_4O_NOISE,
+    Edit,
+    edited,
+    gate_once,
+    level_on_a_pr,
+    reworded,
+)
 from regress.gate import budgets
 from regress.gate.comparison import smallest_detectable
 from regress.gate.questions.base import Level
@@ -103,6 +111,23 @@ def test_a_loss_of_seven_cases_fails_unless_it_is_made_up(edits, least, most):
     rng = np.random.default_rng(7)
     levels = [level_on_a_pr(gate_once(rng, edited(rng, *edits))[0]) for _ in range(200)]
     assert least <= levels.count(Level.FAIL) <= most
+
+
+@pytest.mark.parametrize(("broken", "least", "most"), [(0, 0, 2), (7, 185, 200)])
+def test_with_history_a_rewording_passes_and_a_break_beside_it_fails(broken, least, most):
+    rng = np.random.default_rng(broken)
+    levels = [level_on_a_pr(gate_once(rng, reworded(rng, 4, broken))[0]) for _ in range(200)]
+    assert least <= levels.count(Level.FAIL) <= most
+    assert broken or levels.count(Level.PASS) >= 195
+
+
+@pytest.mark.parametrize("budget", [61, 70, 100, 200])
+def test_a_spent_budget_fails_no_harmless_change(budget):
+    rng, coins = np.random.default_rng(budget), np.array([0.5])
+    runs = (
+        gate_once(rng, edited(rng, noise=coins), guarded=True, budget=budget) for _ in range(100)
+    )
+    assert Level.FAIL not in [level_on_a_pr(decision) for decision, _ in runs]
 
 
 def test_history_saves_samples():

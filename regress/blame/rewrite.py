@@ -87,6 +87,8 @@ class _Document:
         elif not self._text.lstrip().startswith(("{", "[")):
             yield _yaml(wanted, flow=True)
         yield _json(wanted)
+        # A list may start in its key's own column, where nothing else may.
+        yield f"  {_json(wanted)}"
 
     def _without(self, node: yaml.Node, index: int) -> str:
         spans = self._entries(node)
@@ -131,6 +133,8 @@ class _Document:
 def _by_words(source: str, wanted: str) -> str:
     """Keeps the line breaks of a text in which they stand for spaces."""
     found, words = list(re.finditer(r"\S+", source)), wanted.split()
+    if not (found and words):
+        return wanted
     steps = SequenceMatcher(None, [word[0] for word in found], words, autojunk=False).get_opcodes()
     for kind, i, end_i, j, end_j in reversed(steps):
         new = " ".join(words[j:end_j])

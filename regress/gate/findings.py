@@ -19,6 +19,8 @@ from regress.records.case import Sample
 from regress.records.verdict import Comparison, Finding, note, quoted
 from regress.records.words import listed, plural
 
+LIKELY = 0.01
+
 
 def change_findings(outcome: Outcome, comparison: Comparison) -> list[Finding]:
     answers, ids = outcome.decision.answers, [case.id for case in outcome.pairing.new]
@@ -86,7 +88,10 @@ def provider_findings(outcome: Outcome, worst: Level) -> list[Finding]:
             level = min(answer.level, worst)
             findings.append(Finding(level=level.severity, cause="provider", text=text))
         elif answer.too_close and evidence.repeated().samples.all():
-            findings.append(too_close(f"{lower}, which may be noise"))
+            doubt = too_close(f"{lower}, which may be noise")
+            # One stored sample of each case can prove only so much. With a cause, it stays open.
+            is_likely = answer.drop >= answer.question.fail_at and answer.p_value <= LIKELY
+            findings.append(doubt.model_copy(update={"cause": "provider" if is_likely else None}))
     if ids := [pairing.new[index].id for index in np.flatnonzero(lapsed(evidence))]:
         text = (
             f"{subject.capitalize()} now always fails {plural(len(ids), 'must-pass case')}, "
