@@ -16,8 +16,8 @@ from regress.stats.exact import binomial_tail, shuffled_p_value
 from regress.stats.means import row_means
 from regress.stats.tally import Mask
 
-# How unusual a change must be among rewordings to warn and to fail, once history is trusted fully.
-UNUSUAL = {Level.WARN: 0.01, Level.FAIL: 0.004}
+# How unusual a change must be among rewordings to raise an alarm, once history is trusted fully.
+UNUSUAL = 0.01
 # Full trust takes this many earlier versions, and this many cases that moved each way.
 # Without those there is no sign that rewording moves anything: steady losses are only a leak.
 FULL_HISTORY, FULL_MOVES = 4, 2
@@ -38,7 +38,6 @@ def adjusted(answer: Answer, evidence: Evidence) -> Answer:
         level = _for_mean(answer.level, question, evidence)
     else:
         return answer
-    level = level if level is Level.FAIL or question.warn_at < question.fail_at else Level.PASS
     return (
         answer if level is answer.level else answer._replace(level=level, unadjusted=answer.level)
     )
@@ -46,12 +45,12 @@ def adjusted(answer: Answer, evidence: Evidence) -> Answer:
 
 def is_lasting_gain(evidence: Evidence) -> bool:
     passes = _passes(evidence)
-    return _p_value(~passes) <= min(UNUSUAL[Level.WARN] ** _trust(passes[1:]), LUCKY)
+    return _p_value(~passes) <= min(UNUSUAL ** _trust(passes[1:]), LUCKY)
 
 
 def could_be_a_rewording(evidence: Evidence) -> bool:
     """Whether a full history might have excused the flips."""
-    return SIGN_TEST_PRICE * _p_value(_passes(evidence)[:2]) > UNUSUAL[Level.FAIL]
+    return SIGN_TEST_PRICE * _p_value(_passes(evidence)[:2]) > UNUSUAL
 
 
 def fall_could_be_a_rewording(answer: Answer, evidence: Evidence) -> bool:
@@ -60,7 +59,7 @@ def fall_could_be_a_rewording(answer: Answer, evidence: Evidence) -> bool:
     if type(question) is not Mean or not answer.level or answer.unproven:
         return False
     scores = question.scores(evidence.screen)
-    return shuffled_p_value(np.column_stack([scores.new, scores.old])) > UNUSUAL[Level.FAIL]
+    return shuffled_p_value(np.column_stack([scores.new, scores.old])) > UNUSUAL
 
 
 def fragile(evidence: Evidence) -> Mask:
@@ -104,7 +103,7 @@ def _for_mean(level: Level, question: Mean, evidence: Evidence) -> Level:
 
 
 def _most(p: float, trust: float) -> Level:
-    return max((level for level, bar in UNUSUAL.items() if p <= bar**trust), default=Level.PASS)
+    return Level.FAIL if p <= UNUSUAL**trust else Level.PASS
 
 
 def _passes(evidence: Evidence) -> Mask:

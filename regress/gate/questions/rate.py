@@ -96,10 +96,8 @@ class Overall(Rate):
         text = moved(comparison, -answer.drop)
         if comparison.broken:
             text = f"{broke_and_fixed(comparison)}, and {text}"
-        if answer.unadjusted and answer.unadjusted < answer.level:
+        if answer.unadjusted:
             text += "; its gains are mostly on cases that any rewording moves, and do not count"
-        elif answer.unadjusted:
-            text += ", though some of that may be the rewording's"
         return [Finding(level=answer.level.severity, cause=cls.cause, text=sentence(text))]
 
 
