@@ -37,13 +37,17 @@ def build_parser() -> ArgumentParser:
     run.add_argument(
         "--shard", metavar="N/M", help="only screen this part of the cases, for `merge`"
     )
-    _add_run_flags(
-        command("merge", "join the shards of a run, confirm, and give one verdict", "run")
+    run.add_argument(
+        "--only", metavar="CASES", help="try only these: `broken`, ID,ID or COLUMN=VALUE"
     )
+    merge = command("merge", "join the shards of a run, confirm, and give one verdict", "run")
+    _add_run_flags(merge)
+    merge.set_defaults(shard=None, only=None)
     blame = command("blame", "find the edit that did the harm in a stored run")
     blame.add_argument("--run", metavar="ID", help="default: the latest")
     _add_config(blame)
     _add_suite_runs_dir(blame)
+    _add_data_branch(blame)
     _add_json(blame)
     blame.set_defaults(prompt=None, prompt_version=None, model=None, judge_model=None)
     command("ci", "the GitHub Action, configured by INPUT_* and GITHUB_*")
@@ -136,6 +140,8 @@ def _add_suite_flags(parser: ArgumentParser) -> None:
 def _add_run_flags(parser: ArgumentParser) -> None:
     _add_suite_flags(parser)
     parser.add_argument("--baseline-run", metavar="ID", help="compare with this run")
+    parser.add_argument("--against", metavar="REF", help="compare with the suite at this git ref")
+    _add_data_branch(parser)
     _add_suite_runs_dir(parser)
     parser.add_argument(
         "--repeats", type=positive, metavar="N", help="samples of each case in the screen"

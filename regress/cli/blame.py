@@ -9,11 +9,12 @@ from regress.cli.project import Project
 from regress.engine.blame.find import find_blame
 from regress.engine.runtime import Runtime, with_session
 from regress.engine.sampler import Sampler
-from regress.history.lineage import local_lineage
+from regress.history.latest import latest_whole_run
 from regress.records.errors import UsageError
 from regress.records.formats import FIX
 from regress.records.run import Run
 from regress.report.view import Report
+from regress.store.fetched import FetchedStore
 from regress.store.folder import FolderStore
 from regress.store.names import RUNS_FOLDER
 from regress.suite.suite import Suite
@@ -23,12 +24,13 @@ from regress.targets.session import Session
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     project, suite = open_suite(arguments, env, console)
     store = FolderStore(arguments.runs_dir or project.config.parent / RUNS_FOLDER)
-    run = store.load(arguments.run) if arguments.run else _latest(store, suite)
+    run = store.load(arguments.run) if arguments.run else _latest(project, store, suite)
     if run.verdict.comparison is None:
         raise UsageError(
             f"The run {run.run_id} was compared with nothing. Name another with --run."
         )
-    base = store.load(run.verdict.comparison.baseline_run_id)
+    fetched = FetchedStore(store, project.clone, arguments.data_branch, suite.name)
+    base = fetched.load(run.verdict.comparison.baseline_run_id)
     suite = _as_it_was_run(project, suite, run)
 
     with project.revisions() as revisions:
@@ -49,10 +51,13 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     return 0
 
 
-def _latest(store: FolderStore, suite: Suite) -> Run:
-    if run := local_lineage(store, suite.name).load_nearest(good=False):
+def _latest(project: Project, store: FolderStore, suite: Suite) -> Run:
+    if run := latest_whole_run(store, suite.name, project.origin()):
         return run
-    raise UsageError(f"There is no run of this suite in {store}. `regress run` makes one.")
+    raise UsageError(
+        f"No whole run of this suite in {store} was compared with another. "
+        "`regress run --against main` makes one."
+    )
 
 
 def _as_it_was_run(project: Project, suite: Suite, run: Run) -> Suite:

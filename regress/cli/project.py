@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,11 +12,13 @@ from regress.gate.acceptance import Grant
 from regress.history.baseline import Baseline, choose
 from regress.history.lineage import local_lineage
 from regress.history.revision import Revisions
+from regress.history.subset import Subset
 from regress.records.formats import REPORT, run_files
 from regress.records.run import Origin, Overrides, Shard
 from regress.report import html
 from regress.report.view import Report
 from regress.store.base import Store
+from regress.store.clone import Clone
 from regress.store.folder import FolderStore
 from regress.store.git import Git
 from regress.suite.files import FolderFiles
@@ -33,6 +36,11 @@ class Project:
             self._git.ask("rev-parse", "--show-prefix") if self.config.parent.is_dir() else None
         )
         self.path_in_repository = f"{prefix or ''}{config.name}"
+
+    @cached_property
+    def clone(self) -> Clone | None:
+        root = self._git.ask("rev-parse", "--show-toplevel")
+        return Clone(Path(root)) if root else None
 
     def load(self, overrides: Overrides) -> Suite:
         return load_suite(FolderFiles(self.config.parent), self.path_in_repository, overrides)
@@ -61,7 +69,9 @@ class Project:
     @contextmanager
     def revisions(self) -> Iterator[Revisions]:
         with TemporaryDirectory(prefix="regress-") as scratch:
-            yield Revisions(lambda _: self._git, self.path_in_repository, Path(scratch))
+            yield Revisions(
+                lambda _: self.clone or self._git, self.path_in_repository, Path(scratch)
+            )
 
 
 def run_locally(
@@ -72,9 +82,25 @@ def run_locally(
     store: FolderStore,
     grant: Grant | None = None,
     shards: Sequence[Shard] = (),
+    subset: Subset | None = None,
 ) -> tuple[Report, Path]:
     """The report as others may see it, and the run's folder."""
-    run, _ = evaluate(suite, baseline, grant, origin, runtime, may_be_baseline=True, shards=shards)
+    # Like a pull request, a run against a ref is a proposal, unless it is accepted.
+    may_be_baseline = baseline.ref is None or grant is not None
+    run, base = evaluate(
+        suite,
+        baseline,
+        grant,
+        origin,
+        runtime,
+        may_be_baseline=may_be_baseline,
+        shards=shards,
+        subset=subset,
+    )
+    if base:
+        store.write(
+            base.run_id, run_files(base if suite.config.store_text else base.without_text())
+        )
     page = html.render(Report(suite.name, run.verdict, run, baseline.lineage.runs), run)
     run = run if suite.config.store_text else run.without_text()
     folder = store.write(run.run_id, run_files(run) | {REPORT: page})

@@ -7,6 +7,7 @@ from regress.ci.console import Console
 from regress.ci.slack import alert
 from regress.cli.common import cache_folder, open_suite, show, shown_path
 from regress.cli.project import run_locally
+from regress.cli.scope import open_scope
 from regress.engine.runtime import Runtime
 from regress.engine.screen import screen_shard
 from regress.engine.shards import SHARD_FILE, parse_shard, require_all
@@ -42,17 +43,27 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             arguments.junit.parent.mkdir(parents=True, exist_ok=True)
             arguments.junit.write_bytes(junit.render(report))
 
-    with project.baseline(suite, store, arguments.baseline_run) as baseline:
-        for problem in store.problems.values():
+    with open_scope(arguments, project, suite, store) as (baseline, subset):
+        for problem in baseline.lineage.store.problems.values():
             console.say(f"warning: {problem}")
-        if getattr(arguments, "shard", None):
+        if subset and cache:
+            # Tries go on until these cases pass, so a whole run must not replay their luck.
+            runtime = replace(runtime, cache_folder=cache / "partial")
+        if arguments.shard:
             shard = screen_shard(suite, baseline, runtime, *parse_shard(arguments.shard))
             return show(_keep(shard, shard_store, suite.name), console, as_json=arguments.json)
         shards = _shards_in(shard_store) if arguments.command == "merge" else {}
         grant = Grant() if arguments.accept else None
         try:
             report, folder = run_locally(
-                suite, baseline, project.origin(), runtime, store, grant, list(shards.values())
+                suite,
+                baseline,
+                project.origin(),
+                runtime,
+                store,
+                grant,
+                list(shards.values()),
+                subset,
             )
         except CannotEvaluateError as error:
             tell(error_report(suite.name, console.secrets.hide(str(error))))

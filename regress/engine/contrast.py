@@ -1,6 +1,6 @@
 """The one procedure that every stage uses: pair two arms on some cases, ask again, and decide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from regress.engine.align import align_both, require_still_scored
@@ -9,6 +9,7 @@ from regress.engine.eval_set import EvalSet
 from regress.engine.fresh import QUALIFIERS, FreshSamples
 from regress.engine.sampler import Sampler
 from regress.gate.decision import Decision, decide_on_screen, investigate
+from regress.gate.evidence import Asking, Screen
 from regress.gate.outcome import Outcome, Pairing
 from regress.gate.questions import Questions
 from regress.gate.questions.provider import Provider
@@ -30,6 +31,8 @@ class Contrast:
     versions: Sequence[Run] = ()
     # Whether broken cases are confirmed, to be listed, even where there is no alarm.
     lists_cases: bool = False
+    # What to ask again, in place of what the questions would.
+    procedure: Callable[[Screen], Asking[Decision]] | None = None
 
 
 async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
@@ -51,14 +54,16 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
     screen = pairing.screen(on.records, asks_old=not old.is_same_as(new), asked_now=old.asked_now)
     questions = contrast.questions(screen, on.gate) if pairing.new else []
     fresh = FreshSamples(sampler, contrast.purpose, (old, new), on, pairing)
-    if not (on.gate.confirm and questions):
+    if not (on.gate.confirm and pairing.new and (questions or contrast.procedure)):
         decision = decide_on_screen(screen, questions, test=False)
         if isinstance(obstacle, BudgetSpentError):
             decision = replace(decision, method="cut_short")
         return Outcome(pairing, decision, on.records, (), shortfalls)
     try:
         decision = await fresh.supply(
-            investigate(screen, questions, on.gate, lists_cases=contrast.lists_cases)
+            contrast.procedure(screen)
+            if contrast.procedure
+            else investigate(screen, questions, on.gate, lists_cases=contrast.lists_cases)
         )
         _require_a_working_checkout(old, decision)
     except UnavailableError as reason:

@@ -7,9 +7,11 @@ from regress.engine.runtime import Runtime
 from regress.engine.sampler import Sampler
 from regress.engine.screen import has_answers, screen, with_sampler
 from regress.gate.acceptance import Grant, is_accepted
+from regress.gate.partial import as_partial, partial_findings
 from regress.gate.unscored import unscored_verdict
 from regress.history.baseline import Baseline
 from regress.history.reuse import reusable
+from regress.history.subset import Subset
 from regress.records.errors import CannotEvaluateError
 from regress.records.run import Origin, Run, Shard
 from regress.suite.suite import Suite
@@ -24,7 +26,10 @@ def evaluate(
     *,
     may_be_baseline: bool,
     shards: Sequence[Shard] = (),
+    subset: Subset | None = None,
 ) -> Evaluated:
+    if subset:
+        return _evaluate_part(suite, subset, baseline, origin, runtime)
     if baseline.problem and grant is None:
         raise CannotEvaluateError(
             f"{baseline.problem}\nRun the Action on the base branch first. If this change mends "
@@ -41,6 +46,35 @@ def evaluate(
     blank = suite.with_judges(baseline.run).blank_run(origin)
     paid = None if shards else reusable(baseline.lineage.store, blank, suite.config.repeats)
     return with_sampler(suite, baseline, runtime, work, shards, paid)
+
+
+def _evaluate_part(
+    suite: Suite, subset: Subset, baseline: Baseline, origin: Origin, runtime: Runtime
+) -> Evaluated:
+    """The provider check, drift and blame are about the whole suite, and are left out."""
+    baseline = subset.of_baseline(baseline)
+
+    async def work(sampler: Sampler) -> Evaluated:
+        run = await screen(sampler, origin, ())
+        run.partial = True
+        result = await _gate_part(run, subset, baseline, sampler)
+        done = finish(run, result, baseline, None, sampler, may_be_baseline=False)
+        done.run.verdict = as_partial(done.run, len(suite.cases))
+        return done
+
+    return with_sampler(subset.of_suite(suite), baseline, runtime, work)
+
+
+async def _gate_part(run: Run, subset: Subset, baseline: Baseline, sampler: Sampler) -> Result:
+    from regress.engine.stages.setup import prepare
+    from regress.engine.stages.subset import case_by_case
+
+    if baseline.run is None or not has_answers(run):
+        return Result(error=unscored_verdict(run), findings=partial_findings(run, (), None))
+    setup = await prepare(run, baseline.run, baseline, sampler)
+    if error := unscored_verdict(setup.run, setup.old.samples()):
+        return Result(setup, error)
+    return await case_by_case(setup, subset)
 
 
 async def _gate(run: Run, baseline: Baseline, grant: Grant | None, sampler: Sampler) -> Result:

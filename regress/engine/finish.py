@@ -97,7 +97,8 @@ def _verdict(run: Run, result: Result, baseline: Baseline, reused: Run | None) -
             note(f"The endpoint refused a strict schema, so JSON was asked for by {how}.")
         )
     gate = setup.on.gate if setup else run.gate
-    findings += [*limit_findings(gate, run.screened, result.comparison), *error_findings(run)]
+    findings += [] if run.partial else limit_findings(gate, run.screened, result.comparison)
+    findings += error_findings(run)
     return conclude(
         run,
         findings,
@@ -121,6 +122,7 @@ def _base_run(setup: "Setup") -> Run:
         update={
             "run_id": new_run_id(base.created_at, base.origin, accepted=False),
             "suite": run.suite,
+            "partial": run.partial,
             "fingerprints": run.fingerprints.model_copy(
                 update={"target": base.fingerprints.target}
             ),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regress.gate.changes import classify
+from regress.gate.changes import Changes, classify
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
 from regress.gate.questions.mean import Mean
@@ -18,10 +18,10 @@ from regress.stats.tally import Mask
 MAX_FALLEN_CASES = 10
 
 
-def case_changes(outcome: Outcome) -> list[list[CaseChange]]:
+def case_changes(outcome: Outcome, classified: Changes | None = None) -> list[list[CaseChange]]:
     """Those that are broken, fixed, flaky and fragile, with must-pass cases first in each."""
     decision, cases = outcome.decision, outcome.pairing.new
-    changes, (old, new) = classify(decision.evidence), decision.evidence.pooled()
+    changes, (old, new) = classified or classify(decision.evidence), decision.evidence.pooled()
     samples = _all_samples(outcome)
 
     def describe(index: int) -> CaseChange:

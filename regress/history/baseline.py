@@ -24,6 +24,8 @@ class Baseline:
     findings: list[Finding] = field(default_factory=list)
     # Why there is no run, if the base has a suite that cannot be read.
     problem: str | None = None
+    # The git ref that someone named as the base.
+    ref: str | None = None
 
     def noting(self, findings: list[Finding]) -> "Baseline":
         return replace(self, findings=self.findings + findings)
@@ -34,7 +36,9 @@ def choose(
 ) -> Baseline:
     """The `pinned` run, else the `base` commit of a proposed change, else the last good run."""
     if pinned:
-        return Baseline(lineage, revisions, lineage.store.load(pinned), pinned=True)
+        if (run := lineage.store.load(pinned)).partial:
+            raise UsageError(f"The run {pinned} has only some of the cases. Name a whole one.")
+        return Baseline(lineage, revisions, run, pinned=True)
     stored = lineage.load_nearest(good=base is None)
     baseline = Baseline(lineage, revisions, stored)
     baseline = _at_commit(baseline, suite, base) if base else baseline
@@ -126,12 +130,12 @@ def _at_commit(baseline: Baseline, now: Suite, origin: Origin) -> Baseline:
         return replace(baseline, run=base)
     is_this_commit = stored.target.opaque and stored.origin.commit == commit
     if stored.target.same_as(base.target) or is_this_commit:
-        return replace(baseline, run=_with_samples_of(stored, base))
+        return replace(baseline, run=with_samples_of(stored, base))
     is_elsewhere = base.target.endpoint not in (None, now.connection.address)
     return baseline if is_elsewhere or base.target.kind == "http" else replace(baseline, run=base)
 
 
-def _with_samples_of(stored: Run, base: Run) -> Run:
+def with_samples_of(stored: Run, base: Run) -> Run:
     samples = {(case.id, case.fingerprint): case.samples for case in stored.cases}
     for case in base.cases:
         case.samples = samples.get((case.id, case.fingerprint), [])

@@ -39,5 +39,6 @@ def _asked_the_same(run: Summary, now: Run) -> bool:
         (run.suite, theirs.cases, theirs.checks) == (now.suite, ours.cases, ours.checks)
         and run.is_of(ours.target, now.origin.tree if now.target.opaque else None)
         and run.origin.event != "base"
+        and not run.partial
         and run.screened.total > 0
     )

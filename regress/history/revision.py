@@ -24,10 +24,14 @@ class Revisions:
     def has_suite(self, commit: str) -> bool:
         return bool(self.repository_with(commit).tree(commit, self.suite_path))
 
+    def suite_keys(self, commit: str, working_copy: Files) -> set[str]:
+        """Those that its suite file gives a value."""
+        data = self._files(commit, working_copy).data(posixpath.basename(self.suite_path))
+        return {key for key in data if data[key]} if isinstance(data, dict) else set()
+
     def suite_at(self, commit: str, overrides: Overrides, working_copy: Files) -> Suite:
         """Read from git. To run a target's code, `check_out` its run."""
-        folder = posixpath.dirname(self.suite_path) or "."
-        files = CommitFiles(self.repository_with(commit), commit, folder, working_copy)
+        files = self._files(commit, working_copy)
         try:
             return load_suite(files, self.suite_path, overrides)
         except NoSuchFileError:
@@ -48,3 +52,7 @@ class Revisions:
         except RegressError:
             return None
         return suite if suite.target.fingerprint == run.target.fingerprint else None
+
+    def _files(self, commit: str, working_copy: Files) -> CommitFiles:
+        folder = posixpath.dirname(self.suite_path) or "."
+        return CommitFiles(self.repository_with(commit), commit, folder, working_copy)

@@ -93,6 +93,8 @@ class Run(Record):
     unsettled: bool | None = None
     # A budget or a limit ended its sampling, and a later run may go on from its samples.
     resumable: bool | None = None
+    # It has only the cases that someone chose, and so says nothing about the suite.
+    partial: bool | None = None
     # The run that later runs are held against, to catch slow drift. It may be this one.
     anchor_run_id: str | None = None
     verdict: Verdict

@@ -26,6 +26,7 @@ class Summary(Record):
     labelled_at: datetime | None = None
     unsettled: bool | None = None
     resumable: bool | None = None
+    partial: bool | None = None
     anchor_run_id: str | None = None
     baseline_run_id: str | None = None
     status: Status
@@ -70,6 +71,7 @@ def summarize(run: Run) -> Summary:
         labelled_at=run.labelled_at,
         unsettled=run.unsettled,
         resumable=run.resumable,
+        partial=run.partial,
         anchor_run_id=run.anchor_run_id,
         baseline_run_id=comparison.baseline_run_id if comparison else None,
         status=verdict.status,

@@ -91,7 +91,7 @@ class Report:
                 return []
             return [f"{run.screened} pass ({style.percent(run.screened.rate)})."]
         facts = []
-        if self.lead_score or self.has_pass_rate:
+        if (self.lead_score or self.has_pass_rate) and not run.partial:
             label = "Since the last good run" if self.is_inherited else "Change"
             method = style.method_name(comparison.method)
             facts.append(f"{label}: {self._change(comparison)}; {method}.")
@@ -100,7 +100,7 @@ class Report:
             facts.append(f"{label}: {', '.join(comparison.changes)}.")
         if self.has_pass_rate and self.lead_score:
             facts.append(f"Passing: {comparison.before} before, {comparison.after} now.")
-        elif self.has_pass_rate:
+        elif self.has_pass_rate and not run.partial:
             facts += self._pass_rate_facts(run, comparison)
         return facts
 
@@ -160,6 +160,7 @@ class Report:
             "run_id": run and run.run_id,
             "baseline_run_id": comparison and comparison.baseline_run_id,
             "cases": len(run.cases) if run else 0,
+            "partial": bool(run and run.partial),
             "errors": len(run.unscored) if run else 0,
             "pass_rate": run and run.screened.rate,
             "baseline_pass_rate": comparison and comparison.before.rate,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from regress.records.formats import COMPRESSED_RESULTS, RESULTS
 from regress.records.run import Origin, Run
 from regress.records.summary import Summary
+from regress.records.trigger import trigger_of
 
 RUNS_FOLDER = "data/runs"
 SHARDS_FOLDER = "data/shards"
@@ -37,6 +38,10 @@ def hints(run_id: str) -> Hints:
         pr, queued, commit, accepted = match.groups()
         return Hints(int(pr) if pr else None, bool(queued), commit, bool(accepted))
     return Hints()
+
+
+def is_base_run(run_id: str) -> bool:
+    return f"-{trigger_of('base').id_label}-" in run_id
 
 
 def in_time_order(run_ids: Iterable[str]) -> list[str]:

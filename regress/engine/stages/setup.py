@@ -11,7 +11,7 @@ from regress.gate.outcome import Outcome
 from regress.gate.rules import strictest_rules
 from regress.gate.suite_edits import Edits, renamed_fields
 from regress.history.baseline import Baseline
-from regress.records.errors import BudgetSpentError
+from regress.records.errors import BudgetSpentError, CannotEvaluateError
 from regress.records.run import Run
 from regress.records.verdict import Finding, note
 from regress.records.words import listed, plural
@@ -69,6 +69,8 @@ class Setup:
         if isinstance(obstacle, BudgetSpentError):
             # This is still the screen, and half a screen is no verdict.
             raise obstacle
+        if self.baseline.ref:
+            _require_answers(self.baseline.ref, old, obstacle)
         # A crash that the base is spared has become a failure, and pairs have been judged.
         cases = [case.with_samples(new.stored[case.id].samples) for case in self.run.cases]
         return replace(self, run=self.run.model_copy(update={"cases": cases}), old=old, new=new)
@@ -81,6 +83,21 @@ async def prepare(run: Run, base: Run, baseline: Baseline, sampler: Sampler) -> 
     new = Arm.of("change", run, ask_suite(sampler.suite, sampler.session), old.renamed)
     new, edits = replace(new, is_current=True), Edits.between(base, run)
     return await Setup(run, base, baseline, sampler, on, old, new, edits, loosened).aligned(old)
+
+
+def _require_answers(ref: str, base: Arm, obstacle: Exception | None) -> None:
+    """Against a base that never answers, any change would pass."""
+    samples = [sample for case in base.stored.values() for sample in case.samples]
+    if samples and not all(sample.crashed for sample in samples):
+        return
+    why = obstacle or (
+        f"it crashed on every case ({samples[0].failure or samples[0].error}). A checkout of it "
+        "lacks ignored and untracked files"
+    )
+    raise CannotEvaluateError(
+        f"The base, {ref}, could not be run, as {why}. Run `regress run` with {ref} checked out, "
+        "and give that run to --baseline-run."
+    )
 
 
 def _earlier_arm(name: str, earlier: Run, run: Run, baseline: Baseline, sampler: Sampler) -> Arm:

@@ -1,0 +1,61 @@
+"""What a run of only some cases says."""
+
+from collections.abc import Collection
+
+from regress.records.run import Run
+from regress.records.verdict import Cause, Comparison, Finding, Severity, Verdict
+from regress.records.words import listed, plural
+
+
+def partial_findings(
+    run: Run, compared: Collection[str], comparison: Comparison | None
+) -> list[Finding]:
+    """A case that could not be `compared` with the base has to pass."""
+    failing = [case.id for case in run.cases if case.pass_rate is not None and case.pass_rate < 1]
+    alone = [id_ for id_ in failing if id_ not in compared]
+    broken = [case.id for case in comparison.broken] if comparison else []
+    flaky = [case.id for case in comparison.flaky] if comparison else []
+    as_before = [id_ for id_ in failing if id_ not in {*alone, *broken, *flaky}]
+    cause: Cause | None = "change" if comparison and comparison.changes else None
+    groups: list[tuple[list[str], Severity, Cause | None, str]] = [
+        (broken, "fail", cause, "still broken"),
+        (alone, "fail", None, "failing, with no base to compare with"),
+        (flaky, "warn", None, "passing only some of the time"),
+        (as_before, "note", None, "failing on the base too"),
+    ]
+    findings = [
+        Finding(
+            level=level,
+            cause=why,
+            text=f"{plural(len(ids), 'case')} {'is' if len(ids) == 1 else 'are'} {state}: "
+            f"{listed(ids)}.",
+        )
+        for ids, level, why, state in groups
+        if ids
+    ]
+    findings += _fallen_scores(run, comparison) if comparison else []
+    if any(finding.level != "note" for finding in findings):
+        return findings
+    text = f"None is broken: {run.screened} pass. Only a whole run shows that nothing else broke."
+    return [Finding(level="note", text=text, is_headline=True), *findings]
+
+
+def _fallen_scores(run: Run, comparison: Comparison) -> list[Finding]:
+    limits = {c.name: c.mean.warn or c.mean.fail for c in run.checks if c.mean}
+    return [
+        Finding(level="warn", text=f"These cases lose {shift.size}. Only a whole run gates a mean.")
+        for shift in comparison.scores
+        if (limit := limits.get(shift.name)) and -shift.delta >= limit
+    ]
+
+
+def as_partial(run: Run, cases_in_suite: int) -> Verdict:
+    """The run's verdict, saying what it covers. A chosen case with no score is not mended."""
+    verdict = run.verdict
+    status, headline = verdict.status, verdict.headline
+    if (unscored := [case.id for case in run.unscored]) and status in ("pass", "warn"):
+        status, headline = "error", f"Could not evaluate: {listed(unscored)} could not be scored."
+    scope = f"{len(run.cases):,} of {plural(cases_in_suite, 'case')}"
+    return verdict.model_copy(
+        update={"status": status, "headline": f"Partial run ({scope}). {headline}"}
+    )

@@ -1,0 +1,31 @@
+"""The latest whole run, which says what is broken."""
+
+from regress.records.run import Origin, Run
+from regress.records.summary import Summary
+from regress.store.base import Store
+
+MAX_CONSIDERED = 500
+
+
+def latest_whole_run(store: Store, suite: str, here: Origin) -> Run | None:
+    """This branch's, made here or by the Action; failing that, the latest that was made here.
+
+    Only a run that was compared with another can say what broke.
+    """
+    elsewhere = None
+    for run in store.summaries_as_needed(list(store.results)[::-1][:MAX_CONSIDERED]):
+        if run.suite != suite or run.partial or run.origin.demo or run.origin.trial:
+            continue
+        if run.status == "error" or not run.baseline_run_id:
+            continue
+        if _is_from(run, here):
+            return store.load(run.run_id)
+        if run.origin.event == "local":
+            elsewhere = elsewhere or run
+    return store.load(elsewhere.run_id) if elsewhere else None
+
+
+def _is_from(run: Summary, here: Origin) -> bool:
+    """A pull request may be checked out under another name, or under none."""
+    is_this_commit = run.origin.commit == here.commit and bool(run.origin.pr or not here.branch)
+    return is_this_commit or (here.branch is not None and run.origin.branch == here.branch)
