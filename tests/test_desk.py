@@ -168,9 +168,7 @@ def test_a_partial_run_says_so_and_leaves_no_mark_on_later_runs(project):
     base = project.run()
     project.run(prompt=TEN)
     red = project.run("--only", "broken", prompt="break 3")
-    assert red["headline"] == (
-        "Partial run (10 of 20 cases). Regression: 1 case is still broken: `c3`."
-    )
+    assert red["headline"] == ("Partial run (10 of 20 cases). Regression: 1 case is broken: `c3`.")
     assert [f["level"] for f in red["findings"]] == ["fail", "note"], texts(red)
     assert (red["partial"], red["calls"], asked(project)) == (True, 13, set(range(10)))
 

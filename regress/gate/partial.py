@@ -18,7 +18,7 @@ def partial_findings(
     as_before = [id_ for id_ in failing if id_ not in {*alone, *broken, *flaky}]
     cause: Cause | None = "change" if comparison and comparison.changes else None
     groups: list[tuple[list[str], Severity, Cause | None, str]] = [
-        (broken, "fail", cause, "still broken"),
+        (broken, "fail", cause, "broken"),
         (alone, "fail", None, "failing, with no base to compare with"),
         (flaky, "warn", None, "passing only some of the time"),
         (as_before, "note", None, "failing on the base too"),
