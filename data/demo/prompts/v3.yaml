@@ -1,11 +1,12 @@
 version_id: v3
-description: Rewords the opening.
+description: Rewords the opening, and sets the categories out as a list.
 system_prompt: |-
   Read the support email, pick its category, and sum up the customer's issue in one sentence.
-  billing: charges, refunds, invoices and prices.
-  technical: bugs, errors, outages and slowness.
-  account: logins, passwords, profiles, permissions and personal data.
-  general: feedback, company questions and anything else.
+  The categories are:
+  - billing: payments, refunds, invoices and pricing.
+  - technical: bugs, errors, outages and slowness.
+  - account: logins, passwords, profiles, permissions and personal data.
+  - general: feedback, questions about the company and everything else.
 few_shot_examples:
   - input_email: My payment was declined but the money still left my card.
     category: billing

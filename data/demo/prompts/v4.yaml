@@ -1,12 +1,13 @@
 version_id: v4
-description: Sets the categories out as a list.
+description: Adds a role, mentions crashes, tidies one example and adds another.
 system_prompt: |-
+  You sort the inbox of a software company's support team.
   Read the support email, pick its category, and sum up the customer's issue in one sentence.
   The categories are:
-  - billing: charges, refunds, invoices and prices.
-  - technical: bugs, errors, outages and slowness.
+  - billing: payments, refunds, invoices and pricing.
+  - technical: bugs, crashes, errors, outages and slowness.
   - account: logins, passwords, profiles, permissions and personal data.
-  - general: feedback, company questions and anything else.
+  - general: feedback, questions about the company and everything else.
 few_shot_examples:
   - input_email: My payment was declined but the money still left my card.
     category: billing
@@ -16,11 +17,15 @@ few_shot_examples:
     category: technical
     summary: The customer's videos keep freezing.
     confidence: 0.8
-  - input_email: how do i chnage my username
+  - input_email: How do I change my username?
     category: account
     summary: The customer wants to change their username.
     confidence: 0.9
   - input_email: Do you sponsor community events?
     category: general
     summary: The customer asks about event sponsorship.
+    confidence: 0.9
+  - input_email: I was charged for a plan that I cancelled. Please refund me.
+    category: account
+    summary: The customer wants a refund for a cancelled plan.
     confidence: 0.9

@@ -1,10 +1,11 @@
 version_id: v5
-description: Rewords two definitions.
+description: The same, without the new example.
 system_prompt: |-
+  You sort the inbox of a software company's support team.
   Read the support email, pick its category, and sum up the customer's issue in one sentence.
   The categories are:
   - billing: payments, refunds, invoices and pricing.
-  - technical: bugs, errors, outages and slowness.
+  - technical: bugs, crashes, errors, outages and slowness.
   - account: logins, passwords, profiles, permissions and personal data.
   - general: feedback, questions about the company and everything else.
 few_shot_examples:
@@ -16,7 +17,7 @@ few_shot_examples:
     category: technical
     summary: The customer's videos keep freezing.
     confidence: 0.8
-  - input_email: how do i chnage my username
+  - input_email: How do I change my username?
     category: account
     summary: The customer wants to change their username.
     confidence: 0.9

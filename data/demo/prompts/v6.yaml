@@ -1,8 +1,8 @@
 version_id: v6
-description: Adds a role, mentions crashes, tidies one example and adds another.
+description: Rewords the instruction.
 system_prompt: |-
   You sort the inbox of a software company's support team.
-  Read the support email, pick its category, and sum up the customer's issue in one sentence.
+  Choose the category of the support email, then summarize the customer's issue in one sentence.
   The categories are:
   - billing: payments, refunds, invoices and pricing.
   - technical: bugs, crashes, errors, outages and slowness.
@@ -24,8 +24,4 @@ few_shot_examples:
   - input_email: Do you sponsor community events?
     category: general
     summary: The customer asks about event sponsorship.
-    confidence: 0.9
-  - input_email: I was charged for a plan that I cancelled. Please refund me.
-    category: account
-    summary: The customer wants a refund for a cancelled plan.
     confidence: 0.9
