@@ -27,7 +27,6 @@ from regress.records.summary import Summary
 from regress.records.words import plural, points
 from regress.report import style
 from regress.report.measures import PASS_RATE, Measure, has_pass_rate, lead_measure, score_measures
-from regress.report.view import is_inherited
 
 NOTHING = muted("\N{EN DASH}")
 
@@ -145,7 +144,7 @@ def _figure_columns(runs: Sequence[Summary]) -> dict[str, Callable[[Summary], Ht
 
 def _verdict(run: Summary) -> Html:
     """A row has no headline to say that the failure is an earlier commit's."""
-    return pill("Still red", "bad") if is_inherited(run.headline) else status_pill(run.status)
+    return pill("Still red", "bad") if run.red_since else status_pill(run.status)
 
 
 def _scores(run: Summary) -> Html:

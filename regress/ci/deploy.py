@@ -177,7 +177,7 @@ def _readme(suites: list[Latest], branch: str) -> str:
     for latest in suites:
         parts += [
             f"## {markdown.code(latest.suite)}",
-            f"![Pass rate]({STATUS_FOLDER}/{quote(latest.suite)}.svg)",
+            f"![Status]({STATUS_FOLDER}/{quote(latest.suite)}.svg)",
         ]
         if latest.outage_at:
             outage = dated(latest.outage_at, latest.outage_headline)
@@ -186,6 +186,6 @@ def _readme(suites: list[Latest], branch: str) -> str:
             label = "**Last known state:** " if latest.outage_at else ""
             parts += [
                 f"{label}{dated(latest.created_at, latest.headline)}",
-                f"![The pass rate over time, and by slice]({quote(latest.chart)})",
+                f"![Chart of the latest run and those before it]({quote(latest.chart)})",
             ]
     return "\n\n".join([*parts, _STEPS.format(branch=markdown.code(branch))])

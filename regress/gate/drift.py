@@ -6,6 +6,7 @@ from statistics import fmean
 from regress.gate.attribution import name_of
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Answer, Level
+from regress.gate.questions.mean import about
 from regress.gate.sentences import like_a_rewording, too_close
 from regress.records.run import Run
 from regress.records.summary import Summary
@@ -32,7 +33,7 @@ def drift_findings(run: Run, anchor: Run, outcome: Outcome, own: Comparison) -> 
     if blameless:
         text += f", though this change loses nothing {'on balance' if own.lost else 'itself'}"
     level = Level.WARN if blameless else answer.level
-    return [Finding(level=level.severity, cause="drift", text=f"{text}.")]
+    return [about(answer, Finding(level=level.severity, cause="drift", text=f"{text}."))]
 
 
 def earliest_alike(run: Run, history: Sequence[Summary]) -> Summary | None:
@@ -56,7 +57,8 @@ def provider_drift_findings(earliest: Run, outcome: Outcome, worst: Level) -> li
         f"The provider's model has slipped, and the unchanged prompt "
         f"{answer.question.scores_lower(answer.drop)} than it did on {date}{_unconfirmed(outcome)}."
     )
-    return [Finding(level=min(answer.level, worst).severity, cause="provider", text=text)]
+    severity = min(answer.level, worst).severity
+    return [about(answer, Finding(level=severity, cause="provider", text=text))]
 
 
 def _worst(outcome: Outcome) -> Answer | None:
@@ -69,8 +71,8 @@ def _unproven(answer: Answer | None, since: str) -> list[Finding]:
         return []
     size = answer.question.size(answer.drop)
     if answer.unadjusted:
-        return [like_a_rewording(f"a loss of {size} {since}", is_large=True)]
-    return [too_close(f"small losses may have added up to {size} {since}")]
+        return [about(answer, like_a_rewording(f"a loss of {size} {since}", is_large=True))]
+    return [about(answer, too_close(f"small losses may have added up to {size} {since}"))]
 
 
 def _unconfirmed(outcome: Outcome) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
+from regress.gate.questions.mean import about
 from regress.gate.questions.provider import lapsed
 from regress.gate.questions.rate import Overall
 from regress.gate.rewording import (
@@ -46,7 +47,8 @@ def _rewording_notes(outcome: Outcome, comparison: Comparison) -> list[Finding]:
     if is_usual and is_reworded and versions < FULL_HISTORY:
         has = f"only {plural(versions, 'earlier version')}" if versions else "no earlier version"
         text = "Any rewording flips a few cases for good, and these may be such flips"
-        notes.append(note(f"{text}: this suite has {has} to tell by."))
+        text += f": this suite has {has} to tell by."
+        notes.append(Finding(level="note", text=text, excuses_change=True))
     vital = np.flatnonzero(fragile(evidence) & evidence.screen.must_pass)
     if ids := [outcome.pairing.new[index].id for index in vital]:
         text = f"{plural(len(ids), 'must-pass case')} {'is' if len(ids) == 1 else 'are'} fragile"
@@ -80,13 +82,13 @@ def provider_findings(outcome: Outcome, worst: Level) -> list[Finding]:
         lower = f"{subject} {answer.question.scores_lower(answer.drop)} than it did"
         if answer.unproven:
             text = f"The provider's model may have changed: {lower}, unconfirmed{served}."
-            findings.append(Finding(level="warn", cause="provider", text=text))
+            findings.append(about(answer, Finding(level="warn", cause="provider", text=text)))
         elif answer.level:
             text = f"The provider's model changed, and {lower}{served}."
-            level = min(answer.level, worst)
-            findings.append(Finding(level=level.severity, cause="provider", text=text))
+            severity = min(answer.level, worst).severity
+            findings.append(about(answer, Finding(level=severity, cause="provider", text=text)))
         elif answer.too_close and evidence.repeated().samples.all():
-            findings.append(too_close(f"{lower}, which may be noise"))
+            findings.append(about(answer, too_close(f"{lower}, which may be noise")))
     if ids := [pairing.new[index].id for index in np.flatnonzero(lapsed(evidence))]:
         text = (
             f"{subject.capitalize()} now always fails {plural(len(ids), 'must-pass case')}, "

@@ -31,6 +31,7 @@ def conclude(
         status, headline = "warn", _prefixed("Accepted regression", lead.text)
     elif red_since:
         status, headline = "fail", _prefixed(f"Still red since {quoted(red_since)}", lead.text)
+        ranked = [finding for finding in ranked if not finding.excuses_change]
     else:
         status, headline = "fail", _prefixed("Regression" if lead.cause else "Failed", lead.text)
     return Verdict(
@@ -40,6 +41,7 @@ def conclude(
         findings=[f.model_copy(update={"is_headline": f is lead}) for f in ranked],
         comparison=comparison,
         drift=drift,
+        red_since=red_since if status == "fail" else None,
     )
 
 

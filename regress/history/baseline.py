@@ -72,6 +72,7 @@ def verdict_if_unchanged(
             first = baseline.lineage.first_red or nearest
             state = f"Still {'red' if is_red else 'unsettled'} since {quoted(name_of(first))}"
             verdict.status = nearest.status
+            verdict.red_since = name_of(first) if is_red else None
             verdict.causes = [cause for cause in nearest.causes if cause != "change"]
             verdict.headline = f"{state}, as {unchanged}. {first.headline}"
     return verdict

@@ -31,6 +31,9 @@ class Summary(Record):
     status: Status
     causes: list[Cause | str]
     headline: str
+    # The graded check whose mean the headline is about.
+    headline_check: str | None = None
+    red_since: str | None = None
     screened: Count
     cases: int
     errors: int
@@ -75,6 +78,8 @@ def summarize(run: Run) -> Summary:
         status=verdict.status,
         causes=verdict.causes,
         headline=verdict.headline,
+        headline_check=next((f.check for f in verdict.findings if f.is_headline), None),
+        red_since=verdict.red_since,
         screened=run.screened,
         cases=len(run.cases),
         errors=len(run.unscored),

@@ -31,6 +31,10 @@ class Finding(Record):
     cause: Cause | str | None = None
     # Whether the headline states it. Set on a note beforehand, it asks to be the headline.
     is_headline: bool = False
+    # The graded check whose mean it is about.
+    check: str | None = None
+    # Whether it pleads for the change, which is beside the point when an earlier one is at fault.
+    excuses_change: bool | None = None
 
 
 def note(text: str, cause: Cause | None = None) -> Finding:
@@ -156,3 +160,5 @@ class Verdict(Record):
     comparison: Comparison | None = None
     drift: Drift | None = None
     blame: Blame | None = None
+    # The earlier commit that caused the failure, if this one added nothing to it.
+    red_since: str | None = None

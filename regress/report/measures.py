@@ -1,6 +1,5 @@
 """What a suite is judged by, and how it is written: the pass rate, a mean score, or net wins."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Literal
 from regress.records.case import CaseResult, mean_score
 from regress.records.run import Run
 from regress.records.summary import Summary
-from regress.records.verdict import ScoreShift, quoted
+from regress.records.verdict import ScoreShift
 from regress.report import style
 
 Preference = Literal["won", "tied", "lost"]
@@ -80,7 +79,7 @@ def lead_measure(run: Summary) -> Measure:
     """The score that raised the alarm, or else what the suite is usually judged by."""
     scores = score_measures(run)
     usual = PASS_RATE if has_pass_rate(run) else next(iter(scores), Measure("net wins"))
-    alarmed = (m for m in scores if run.status != "pass" and is_about_score(run.headline, m.check))
+    alarmed = (m for m in scores if run.status != "pass" and m.check == run.headline_check)
     return next(alarmed, usual)
 
 
@@ -91,13 +90,6 @@ def has_pass_rate(run: Run | Summary) -> bool:
     else:
         only_compares = bool(run.fingerprints.checks) and not run.checks
     return not only_compares or run.screened.passed < run.screened.total
-
-
-def is_about_score(sentence: str, check: str) -> bool:
-    """A finding is stored as words alone, and a case or a slice may share the check's name."""
-    return bool(
-        re.search(rf"(score of|judge in|\d on|wins on) {re.escape(quoted(check))}", sentence)
-    )
 
 
 def preference(case: CaseResult, check: str) -> Preference | None:

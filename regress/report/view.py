@@ -40,7 +40,7 @@ class Report:
 
     @property
     def is_inherited(self) -> bool:
-        return is_inherited(self.verdict.headline)
+        return self.verdict.red_since is not None
 
     @cached_property
     def has_pass_rate(self) -> bool:
@@ -53,7 +53,7 @@ class Report:
         return self.verdict.comparison.scores if self.verdict.comparison else []
 
     def findings_on(self, score: ScoreShift) -> list[Finding]:
-        return [f for f in self.verdict.findings if measures.is_about_score(f.text, score.name)]
+        return [f for f in self.verdict.findings if f.check == score.name]
 
     @cached_property
     def lead_score(self) -> ScoreShift | None:
@@ -172,7 +172,9 @@ class Report:
             "scores": self._score_results(),
             "calls": run.spend.calls if run else 0,
             "cost_usd": run.spend.cost_usd if run else 0,
-            "findings": [f.model_dump(exclude={"is_headline"}) for f in self.verdict.findings],
+            "findings": [
+                f.model_dump(include={"level", "text", "cause"}) for f in self.verdict.findings
+            ],
         }
 
     def _score_results(self) -> dict[str, dict[str, float | None]]:
@@ -189,11 +191,6 @@ class Report:
                     "p_value": shift.p_value if shift else None,
                 }
         return results
-
-
-def is_inherited(headline: str) -> bool:
-    """An earlier commit caused the failure, and this one added nothing to it."""
-    return headline.startswith("Still red since")
 
 
 def error_report(suite: str, message: str) -> Report:

@@ -98,9 +98,12 @@ async def _fallen_scores(setup: Setup, rewritten: set[str], reported: Outcome) -
     outcome = await setup.contrast(replace(contrast, versions=setup.versions_beside(setup.base)))
     if not outcome.pairing.new:
         raise UnavailableError("no case could be compared")
-    falls = [a.question.size(a.drop) for a in outcome.decision.answers if a.level]
+    falls = {a.question.name: a.question.size(a.drop) for a in outcome.decision.answers if a.level}
     text = "On the base's test, which it also edits, this change loses {}."
-    return [Finding(level="warn", cause="test", text=text.format(fall)) for fall in falls]
+    return [
+        Finding(level="warn", cause="test", text=text.format(fall), check=check)
+        for check, fall in falls.items()
+    ]
 
 
 def _without_models(run: Run) -> list[object]:

@@ -101,13 +101,15 @@ class Mean(Question):
                 continue
             text = score_fell(shift, "cut_short" if answer.unproven else comparison.method)
             if answer.level:
-                level = answer.level.severity
-                findings.append(Finding(level=level, cause=cls.cause, text=sentence(text)))
+                found = Finding(level=answer.level.severity, cause=cls.cause, text=sentence(text))
             elif answer.unadjusted:
                 is_large = answer.drop >= answer.question.fail_at
-                findings.append(like_a_rewording(f"a fall of {shift.size}", is_large=is_large))
+                found = like_a_rewording(f"a fall of {shift.size}", is_large=is_large)
             elif answer.too_close:
-                findings.append(too_close(f"a fall of {shift.size} could not be told from noise"))
+                found = too_close(f"a fall of {shift.size} could not be told from noise")
+            else:
+                continue
+            findings.append(about(answer, found))
         return findings
 
 
@@ -141,6 +143,12 @@ class ProviderMean(Mean):
         cls, answers: Sequence[Answer], case_ids: Sequence[str], comparison: Comparison
     ) -> list[Finding]:
         return []
+
+
+def about(answer: Answer, finding: Finding) -> Finding:
+    """The finding with its check, if the answer is about a mean."""
+    is_mean = isinstance(answer.question, Mean)
+    return finding.model_copy(update={"check": answer.question.name}) if is_mean else finding
 
 
 def only_stored_answers_win(screen: Screen, answers: Sequence[Answer]) -> bool:
