@@ -56,6 +56,8 @@ outputs:
     description: The stored run's id.
   report_path:
     description: The path of report.html in the workspace. junit.xml and chart.png are beside it.
+  fix_path:
+    description: The path of a patch that undoes the guilty edits, for git apply. Empty if there is none.
 runs:
   using: docker
   image: Dockerfile

@@ -84,7 +84,7 @@ def _diff(old: Sequence[str], new: Sequence[str]) -> list[Line]:
     lines: list[Line] = []
     for group in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
         if lines:
-            lines.append(Line("gap", []))
+            lines.append(Line("gap", [("…", False)]))
         for action, old_start, old_end, new_start, new_end in group:
             if action == "equal":
                 lines += [Line("same", [(text, False)]) for text in old[old_start:old_end]]

@@ -7,6 +7,7 @@ from dashboard.markup import (
     Html,
     answer,
     dotted,
+    heading,
     join,
     link,
     muted,
@@ -23,10 +24,11 @@ from dashboard.markup import (
 from dashboard.outcomes import why_it_failed
 from dashboard.pair import Line
 from dashboard.run_panels import change
+from regress.records.blame import Blame
 from regress.records.case import Sample, Score
 from regress.records.run import Run
 from regress.records.verdict import CaseChange, ScoreShift, Shift
-from regress.report import style, view
+from regress.report import culprits, style, view
 from regress.report.differences import answer_of
 from regress.report.figures import ScoreRow, change_tile, other_counts, score_tiles
 from regress.report.listings import Listing
@@ -37,7 +39,7 @@ UNCONFIRMED = (
     "asked again, so some of the difference may be noise."
 )
 _TONES = {"broken": "bad", "fell": "bad", "fragile": "wary", "fixed": "good", "flaky": "wary"}
-_SIGNS = {"same": "", "removed": "\N{MINUS SIGN}", "added": "+", "gap": "…"}
+_SIGNS = {"same": "", "removed": "\N{MINUS SIGN}", "added": "+", "gap": ""}
 
 
 def verdict_card(report: view.Report, links: Sequence[str], *, by_the_gate: bool) -> Html:
@@ -87,6 +89,14 @@ def prompt_diff(lines: Sequence[Line]) -> Html:
     ]
     rest = len(lines) - MAX_DIFF_LINES
     return tag("div.card.diff", *rows, muted(f"and {rest:,} more lines") if rest > 0 else None)
+
+
+def guilty_edits(blame: Blame) -> Html:
+    parts = [heading(culprits.heading(blame))]
+    for edit in culprits.edits(blame):
+        lines = [Line(kind, [(text, False)]) for kind, text in edit.diff]
+        parts += [tag("div", prose(edit.caption)), *([prompt_diff(lines)] if lines else [])]
+    return join([*parts, tag("div", prose(blame.text))])
 
 
 def scores_table(scores: Sequence[ScoreRow]) -> Html:

@@ -11,7 +11,9 @@ import requests
 from jsonschema import Draft202012Validator, FormatChecker
 
 from regress.ci.event import Event
+from regress.ci.hunks import Span
 from regress.ci.pull_request import GitHubError, PullRequest
+from regress.ci.suggestions import Suggestion
 from tests.support.github import BOT, MAX_COMMENT, REPOSITORY, TOKEN
 from tests.support.server import Request, Response
 
@@ -23,6 +25,11 @@ REFUSALS = (401, 403)
 OPERATIONS = {
     "users/get-authenticated",
     "pulls/get",
+    "pulls/list-files",
+    "pulls/list-review-comments",
+    "pulls/create-review-comment",
+    "pulls/update-review-comment",
+    "pulls/delete-review-comment",
     "issues/list-events",
     "issues/list-comments",
     "issues/create-comment",
@@ -139,6 +146,12 @@ def test_every_request_and_reply_is_one_that_github_describes(description, githu
     pull_request.keep_comment("default", "Second.", create=True)
     [ours] = github.bodies()[101:]
     assert ours.endswith("Second.")
+    github.diffs = lambda head: {"prompt.txt": "@@ -1,2 +1,3 @@\n a\n+b\n c"}
+    one, two = (Suggestion("prompt.txt", span, "First.") for span in (Span(1, 1), Span(2, 3)))
+    pull_request.keep_suggestions("default", [one, two])
+    pull_request.keep_suggestions("default", [two._replace(body="Second.")])
+    [ours] = github.suggestions()
+    assert ours["body"].endswith("Second.")
 
     assert {description.check(request) for request in github.requests} == OPERATIONS
     assert any(request.query.get("page") == "2" for request in github.requests)

@@ -53,6 +53,7 @@ def draw(archive: Archive) -> None:
         return
     controls.show(
         card,
+        pair_panels.guilty_edits(report.blame) if report.blame else None,
         pair_panels.figures(report, run),
         _prompt_diff(baseline, run, is_inherited=report.is_inherited) if baseline else None,
     )

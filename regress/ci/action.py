@@ -108,4 +108,4 @@ def _decide(job: Job, runtime: Runtime, publisher: Publisher) -> Report:
     )
     run.origin = standing.origin_with_standing(job, publisher.console)
     report = Report(suite.name, run.verdict, run, job.baseline.lineage.runs)
-    return publisher.store(job.store, suite, report, run, base)
+    return publisher.store(job, report, run, base)

@@ -68,12 +68,17 @@ class Console:
         _write(sys.stdout, json.dumps(value).replace("##[", "#\\u0023["))
 
     def annotate(
-        self, level: Literal["notice", "warning", "error"], message: str, file: str | None = None
+        self,
+        level: Literal["notice", "warning", "error"],
+        message: str,
+        file: str | None = None,
+        lines: tuple[int, int] | None = None,
     ) -> None:
         def escaped(text: str, symbols: str) -> str:
             return "".join(f"%{ord(c):02X}" if c in symbols else c for c in self._safe(text))
 
-        place = f" file={escaped(file, '%:,' + chr(10))},line=1" if file else ""
+        span = "line={},endLine={}".format(*lines) if lines else "line=1"
+        place = f" file={escaped(file, '%:,' + chr(10))},{span}" if file else ""
         _write(sys.stdout, f"::{level}{place}::{escaped(message[:4000], '%' + chr(10))}")
 
     @contextmanager

@@ -1,24 +1,29 @@
 """Telling everyone. Whatever is refused here is a warning, and never changes the verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from regress.ci.console import Console
 from regress.ci.deploy import deployment
 from regress.ci.event import Event
+from regress.ci.head_files import Versions, guilty_files
+from regress.ci.hunks import Span
 from regress.ci.inputs import Inputs
-from regress.ci.runner import tell_the_runner
+from regress.ci.job import Job
+from regress.ci.reproduce import command_for
+from regress.ci.runner import Place, tell_the_runner
 from regress.ci.slack import alert
+from regress.ci.suggestions import suggestions
 from regress.ci.workspace import Workspace
-from regress.records.formats import CHART, REPORT, run_files
+from regress.records.formats import CHART, FIX, REPORT, run_files
 from regress.records.run import Run
 from regress.records.verdict import note, quoted
 from regress.report import html, junit, markdown
 from regress.report.view import Report, dashboard_link
-from regress.store.branch import BranchStore, Files
+from regress.store.branch import Files
 from regress.store.git import GitError
 from regress.store.names import branch_folder
-from regress.suite.suite import Suite
 
 JUNIT = "junit.xml"
 
@@ -30,28 +35,38 @@ class Publisher:
     event: Event
     inputs: Inputs
     workspace: Workspace
-    # Both are known once a run is stored.
+    # These are known once a run is stored.
     prompt_path: str | None = None
     report_path: str = ""
+    # None if they could not be read.
+    guilty_files: dict[str, Versions] | None = field(default_factory=dict)
 
-    def store(
-        self, store: BranchStore, suite: Suite, report: Report, run: Run, base: Run | None
-    ) -> Report:
+    def store(self, job: Job, report: Report, run: Run, base: Run | None) -> Report:
         """Returns the report as others may see it, with links to what was stored."""
         from regress.report import chart
 
+        store, suite, blame = job.store, job.suite, run.verdict.blame
         prompt = suite.target.prompt_path
         self.prompt_path = suite.files.show(prompt) if prompt else self.workspace.suite_path
         files = {REPORT: html.render(report, run), JUNIT: junit.render(report)}
+        files |= {FIX: blame.patch.encode()} if blame and blame.patch else {}
+        report = replace(report, command=command_for(job, run))
         if not suite.config.store_text:
             run, base = run.without_text(), base and base.without_text()
             report = replace(report, run=run, verdict=run.verdict)
         has_figures = run.verdict.status != "error" or run.verdict.comparison
         image = {CHART: chart.render(report)} if has_figures else {}
         try:
-            self.report_path = f"{self.workspace.write_report(run.suite, files | image)}/{REPORT}"
+            written = self.workspace.write_report(run.suite, files | image)
+            self.report_path = f"{written}/{REPORT}"
+            report = replace(report, fix_path=f"{written}/{FIX}" if FIX in files else None)
         except OSError as error:
             report = self._warned(report, "The report was not written", str(error))
+        try:
+            self.guilty_files = guilty_files(job, blame)
+        except (GitError, OSError) as error:
+            self.guilty_files = None
+            report = self._warned(report, "The pull request's head was not read", str(error))
 
         folder = branch_folder(run)
         stored = {f"{folder}/{name}": content for name, content in (run_files(run) | image).items()}
@@ -85,15 +100,7 @@ class Publisher:
         speaks = not self.inputs.only_screens
         can_write = not event.outsider or report.run is not None
         if event.pr and self.inputs.comment and speaks and can_write:
-            from regress.ci.pull_request import GitHubError, PullRequest
-
-            body = markdown.render(report)
-            try:
-                PullRequest(event, self.inputs.github_token).keep_comment(
-                    report.suite, body, create=is_news
-                )
-            except GitHubError as error:
-                report = self._warned(report, "The comment was not posted", str(error))
+            report = self._comment(report, create=is_news)
         name, path = (
             ("Pull request", f"pull/{event.pr}")
             if event.pr
@@ -106,7 +113,39 @@ class Publisher:
             and (problem := alert(self.inputs.slack_webhook_url, replace(report, links=links)))
         ):
             report = self._warned(report, "The alert was not sent", problem)
-        tell_the_runner(self.env, self.console, report, self.prompt_path, self.report_path)
+        if not report.fix_path:
+            with suppress(OSError):
+                self.workspace.remove_from_report(report.suite, FIX)
+        tell_the_runner(self.env, self.console, report, self._places(report), self.report_path)
+
+    def _comment(self, report: Report, *, create: bool) -> Report:
+        from regress.ci.pull_request import GitHubError, PullRequest
+
+        pull_request = PullRequest(self.event, self.inputs.github_token)
+        try:
+            pull_request.keep_comment(report.suite, markdown.render(report), create=create)
+        except GitHubError as error:
+            return self._warned(report, "The comment was not posted", str(error))
+        # With no verdict, nothing says that an earlier suggestion has stopped applying.
+        if report.verdict.status in ("error", "not_evaluated") or self.guilty_files is None:
+            return report
+        wanted = suggestions(report.blame, self.guilty_files)
+        try:
+            pull_request.keep_suggestions(report.suite, wanted)
+        except GitHubError as error:
+            return self._warned(report, "The suggested fix was not updated", str(error))
+        return report
+
+    def _places(self, report: Report) -> list[Place]:
+        if report.blame is None:
+            # An annotation on the prompt would blame this commit for an earlier one's regression.
+            return [Place(self.prompt_path)] if report.run and not report.is_inherited else []
+        places = []
+        for culprit in report.blame.culprits:
+            versions = (self.guilty_files or {}).get(culprit.file or "")
+            in_head = versions.in_head(Span(*culprit.lines)) if versions and culprit.lines else None
+            places.append(Place(culprit.file, in_head or culprit.lines))
+        return list(dict.fromkeys(places))
 
     def _warned(self, report: Report, what: str, why: str) -> Report:
         why = self.console.secrets.hide(why)

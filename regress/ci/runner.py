@@ -1,22 +1,30 @@
 """The job's own outputs, summary, annotation and log."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from regress.ci.console import Console
 from regress.report import markdown, terminal
 from regress.report.view import Report
 
 
+class Place(NamedTuple):
+    """What an annotation points at."""
+
+    file: str | None = None
+    lines: tuple[int, int] | None = None
+
+
 def tell_the_runner(
     env: Mapping[str, str],
     console: Console,
     report: Report,
-    prompt_path: str | None = None,
+    places: Sequence[Place] = (),
     report_path: str = "",
 ) -> None:
     verdict, result = report.verdict, report.result()
-    outputs = {name: result[name] for name in ("verdict", "pass_rate", "delta", "run_id")}
+    outputs = {key: result[key] for key in ("verdict", "pass_rate", "delta", "run_id", "fix_path")}
     outputs["report_path"] = report_path
     files = {
         "GITHUB_OUTPUT": "".join(f"{k}={'' if v is None else v}\n" for k, v in outputs.items()),
@@ -34,11 +42,11 @@ def tell_the_runner(
         console.show(lines)
         return
     # An annotation is printed in the log as well, so the headline is not said twice.
-    message = "\n".join([verdict.headline, *(f.text for f in report.findings if f.level != "note")])
+    said = [verdict.headline, *(f.text for f in report.findings if f.level != "note")]
+    said += [report.blame.text] if report.blame else []
     is_red = verdict.status in ("fail", "error")
-    # An annotation on the prompt would blame this commit for an earlier one's regression.
-    file = prompt_path if report.run and not report.is_inherited else None
-    console.annotate("error" if is_red else "warning", message, file)
+    for place in places or [Place()]:
+        console.annotate("error" if is_red else "warning", "\n".join(said), *place)
     console.show(lines[1:])
 
 

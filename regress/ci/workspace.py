@@ -111,6 +111,12 @@ class Workspace:
         self.hand_over(top)
         return f"{REPORT_FOLDER}/{suite}"
 
+    def remove_from_report(self, suite: str, name: str) -> None:
+        folder = self._event.workspace / REPORT_FOLDER / suite
+        # Nothing is removed through a link.
+        if folder.resolve() == folder:
+            (folder / name).unlink(missing_ok=True)
+
     def hand_over(self, folder: Path | None) -> None:
         """Later steps are not root, so what we leave in the workspace goes to its owner."""
         owner = self._event.workspace.stat()

@@ -13,6 +13,7 @@ from regress.history.lineage import local_lineage
 from regress.records.errors import UsageError
 from regress.records.formats import FIX
 from regress.records.run import Run
+from regress.report import terminal
 from regress.report.view import Report
 from regress.store.folder import FolderStore
 from regress.store.names import RUNS_FOLDER
@@ -45,7 +46,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         fix = (store.root / store.results[run.run_id]).with_name(FIX)
         fix.write_bytes(blame.patch.encode())
         report = replace(report, fix_path=shown_path(fix))
-    show(report, console, report.spend(), as_json=arguments.json)
+    show(report, console, report.spend(), as_json=arguments.json, render=terminal.render_blame)
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
 from io import StringIO
 from pathlib import Path
 
@@ -44,13 +45,19 @@ def open_suite(
     return project, project.load(overrides)
 
 
-def show(report: Report, console: Console, *closing: str, as_json: bool = False) -> int:
+def show(
+    report: Report,
+    console: Console,
+    *closing: str,
+    as_json: bool = False,
+    render: Callable[[Report], list[str]] = terminal.render,
+) -> int:
     """Returns the exit code."""
     report = console.without_secrets(report)
     if as_json:
         console.show_json(report.result())
     else:
-        lines = [*terminal.render(report), *(["", *closing] if closing else [])]
+        lines = [*render(report), *(["", *closing] if closing else [])]
         console.show(lines, style.STATUS_COLOURS[report.verdict.status])
     return EXIT_CODES.get(report.verdict.status, 0)
 

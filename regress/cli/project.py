@@ -11,7 +11,7 @@ from regress.gate.acceptance import Grant
 from regress.history.baseline import Baseline, choose
 from regress.history.lineage import local_lineage
 from regress.history.revision import Revisions
-from regress.records.formats import REPORT, run_files
+from regress.records.formats import FIX, REPORT, run_files
 from regress.records.run import Origin, Overrides, Shard
 from regress.report import html
 from regress.report.view import Report
@@ -77,5 +77,8 @@ def run_locally(
     run, _ = evaluate(suite, baseline, grant, origin, runtime, may_be_baseline=True, shards=shards)
     page = html.render(Report(suite.name, run.verdict, run, baseline.lineage.runs), run)
     run = run if suite.config.store_text else run.without_text()
-    folder = store.write(run.run_id, run_files(run) | {REPORT: page})
-    return Report(suite.name, run.verdict, run, baseline.lineage.runs), folder
+    patch = run.verdict.blame and run.verdict.blame.patch
+    fix = {FIX: patch.encode()} if patch else {}
+    folder = store.write(run.run_id, run_files(run) | {REPORT: page} | fix)
+    fix_path = FolderFiles(folder).show(FIX) if fix else None
+    return Report(suite.name, run.verdict, run, baseline.lineage.runs, fix_path=fix_path), folder

@@ -7,7 +7,7 @@ from markupsafe import Markup, escape
 
 from regress.records.case import CaseResult, mean_score
 from regress.records.run import Run, count_check
-from regress.report import figures, measures, style, view
+from regress.report import culprits, figures, measures, style, view
 from regress.report.differences import differences
 
 # Beyond these the page would be slow to open. The run's JSON has everything.
@@ -32,6 +32,7 @@ def render(report: view.Report, run: Run) -> bytes:
         style=style,
         measures=measures,
         figures=figures,
+        culprits=culprits,
         differences=differences,
         most={"changes": MAX_CHANGES, "slices": MAX_SLICES, "labels": MAX_MATRIX_LABELS},
     )

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from regress.records.case import CaseResult, Sample
 from regress.records.run import Run
 from regress.records.verdict import CaseChange, ScoreShift
+from regress.report import culprits
 from regress.report.differences import differences
 from regress.report.figures import score_rows
 from regress.report.listings import FRAGILE, Listing
@@ -51,7 +52,10 @@ def render(report: Report) -> bytes:
 def _tests(report: Report) -> Iterator[Test]:
     verdict, run = report.verdict, report.run
     outcomes = {"pass": None, "warn": None, "fail": "failure", "error": "error"}
-    yield Test("verdict", outcomes.get(verdict.status, "skipped"), verdict.headline)
+    message = f"{verdict.headline} {verdict.blame.text}" if verdict.blame else verdict.headline
+    edits = culprits.edits(report.blame) if report.blame else []
+    diffs = " | ".join(str(line) for edit in edits for line in (edit.caption, *edit.diff))
+    yield Test("verdict", outcomes.get(verdict.status, "skipped"), message, diffs)
     for score, row in zip(report.scores, score_rows(report), strict=True):
         said = " ".join(finding.text for finding in report.findings_on(score))
         figures = f"{row.before} before, {row.after} now" if row.before else row.after

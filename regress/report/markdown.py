@@ -1,6 +1,6 @@
 """The pull-request comment and the job summary.
 
-Text from users and models appears only in code spans, where GitHub neither pings, links nor loads.
+Text from users and models appears only as code, where GitHub neither pings, links nor loads.
 """
 
 import re
@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
+from regress.records.blame import Blame, Culprit
 from regress.records.verdict import Comparison, Shift
 from regress.records.words import plural
-from regress.report import style
+from regress.report import culprits, style
 from regress.report.differences import Difference, differences
 from regress.report.figures import most_moved, score_rows, usage_rows
 from regress.report.listings import Listing
@@ -31,11 +32,10 @@ _ROOMS = (Room(30, 400), Room(20, 200), Room(10, 120), Room(3, 60), Room(0, 40))
 
 
 def code(text: str, most: int = 120) -> str:
-    # The zero-width space keeps a case from holding our hidden marker, even as text.
-    line = style.clipped(text, most).replace("<!--", "<\u200b!--")
+    line = _without_markers(style.clipped(text, most))
     if not line:
         return "*(empty)*"
-    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    fence = _fence_for(line, 1)
     return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
 
 
@@ -53,11 +53,22 @@ def render(report: Report) -> str:
     return next(body for body in bodies if len(body.encode()) <= MAX_BYTES)
 
 
+def suggestion(blame: Blame, undone: Sequence[Culprit], old_text: Sequence[str]) -> str:
+    """A review comment. The old text is exact, since GitHub commits it."""
+    cases = list(dict.fromkeys(case for culprit in undone for case in culprit.cases))
+    subject = "This edit" if len(undone) == 1 else "These edits"
+    harm = f"{subject} harmed {culprits.harmed(cases)}. " if cases else ""
+    said = f"{prose(harm + blame.text)} This restores the old text:"
+    return f"{said.lstrip()}\n\n{_block('suggestion', old_text)}\n"
+
+
 def _sections(report: Report, room: Room) -> Iterable[str]:
     verdict, comparison = report.verdict, report.verdict.comparison
     yield f"### {report.icon} {prose(verdict.headline)}"
     icons = {"fail": "❌ ", "warn": "⚠️ ", "note": ""}
     yield "\n".join(f"- {icons[f.level]}{prose(f.text)}" for f in report.findings[: room.cases + 5])
+    if report.blame:
+        yield from _guilty_edits(report.blame, room)
     if report.chart_url:
         yield f"![{_chart_description(report)}]({_url(report.chart_url)})"
     if comparison:
@@ -83,6 +94,18 @@ def _sections(report: Report, room: Room) -> Iterable[str]:
             "If this drop is intended, add the label `regression-accepted` and run the check again."
         )
     yield _footer(report)
+    if report.command:
+        yield "To reproduce it:"
+        yield _without_markers(_block("sh", [report.command]))
+
+
+def _guilty_edits(blame: Blame, room: Room) -> Iterable[str]:
+    yield f"#### {culprits.heading(blame)}"
+    for edit in culprits.edits(blame, room.cases // 2 + 1, room.characters):
+        yield prose(edit.caption)
+        if edit.diff:
+            yield _without_markers(_block("diff", list(map(str, edit.diff))))
+    yield prose(blame.text)
 
 
 def _in_full(report: Report, listing: Listing, room: Room) -> Iterable[str]:
@@ -217,6 +240,20 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def _cell(text: str) -> str:
     # Parsers disagree on a backslash before an escaped bar, so the two never touch.
     return code(text, 60).replace("\\|", "\\\u200b|").replace("|", "\\|")
+
+
+def _block(language: str, lines: Sequence[str]) -> str:
+    fence = _fence_for("\n".join(lines), 3)
+    return "\n".join([fence + language, *lines, fence])
+
+
+def _fence_for(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _without_markers(text: str) -> str:
+    # The zero-width space keeps others' words from holding our hidden marker, even as text.
+    return text.replace("<!--", "<\u200b!--")
 
 
 def _folded(summary: str, body: str) -> str:

@@ -4,14 +4,16 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
+from regress.records.blame import Blame
 from regress.records.verdict import CaseChange
-from regress.report import style
+from regress.report import culprits, style
 from regress.report.listings import Listing
 from regress.report.view import Report
 
 MAX_SECTION, MAX_CASES, MAX_FINDINGS = 3000, 5, 4
 # A case that fell takes five lines, and an alert should fit a screen.
 MAX_LISTINGS, MAX_FALLEN_CASES = 3, 3
+MAX_DIFF_LINES, MAX_DIFF_CHARACTERS = 3, 160
 
 
 def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
@@ -28,6 +30,7 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
     sections = [
         [f"{style.STATUS_ICONS[verdict.status]} *{headline}*", " · ".join(where)],
         [f"• {_text(finding.text, 400)}" for finding in report.findings[:MAX_FINDINGS]],
+        *(_guilty_edits(report.blame) if report.blame else ()),
     ]
     for listing in report.losses[:MAX_LISTINGS]:
         describe, most = (_fallen, MAX_FALLEN_CASES) if listing.score else (_broken, MAX_CASES)
@@ -46,6 +49,15 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
         if (text := _fitted(lines))
     ]
     return f"{_text(report.suite, 100)}: {headline}".replace("@", "@\u200b"), blocks
+
+
+def _guilty_edits(blame: Blame) -> list[list[str]]:
+    lines = []
+    for edit in culprits.edits(blame, MAX_DIFF_LINES, MAX_DIFF_CHARACTERS):
+        # Slack has no longer fence, so a backtick inside would end this one.
+        diff = escape("\n".join(map(str, edit.diff)).replace("`", "'"), quote=False)
+        lines += [_text(edit.caption, 400), *([f"```\n{diff}\n```"] if diff else [])]
+    return [[f"*{culprits.heading(blame)}*", *lines], [_text(blame.text, 500)]]
 
 
 def _broken(report: Report, listing: Listing, change: CaseChange) -> str:

@@ -105,8 +105,11 @@ def axis_lines(name: str) -> list[str]:
     return wrap(clipped(name, 36), 12, max_lines=3, placeholder="…")
 
 
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c in "\u200c\u200d" else "\ufffd" for c in text)
+
+
 def clipped(text: str, most: int) -> str:
     """On one line, and with nothing that a terminal or a parser would act on."""
-    line = " ".join(text[: most * 4].split())
-    line = "".join(c if c.isprintable() or c in "\u200c\u200d" else "\ufffd" for c in line)
+    line = printable(" ".join(text[: most * 4].split()))
     return line if len(line) <= most and len(text) <= most * 4 else f"{line[: most - 1]}…"

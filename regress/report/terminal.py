@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from regress.records.verdict import CaseChange, Comparison, Shift
-from regress.report import style
+from regress.report import culprits, style
 from regress.report.differences import Difference
 from regress.report.figures import most_moved, score_rows, usage_rows
 from regress.report.listings import Listing
@@ -23,12 +23,30 @@ def render(report: Report) -> list[str]:
         detail = worst[0].samples[0].detail if worst and worst[0].samples else None
         return lines + (["", f"{worst[0].id}:", detail] if detail else [])
 
-    lines += [*_scores_table(report), *_passing_table(report, comparison)]
+    lines += [*_guilty_edits(report), *_scores_table(report), *_passing_table(report, comparison)]
     for listing in report.losses:
         lines += ["", f"{listing.heading}:", *_cases(report, listing)]
     for listing in report.other_changes:
         lines += _ids(style.title(listing.kind), listing.changes)
         lines += [f"  {listing.note}"] if listing.note else []
+    return lines
+
+
+def render_blame(report: Report) -> list[str]:
+    """Only the headline, and what the search for the guilty edit found."""
+    blame = report.verdict.blame
+    return [report.verdict.headline, *(_guilty_edits(report) or ["", blame.text if blame else ""])]
+
+
+def _guilty_edits(report: Report) -> list[str]:
+    if (blame := report.blame) is None:
+        return []
+    lines = ["", f"{culprits.heading(blame)}:"]
+    for edit in culprits.edits(blame):
+        lines += [f"  {edit.caption}", *(f"    {line}" for line in edit.diff)]
+    lines.append(f"  {blame.text}")
+    if report.fix_path:
+        lines.append(f"  Fix, for `git apply` at the repository's root: {report.fix_path}")
     return lines
 
 

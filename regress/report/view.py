@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
+from regress.records.blame import Blame
 from regress.records.case import CaseResult
 from regress.records.run import Run
 from regress.records.summary import Summary
@@ -26,11 +27,24 @@ class Report:
     chart_url: str | None = None
     # Where the patch that undoes the guilty edits was written.
     fix_path: str | None = None
+    # The command that reproduces a red verdict at a desk.
+    command: str | None = None
+
+    @property
+    def blame(self) -> Blame | None:
+        """None unless it names an edit."""
+        blame = self.verdict.blame
+        return blame if blame and blame.culprits else None
 
     @property
     def findings(self) -> list[Finding]:
         """Those that the headline does not already state."""
-        return [f for f in self.verdict.findings if not f.is_headline]
+        return [f for f in self._all_findings if not f.is_headline]
+
+    @property
+    def _all_findings(self) -> list[Finding]:
+        blame = self.verdict.blame
+        return self.verdict.findings + ([note(blame.text)] if blame and not blame.culprits else [])
 
     @property
     def icon(self) -> str:
@@ -170,10 +184,15 @@ class Report:
                 for kind in ("broken", "fixed", "flaky", "fragile")
             },
             "scores": self._score_results(),
+            "culprits": [
+                culprit.model_dump(mode="json", include={"file", "lines", "cases"})
+                for culprit in (self.blame.culprits if self.blame else ())
+            ],
+            "fix_path": self.fix_path,
             "calls": run.spend.calls if run else 0,
             "cost_usd": run.spend.cost_usd if run else 0,
             "findings": [
-                f.model_dump(include={"level", "text", "cause"}) for f in self.verdict.findings
+                f.model_dump(include={"level", "text", "cause"}) for f in self._all_findings
             ],
         }
 

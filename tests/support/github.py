@@ -22,7 +22,9 @@ class GitHub(Server):
     def __init__(self):
         super().__init__()
         self.api_url = f"{self.url}/api/v3"
-        self.comments = {}
+        self.comments, self.review_comments = {}, {}
+        # A pull request's diff of each file, given its head.
+        self.diffs = lambda head: {}
         self.heads, self.labels, self.events = {}, {}, {}
         # Who the token is, if it is a person's. GITHUB_TOKEN may not ask.
         self.login = None
@@ -36,6 +38,32 @@ class GitHub(Server):
         comment_id = next(self._ids)
         comment = objects.comment(self.api_url, REPOSITORY, comment_id, pr, body, login)
         self.comments[comment_id] = pr, comment
+        return comment
+
+    def serve_diffs_of(self, remote, base):
+        def diff(head, *options, path="."):
+            command = ["git", "diff", *options, f"{base}...{head}", "--", path]
+            return subprocess.check_output(command, cwd=remote).decode()
+
+        self.diffs = lambda head: {
+            path: "@@" + diff(head, path=path).partition("\n@@")[2].removesuffix("\n")
+            for path in diff(head, "--name-only", "-z").split("\0")[:-1]
+        }
+
+    def suggestions(self, pr=1):
+        """A comment is outdated, and loses its line, once a push changes the lines that it is on."""
+        comments = [comment for number, comment in self.review_comments.values() if number == pr]
+        for comment in comments:
+            at_head = comment | {"commit_id": self.heads[pr]}
+            if comment["line"] and comment != at_head:
+                is_current = self._commented_lines(comment) == self._commented_lines(at_head)
+                comment.update(at_head if is_current else {"line": None, "start_line": None})
+        return comments
+
+    def add_review_comment(self, pr, posted, login):
+        comment_id = next(self._ids)
+        comment = objects.review_comment(self.api_url, REPOSITORY, comment_id, pr, posted, login)
+        self.review_comments[comment_id] = pr, comment
         return comment
 
     def label(self, pr, name, ago=timedelta()):
@@ -81,7 +109,49 @@ class GitHub(Server):
             case "DELETE", "issues/comments" if number in self.comments:
                 del self.comments[number]
                 return Response(204)
+            case method, route if route.startswith("pulls/"):
+                return self._review(request, method, route, number)
         return Response(404, objects.error("Not Found"))
+
+    def _review(self, request, method, route, number):
+        match method, route:
+            case "GET", "pulls/files":
+                diffs = self.diffs(self.heads[number]).items()
+                files = [objects.changed_file(self.api_url, REPOSITORY, *diff) for diff in diffs]
+                return self._page(request, files)
+            case "GET", "pulls/comments":
+                return self._page(request, self.suggestions(number))
+            case "POST", "pulls/comments":
+                if problem := self._misplaced(request.body):
+                    errors = [{"code": "custom", "message": problem}]
+                    return Response(422, objects.error("Validation Failed", errors=errors))
+                comment = self.add_review_comment(number, request.body, self.login or BOT)
+                return Response(201, comment)
+            case "PATCH", "pulls/comments" if number in self.review_comments:
+                self.review_comments[number][1].update(body=request.body["body"])
+                return Response(200, self.review_comments[number][1])
+            case "DELETE", "pulls/comments" if number in self.review_comments:
+                del self.review_comments[number]
+                return Response(204)
+        return Response(404, objects.error("Not Found"))
+
+    def _misplaced(self, posted):
+        if ("start_line" in posted) != ("start_side" in posted):
+            return "start_line and start_side go together"
+        if posted.get("start_line", 0) >= posted["line"]:
+            return "start_line must precede the end line"
+        return None if self._commented_lines(posted) else "line must be part of the diff"
+
+    def _commented_lines(self, comment):
+        """Their text in the comment's commit, if one hunk holds them all."""
+        first, last = comment.get("start_line") or comment["line"], comment["line"]
+        diff = self.diffs(comment["commit_id"]).get(comment["path"], "")
+        _, *parts = re.split(r"(?m)^@@ \S+ \+(\d+).*\n", diff)
+        for start, hunk in zip(map(int, parts[::2]), parts[1::2], strict=True):
+            lines = re.findall(r"(?m)^[ +](.*)", hunk)
+            if start <= first and last < start + len(lines):
+                return lines[first - start : last - start + 1]
+        return None
 
     def _page(self, request, items):
         size, page = (

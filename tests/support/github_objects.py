@@ -111,6 +111,27 @@ def comment(api, full_name, number, pr, body, login):
     )
 
 
+def review_comment(api, full_name, number, pr, posted, login):
+    pulls = f"{api}/repos/{full_name}/pulls"
+    return (
+        _resource(f"{pulls}/comments/{number}", "html", number)
+        | {"pull_request_url": f"{pulls}/{pr}", "pull_request_review_id": number}
+        | {"user": user(api, login), "author_association": "NONE", "diff_hunk": ""}
+        | {"_links": _all({"href": pulls}, "self html pull_request")}
+        | {"start_line": None, "start_side": None, "original_commit_id": posted["commit_id"]}
+        | _all(now(), "created_at updated_at")
+        | posted
+    )
+
+
+def changed_file(api, full_name, path, patch):
+    return (
+        {"sha": "0" * 40, "filename": path, "status": "modified", "patch": patch}
+        | _all(f"{api}/repos/{full_name}/contents", "blob_url raw_url contents_url")
+        | _all(0, "additions deletions changes")
+    )
+
+
 def labeled_event(api, full_name, number, name):
     return (
         _resource(f"{api}/repos/{full_name}/issues/events/{number}", number=number)
