@@ -106,7 +106,7 @@ def test_a_suggestion_is_posted_once_and_lasts_while_it_applies(repo, job, githu
     [moved] = github.suggestions()
     assert moved["line"] == 5
     job.run()
-    assert newer.run(openai_api_key="").outputs["verdict"] == "error"
+    assert newer.run(prompt="absent.yaml").outputs["verdict"] == "error"
     assert github.suggestions() == [moved]
 
 
@@ -154,7 +154,7 @@ def test_lines_are_counted_in_the_head_when_the_base_has_moved(repo, job, github
         (
             {4: "Be calm. Stay here. Be brief. Stay there. Be fair."},
             {
-                4: "Now break 1 2 3 4 too. Stay here. Be short. Stay there. Do break 11 12 13 14 too."
+                4: "Now break 1 2 3 4 too. Stay here. Be short. Stay there. Do break 11 12 13 14."
             },
             {4: "Be calm. Stay here. Be short. Stay there. Be fair."},
             1,

@@ -44,7 +44,7 @@ def edits(blame: Blame, lines: int = MAX_LINES, characters: int = MAX_CHARACTERS
 
 
 def harmed(cases: Sequence[str]) -> str:
-    return f"{plural(len(cases), 'case')} ({listed(cases, 3)})"
+    return f"{plural(len(cases), 'case')} ({listed(cases)})"
 
 
 def _caption(culprit: Culprit) -> str:

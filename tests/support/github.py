@@ -51,7 +51,7 @@ class GitHub(Server):
         }
 
     def suggestions(self, pr=1):
-        """A comment is outdated, and loses its line, once a push changes the lines that it is on."""
+        """A comment is outdated, and loses its line, once a push changes the lines it is on."""
         comments = [comment for number, comment in self.review_comments.values() if number == pr]
         for comment in comments:
             at_head = comment | {"commit_id": self.heads[pr]}
