@@ -153,9 +153,7 @@ def test_lines_are_counted_in_the_head_when_the_base_has_moved(repo, job, github
         ({}, {4: GUILTY, 5: OTHER}, {}, 2),
         (
             {4: "Be calm. Stay here. Be brief. Stay there. Be fair."},
-            {
-                4: "Now break 1 2 3 4 too. Stay here. Be short. Stay there. Do break 11 12 13 14."
-            },
+            {4: "Now break 1 2 3 4 too. Stay here. Be short. Stay there. Do break 11 12 13 14."},
             {4: "Be calm. Stay here. Be short. Stay there. Be fair."},
             1,
         ),
@@ -203,6 +201,7 @@ def test_a_doubled_post_leaves_one_suggestion(job, github, impatient, status):
 
 def test_a_push_is_reproduced_against_its_baseline_with_the_jobs_inputs(repo):
     inputs = {"config": "my suite.yaml", "prompt": PROMPT, "model": "m;1", "judge_model": "j"}
+    inputs["data_branch"] = "regress-runs"
     repo.suite("my suite.yaml")
     repo.write(PROMPT, prompt().replace("\n", "\r\n"))
     good = repo.push().run(**inputs).env["GITHUB_SHA"]
@@ -210,11 +209,11 @@ def test_a_push_is_reproduced_against_its_baseline_with_the_jobs_inputs(repo):
     job = repo.push().run(**inputs)
     assert blocks(job.summary, "sh") == [
         f"regress run --config 'my suite.yaml' --prompt {PROMPT} --model 'm;1' --judge-model j "
-        f"--against {good} --only broken\n"
+        f"--data-branch regress-runs --against {good} --only broken\n"
     ]
     patch = (job.workspace / job.outputs["fix_path"]).read_bytes()
-    assert patch == repo.stored(job).verdict.blame.patch.encode()
-    assert b"\r\n" in patch
+    assert f"-  {GUILTY}\r\n".encode() in patch
+    git(job.workspace, "apply", job.outputs["fix_path"])
 
 
 def test_a_model_input_is_named_and_no_file_is_blamed(repo, model, github):

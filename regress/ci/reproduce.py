@@ -12,12 +12,13 @@ def command_for(job: Job, run: Run) -> str | None:
     inputs, workspace, verdict = job.inputs, job.workspace, run.verdict
     if verdict.status != "fail" and not inputs.fails(verdict.status, accepted=run.accepted):
         return None
-    is_usual_config = workspace.suite_path == Inputs().config
+    usual = Inputs()
     flags = {
-        "--config": None if is_usual_config else workspace.suite_path,
+        "--config": None if workspace.suite_path == usual.config else workspace.suite_path,
         "--prompt": inputs.prompt and workspace.relative(inputs.prompt),
         "--model": inputs.model,
         "--judge-model": inputs.judge_model,
+        "--data-branch": None if inputs.data_branch == usual.data_branch else inputs.data_branch,
         "--against": _base(job),
         "--only": "broken" if verdict.comparison and verdict.comparison.broken else None,
     }
