@@ -41,7 +41,7 @@ def test_a_damaged_prompt_fails_and_its_repair_edits_the_same_comment(repo, gith
     assert int(git(repo.remote, "cat-file", "-s", f"{commit}:{chart}")) > 5000
     assert comment.endswith(damaged.summary)
     assert len(slack.messages) == 1
-    assert "::error file=prompts/main.yaml,line=1::Regression" in damaged.result.out
+    assert "::error file=prompts/main.yaml,line=1,endLine=1::Regression" in damaged.result.out
 
     repaired = repo.pull_request("Be brief.").run()
     assert repaired.outcome == (0, "pass")

@@ -13,7 +13,7 @@ from regress.cli.common import show, shown_path
 from regress.cli.project import Project, run_locally
 from regress.engine.runtime import Runtime
 from regress.providers.replay import ReplayWire, read_recording
-from regress.records.formats import CHART, REPORT
+from regress.records.formats import CHART, FIX, REPORT
 from regress.records.run import Origin, Overrides
 from regress.report import chart, markdown, style
 from regress.report.view import Report
@@ -58,6 +58,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     files |= {CHART: chart.render(report), COMMENT: comment, ".gitignore": b"*\n"}
     folder = FolderStore(arguments.runs_dir).write(folder.name, files)
     console.show(["", f"In full, {report.run and report.run.target.label}:", ""])
+    report = replace(report, fix_path=report.fix_path and shown_path(folder / FIX))
     caught = report.verdict.status == "fail"
     show(
         report,

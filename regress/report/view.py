@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
+from regress.records.blame import Blame
 from regress.records.case import CaseResult
 from regress.records.run import Run
 from regress.records.summary import Summary
@@ -26,11 +27,24 @@ class Report:
     chart_url: str | None = None
     # Where the patch that undoes the guilty edits was written.
     fix_path: str | None = None
+    # The command that reproduces a red verdict at a desk.
+    command: str | None = None
+
+    @property
+    def blame(self) -> Blame | None:
+        """None unless it names an edit."""
+        blame = self.verdict.blame
+        return blame if blame and blame.culprits else None
 
     @property
     def findings(self) -> list[Finding]:
         """Those that the headline does not already state."""
-        return [f for f in self.verdict.findings if not f.is_headline]
+        return [f for f in self._all_findings if not f.is_headline]
+
+    @property
+    def _all_findings(self) -> list[Finding]:
+        blame = self.verdict.blame
+        return self.verdict.findings + ([note(blame.text)] if blame and not blame.culprits else [])
 
     @property
     def icon(self) -> str:
@@ -40,7 +54,7 @@ class Report:
 
     @property
     def is_inherited(self) -> bool:
-        return is_inherited(self.verdict.headline)
+        return self.verdict.red_since is not None
 
     @cached_property
     def has_pass_rate(self) -> bool:
@@ -53,7 +67,7 @@ class Report:
         return self.verdict.comparison.scores if self.verdict.comparison else []
 
     def findings_on(self, score: ScoreShift) -> list[Finding]:
-        return [f for f in self.verdict.findings if measures.is_about_score(f.text, score.name)]
+        return [f for f in self.verdict.findings if f.check == score.name]
 
     @cached_property
     def lead_score(self) -> ScoreShift | None:
@@ -171,9 +185,16 @@ class Report:
                 for kind in ("broken", "fixed", "flaky", "fragile")
             },
             "scores": self._score_results(),
+            "culprits": [
+                culprit.model_dump(mode="json", include={"file", "lines", "cases"})
+                for culprit in (self.blame.culprits if self.blame else ())
+            ],
+            "fix_path": self.fix_path,
             "calls": run.spend.calls if run else 0,
             "cost_usd": run.spend.cost_usd if run else 0,
-            "findings": [f.model_dump(exclude={"is_headline"}) for f in self.verdict.findings],
+            "findings": [
+                f.model_dump(include={"level", "text", "cause"}) for f in self._all_findings
+            ],
         }
 
     def _score_results(self) -> dict[str, dict[str, float | None]]:
@@ -190,11 +211,6 @@ class Report:
                     "p_value": shift.p_value if shift else None,
                 }
         return results
-
-
-def is_inherited(headline: str) -> bool:
-    """An earlier commit caused the failure, and this one added nothing to it."""
-    return headline.startswith("Still red since")
 
 
 def error_report(suite: str, message: str) -> Report:
