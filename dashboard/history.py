@@ -17,7 +17,7 @@ CHANGES = ("Prompt", "Model", "Golden set", "Checks")
 
 # With no run on the default branch, the first of these kinds that a suite has is its history.
 _OTHER_KINDS: tuple[Callable[[Summary], bool], ...] = (
-    lambda run: run.origin.event == "local" and not run.origin.demo,
+    lambda run: run.origin.event == "local" and not (run.origin.demo or run.partial),
     lambda run: run.origin.demo and run.origin.event != "base",
     lambda run: run.origin.event == "imported",
 )
@@ -116,6 +116,8 @@ def source_of(run: Summary) -> str:
         return "Demo"
     if origin.event == "base":
         return "Base of a PR"
+    if run.partial:
+        return "Partial"
     if origin.pr:
         return f"PR #{origin.pr}"
     if origin.on_default_branch and was_trial(run):

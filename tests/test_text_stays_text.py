@@ -98,7 +98,7 @@ def test_nasty_cases_and_answers_reach_no_one(repo, model, github, slack):
         line for line in re.split("[\r\n\u2028]", job.result.log) if line.lstrip().startswith("::")
     ]
     assert [command.split("::")[1] for command in commands] == [
-        "error file=prompts/main.yaml,line=1"
+        "error file=prompts/main.yaml,line=1,endLine=1"
     ]
     assert not re.search("##\\[|\x1b", job.result.log)
     assert "<!" not in json.dumps(slack.messages)

@@ -15,7 +15,7 @@ from regress.engine.runtime import Runtime
 from regress.providers.replay import ReplayWire, read_recording
 from regress.records.formats import CHART, FIX, REPORT
 from regress.records.run import Origin, Overrides
-from regress.report import chart, markdown, style
+from regress.report import chart, markdown, style, terminal
 from regress.report.view import Report
 from regress.store.folder import FolderStore
 from regress.suite.files import FolderFiles
@@ -60,12 +60,15 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     console.show(["", f"In full, {report.run and report.run.target.label}:", ""])
     report = replace(report, fix_path=report.fix_path and shown_path(folder / FIX))
     caught = report.verdict.status == "fail"
+    # The guilty edit comes last here, where the terminal leaves it in view.
+    verdict = report.verdict.model_copy(update={"blame": None})
     show(
-        report,
+        replace(report, verdict=verdict),
         console,
         *(["On a pull request this would exit 1 and fail the check."] if caught else []),
         f"Report:  {shown_path(folder / REPORT)}",
         f"Comment: {shown_path(folder / COMMENT)}",
+        *terminal.guilty_edits(report),
     )
     return 0
 

@@ -23,7 +23,7 @@ def render(report: Report) -> list[str]:
         detail = worst[0].samples[0].detail if worst and worst[0].samples else None
         return lines + (["", f"{worst[0].id}:", detail] if detail else [])
 
-    lines += [*_guilty_edits(report), *_scores_table(report), *_passing_table(report, comparison)]
+    lines += [*guilty_edits(report), *_scores_table(report), *_passing_table(report, comparison)]
     for listing in report.losses:
         lines += ["", f"{listing.heading}:", *_cases(report, listing)]
     for listing in report.other_changes:
@@ -35,10 +35,10 @@ def render(report: Report) -> list[str]:
 def render_blame(report: Report) -> list[str]:
     """Only the headline, and what the search for the guilty edit found."""
     blame = report.verdict.blame
-    return [report.verdict.headline, *(_guilty_edits(report) or ["", blame.text if blame else ""])]
+    return [report.verdict.headline, *(guilty_edits(report) or ["", blame.text if blame else ""])]
 
 
-def _guilty_edits(report: Report) -> list[str]:
+def guilty_edits(report: Report) -> list[str]:
     if (blame := report.blame) is None:
         return []
     lines = ["", f"{culprits.heading(blame)}:"]

@@ -24,6 +24,8 @@ WORTH_FOLLOWING, WORTH_WIDENING = 0.012, 0.04
 WORTH_A_WARNING = 0.08
 # The forecast looks for drops this much beyond each limit.
 TYPICAL_EXCESS = 1.8
+# A lead in the screen, in standard deviations, that only fresh samples of every case can clear.
+LOPSIDED = 3
 
 
 class Rate(Question):
@@ -83,6 +85,12 @@ class Rate(Question):
 
 
 class Overall(Rate):
+    def in_doubt(self, evidence: Evidence, look: Look, answered: Sequence[Answer]) -> bool:
+        # Many cases that each slip now and then can look like noise to the forecast.
+        screen = evidence.screen
+        is_lopsided = screen.lead >= LOPSIDED and screen.losses.mean() >= self.warn_at
+        return bool(is_lopsided) or super().in_doubt(evidence, look, answered)
+
     @classmethod
     def findings(
         cls, answers: Sequence[Answer], case_ids: Sequence[str], comparison: Comparison
