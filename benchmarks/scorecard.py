@@ -44,6 +44,10 @@ SCENARIOS: dict[str, Scenario] = {
     "Rewording, 4 earlier versions": partial(reworded, versions=4),
     "The same, and 3 steady cases broken": partial(reworded, versions=4, broken=3),
     "The same, and 7 steady cases broken": partial(reworded, versions=4, broken=7),
+    "Rewording and noise, 4 earlier versions": partial(reworded, versions=4, noisy=True),
+    "Noise alone, 4 earlier versions, 7 broken": partial(
+        reworded, versions=4, broken=7, moves=False, noisy=True
+    ),
     "3 broken": _edits(Edit(3)),
     "No noise, 4 broken and 2 fixed": _edits(Edit(4), Edit(2, 0, 1), noise=NO_NOISE),
     "5 broken": _edits(Edit(5)),

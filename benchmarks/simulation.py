@@ -52,12 +52,40 @@ def edited(rng: Random, *edits: Edit, cases: int = 60, noise: Floats = GPT_4O_NO
     return Change(old, new)
 
 
-def reworded(rng: Random, versions: int, broken: int = 0, cases: int = 60) -> Change:
-    """A model with no noise. Each case's passes are dealt among the wordings at random."""
-    order = rng.permuted(np.tile(np.arange(14)[:, None], cases), axis=0)
+def reworded(
+    rng: Random,
+    versions: int,
+    broken: int = 0,
+    cases: int = 60,
+    *,
+    moves: bool = True,
+    noisy: bool = False,
+) -> Change:
+    """Each case's passes are dealt among the wordings at random. A flaky case ignores them."""
+    order = (
+        rng.permuted(np.tile(np.arange(14)[:, None], cases), axis=0)
+        if moves
+        else np.full((14, cases), 7)
+    )
     passes = (order < rng.choice(GPT_4O_WORDINGS, cases)).astype(float)
-    passes[0, rng.permutation(np.flatnonzero(passes.all(axis=0)))[:broken]] = 0
+    if noisy:
+        noise = rng.choice(GPT_4O_NOISE, cases)
+        passes = np.where(noise % 1 > 0, noise, passes)
+    passes[0, rng.permutation(np.flatnonzero((passes == 1).all(axis=0)))[:broken]] = 0
     return Change(passes[1], passes[0], list(passes[2 : 2 + versions]))
+
+
+def stored_versions(rng: Random, newest_first: Sequence[Floats]) -> list[Tally]:
+    """As their own runs left them: a case that one lost was asked again, until it wavered."""
+    versions = [sampled(rng, chances) for chances in newest_first]
+    for index, chances in enumerate(newest_first[:-1]):
+        lost = versions[index].passes < versions[index + 1].passes
+        for samples in (1, 2, 2):
+            again = Tally.empty(len(lost))
+            versions[index] += sampled(rng, chances, samples).where(
+                lost & (versions[index].passes == 0), again
+            )
+    return versions
 
 
 def sampled(rng: Random, chances: Floats, samples: int = 1) -> Tally:
@@ -98,7 +126,7 @@ def gate_once(
         sampled(rng, old, history),
         must_pass=(index % 10 == 0) & guarded,
         slices={f"{n}:{k}": index[index % n == k] for n in (3, 4) for k in range(n) if guarded},
-        versions=[sampled(rng, version) for version in earlier],
+        versions=stored_versions(rng, earlier),
     )
 
     def grids() -> tuple[Grid, Grid]:

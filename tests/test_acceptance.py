@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.project import breaking
+from tests.support.project import breaking, make_cases
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 LABEL = "regression-accepted"
@@ -118,3 +118,35 @@ def test_a_label_does_not_accept_the_providers_drop(repo, model):
     assert (night.outcome, "provider" in repo.stored(night).verdict.causes) == ((1, "fail"), True)
     model.degraded.clear()
     assert repo.event("schedule").run().outcome == (0, "pass")
+
+
+def test_a_rebase_of_accepted_code_is_known_by_its_files(repo):
+    repo.suite(target={"type": "python", "function": "app/main.py:answer"}, prompt=None, model=None)
+    repo.write("app/main.py", APP)
+    repo.write("app/lost.txt", "")
+    repo.push().run()
+    repo.write("app/lost.txt", "1 2 3 4")
+    accepted_pr(repo, None)
+    repo.write("README.md", "Unrelated.")
+    repo.commit()
+    repo.git("cherry-pick", "change-1")
+    assert repo.push().run().outcome == (0, "warn")
+
+
+def test_an_accepted_drop_does_not_clear_a_branch_that_was_red_before(repo):
+    repo.push().run()
+    repo.push(breaking(1)).run()
+    assert repo.push(breaking(1, 2)).run().outcome == (1, "fail")
+    accepted_pr(repo, breaking(1, 2, 7, 8))
+    assert repo.squash("change-1").run().outcome == (1, "fail")
+
+
+def test_a_label_covers_no_later_fall_below_the_floor(repo, github):
+    hard = breaking(*range(20, 30))
+    repo.suite(gate={"min_pass_rate": 0.9})
+    repo.push(hard).run()
+    repo.branch()
+    repo.pull_request(f"Reworded. {hard}").run()
+    github.label(1, LABEL)
+    repo.cases(make_cases(30))
+    assert repo.pull_request().run().outcome == (1, "fail")

@@ -323,3 +323,12 @@ def test_a_base_that_cannot_be_read_is_an_error_that_the_label_lifts(repo, githu
     assert (job.run().outcome, LABEL in job.summary) == ((3, "error"), True)
     github.label(1, LABEL)
     assert job.run().outcome == (0, "pass")
+
+
+def test_a_night_that_failed_on_the_provider_takes_no_blame_for_a_later_break(repo, model):
+    repo.push().run()
+    model.degraded["model-a"] = range(8)
+    assert repo.event("schedule").run().outcome == (1, "fail")
+    model.degraded.clear()
+    verdict = repo.stored(repo.push(DAMAGE).run()).verdict
+    assert (verdict.causes, verdict.red_since) == (["change"], None)

@@ -213,3 +213,11 @@ def test_the_command_blames_a_stored_warning(project):
     assert project.regress("blame").code == 0
     [patch] = project.folder.glob(f"data/runs/{result['run_id']}/fix.patch")
     assert "\n-  break 1\n" in patch.read_text()
+
+
+def test_an_innocent_edit_is_not_named_for_harm_done_by_white_space(project, model):
+    wrong_when(model, lambda r: "One. Two." in system_prompt(r))
+    _, blame = changed(
+        project, prompt_file(["One.", "Two.", "Thanks."]), prompt_file(["One. Two.", "Thank you."])
+    )
+    assert (blame.culprits, "white space" in blame.text) == ([], True)

@@ -65,3 +65,10 @@ def test_one_lucky_wording_does_not_raise_the_anchor(project):
     lucky = project.run(prompt="Lucky.")
     assert lucky["headline"].startswith("Improved")
     assert project.stored(lucky).anchor_run_id != lucky["run_id"]
+
+
+def test_slips_in_earlier_runs_excuse_nothing(project):
+    project.suite(gate={"blame": False})
+    for case in range(5):
+        project.run(prompt=breaking(case, word="wavers"))
+    assert project.run(prompt=breaking(10, 11, 12, 13))["verdict"] == "fail"

@@ -143,3 +143,17 @@ def test_a_daily_limit_keeps_what_was_paid_for(repo, model):
     assert job.run().outcome == (1, "fail")
     # One fresh pair on a steady case, and no second screen.
     assert sum(case_number(request) == 59 for request in model.requests) == 2
+
+
+def test_probes_that_the_budget_cut_short_give_no_pass(project):
+    stored_during_a_dip(project, range(6))
+    project.suite(max_calls=24)
+    assert project.run("--no-cache", prompt=breaking(*range(6))).code == 3
+
+
+def test_a_run_that_compares_nothing_warns(project, model):
+    project.run()
+    model.retired.add("model-a")
+    project.cases([case | {"id": f"new-{case['id']}"} for case in make_cases(20)])
+    result = project.run("--no-cache", "--model", "model-b", prompt=TEN)
+    assert (result["verdict"], "No case could be compared" in texts(result)) == ("warn", True)

@@ -41,7 +41,7 @@ def found(culprits: Sequence[Culprit], edits: int, checked: Checked, *, together
 
 def not_found(edits: int) -> str:
     if edits < 2:
-        return "No edit in the files that the target names explains the drop."
+        return "No edit explains the drop. It may be white space, or a file outside `depends_on`."
     return f"No one or two of the {edits} edits explain the drop, so none is named."
 
 

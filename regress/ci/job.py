@@ -101,9 +101,19 @@ class Job:
         subjects = self.commits.subjects_since(base, self.event.commit) if base else {}
         names = [*subjects.values(), self.event.branch or ""]
         found = (PULL_REQUEST_NUMBER.search(name) for name in names)
-        return grants.Landed(
-            subjects, {int(match[match.lastindex or 0]) for match in found if match}
-        )
+        numbers = {int(match[match.lastindex or 0]) for match in found if match}
+        return grants.Landed(subjects, numbers, self._has_files_of)
+
+    def _has_files_of(self, head: str) -> bool:
+        try:
+            fork = re.fullmatch("[0-9a-f]{40,64}", head) and self.commits.merge_base(
+                head, self.event.commit
+            )
+            old, new = (self.commits.at(c).tree(c) for c in (fork, head)) if fork else ({}, {})
+        except GitError:
+            return False  # A deleted branch can leave its head out of reach.
+        changed = [path for path in old.keys() | new.keys() if old.get(path) != new.get(path)]
+        return bool(changed) and all(self.workspace.tracked.get(p) == new.get(p) for p in changed)
 
     @cached_property
     def _base(self) -> BaseCommit | None:

@@ -14,7 +14,7 @@ from regress.gate.outcome import Outcome, Pairing
 from regress.gate.questions import Questions
 from regress.gate.questions.provider import Provider
 from regress.records.errors import BudgetSpentError, UnavailableError
-from regress.records.run import Purpose, Run
+from regress.records.run import Confirmation, Purpose, Run
 from regress.records.words import plural
 
 
@@ -65,7 +65,7 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
             if contrast.procedure
             else investigate(screen, questions, on.gate, lists_cases=contrast.lists_cases)
         )
-        _require_a_working_checkout(old, decision)
+        _require_a_working_checkout(old, decision, fresh.confirmations)
     except UnavailableError as reason:
         decision = decide_on_screen(screen, questions, test=True)
         text = f"The {old.name} could not be asked again, as {reason}"
@@ -82,12 +82,17 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
     return Outcome(pairing, decision, on.records, fresh.confirmations, shortfalls, ran_out)
 
 
-def _require_a_working_checkout(old: Arm, decision: Decision) -> None:
+def _require_a_working_checkout(
+    old: Arm, decision: Decision, fresh: Sequence[Confirmation]
+) -> None:
     """Code can need files that git does not hold. Without them it fails, and hides any drop."""
     screen, lost = decision.evidence.screen, decision.answer(Provider)
     is_checked_out = old.target.kind in ("python", "command") and screen.asks_old
+    answered = {id_ for id_, case in old.stored.items() if case.pass_rate}
+    again = [sample for case in fresh if case.case_id in answered for sample in case.before]
+    only_crashes = bool(again) and all(sample.crashed for sample in again)
     # A provider seldom takes away half of what passed.
-    if is_checked_out and lost and lost.drop > screen.stored.rates.mean() / 2:
+    if is_checked_out and (only_crashes or (lost and lost.drop > screen.stored.rates.mean() / 2)):
         raise UnavailableError(
             "a checkout of its code, which lacks ignored and untracked files, no longer works"
         )

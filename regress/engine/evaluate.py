@@ -14,7 +14,18 @@ from regress.history.reuse import reusable
 from regress.history.subset import Subset
 from regress.records.errors import CannotEvaluateError
 from regress.records.run import Origin, Run, Shard
+from regress.records.verdict import Finding
 from regress.suite.suite import Suite
+
+WITHOUT_A_BASE = (
+    "Run the Action on the base branch first. "
+    "If this change mends the base, accept it with the label `regression-accepted`."
+)
+NOTHING_COMPARED = Finding(
+    level="warn",
+    cause="test",
+    text="No case could be compared with the base, so a drop would go unseen.",
+)
 
 
 def evaluate(
@@ -31,10 +42,7 @@ def evaluate(
     if subset:
         return _evaluate_part(suite, subset, baseline, origin, runtime)
     if baseline.problem and grant is None:
-        raise CannotEvaluateError(
-            f"{baseline.problem}\nRun the Action on the base branch first. If this change mends "
-            "the suite, accept it with the label `regression-accepted`."
-        )
+        raise CannotEvaluateError(f"{baseline.problem}\n{WITHOUT_A_BASE}")
 
     async def work(sampler: Sampler) -> Evaluated:
         run = await screen(sampler, origin, shards)
@@ -91,11 +99,17 @@ async def _gate(run: Run, baseline: Baseline, grant: Grant | None, sampler: Samp
     setup = await prepare(run, baseline.run, baseline, sampler)
     if error := unscored_verdict(setup.run, setup.old.samples()):
         return Result(setup, error)
+    if setup.base_only_crashed and grant is None:
+        raise CannotEvaluateError(
+            "The base crashed on every case. A checkout of it lacks ignored and untracked files.\n"
+            + WITHOUT_A_BASE
+        )
 
     # 2. Did the change make things worse?
     first = await change.against_the_base(setup)
     if not first.pairing.new:
-        return Result(setup, accepted=grant is not None)
+        hidden = await removals.hidden_breaks(setup, first)
+        return Result(setup, findings=[*hidden, NOTHING_COMPARED], accepted=grant is not None)
 
     # 3. Has the provider's model got worse, or got better and so hidden a loss?
     served = await provider.check(setup, first)

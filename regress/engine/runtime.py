@@ -50,7 +50,8 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
     async def run() -> None:
         limits = Limits(config.concurrency, config.timeout, config.rate_limit)
         session = Session(
-            runtime.env,
+            # So that code in an earlier checkout can tell which paths are the working copy's.
+            {**runtime.env, "REGRESS_HOME": str(suite.folder.absolute())},
             limits,
             meter,
             runtime.cache_folder,

@@ -8,7 +8,7 @@ from math import hypot
 
 from regress.gate.rules import Rules
 from regress.records.case import CaseResult
-from regress.records.gate import MIN_SLICE_LOSS
+from regress.records.gate import MIN_SLICE_LOSS, Gate
 from regress.records.verdict import Comparison, Finding, Verdict, note
 
 
@@ -22,6 +22,8 @@ class Grant:
     labelled_at: datetime | None = None
     # The runs of the pull requests that brought it, if they have been merged.
     landed: Sequence[str] = ()
+    # What lands beside them on a green branch has passed its own check, and may lose a little too.
+    spare: bool = False
 
     @property
     def covers_the_provider(self) -> bool:
@@ -35,9 +37,9 @@ def is_accepted(
         return False, []
     if not grant.covers_the_provider and _failures(findings, "provider"):
         return False, [note("The label accepts a change's own drop, and not the provider's.")]
-    # What lands beside an accepted change has passed its own check, and may lose a little too.
-    spare = bool(grant.landed)
-    if grant.reported is None or not goes_beyond(grant.reported, now, findings, rules, spare=spare):
+    if grant.reported is None or not goes_beyond(
+        grant.reported, now, findings, rules, spare=grant.spare
+    ):
         return True, []
     text = (
         "A drop that was accepted has landed, but this loses more than that."
@@ -68,6 +70,7 @@ def goes_beyond(
     return (
         (_would_fail(others, rules) if spare else bool(others))
         or (further > 0 and round(further, 9) >= limit)
+        or _sank_further(then, now, gate)
         or _scores_fell_further(then, now, rules, spare=spare)
         or bool(_failures(findings, "test") - _failures(earlier, "test"))
     )
@@ -83,6 +86,13 @@ def _would_fail(lost: Sequence[CaseResult], rules: Rules) -> bool:
             n >= max(MIN_SLICE_LOSS, rules.gate.slice_fail * sizes[s]) for s, n in losses.items()
         )
     )
+
+
+def _sank_further(then: Sequence[Comparison], now: Comparison, gate: Gate) -> bool:
+    """New cases that both sides fail can take a suite below its floor, with nothing broken."""
+    floor, rate = gate.min_pass_rate or 0, now.after.rate or 0
+    lowest = min((comparison.after.rate or 0 for comparison in then), default=1)
+    return rate < floor and (lowest >= floor or lowest - rate >= gate.fail)
 
 
 def _scores_fell_further(

@@ -89,7 +89,8 @@ class Pairing:
             return np.array([mean_score(samples, check.name) for samples in by_case], float)
 
         new = means(case.samples for case in self.new)
-        versions = np.array(list(map(means, self.versions))).reshape(len(self.versions), len(new))
+        firsts = [means(samples[:1] for samples in version) for version in self.versions]
+        versions = np.array(firsts).reshape(len(self.versions), len(new))
         if check.is_preference:
             return Scores(check.name, limits, 0 * new, new, 0 * new, versions, is_preference=True)
         first = means(samples[:1] for samples in self.old)
@@ -114,5 +115,9 @@ def _tally(samples_by_case: Iterable[Sequence[Sample]]) -> Tally:
 
 
 def _samples_of(cases: Sequence[CaseResult], run: Run) -> list[list[Sample]]:
-    samples = {(case.id, case.fingerprint): case.samples for case in run.cases}
+    """With the fresh ones, which tell a slip from a lasting flip."""
+    again: dict[str, list[Sample]] = defaultdict(list)
+    for fresh in run.confirmations:
+        again[fresh.case_id] += fresh.after if fresh.against == "baseline" else []
+    samples = {(case.id, case.fingerprint): case.samples + again[case.id] for case in run.cases}
     return [samples.get((case.id, case.fingerprint), []) for case in cases]

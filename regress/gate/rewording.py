@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from regress.gate.budgets import FOLLOW_UPS
 from regress.gate.evidence import Evidence
 from regress.gate.questions.base import Answer, Level
 from regress.gate.questions.mean import Mean
@@ -108,9 +109,18 @@ def _most(p: float, trust: float) -> Level:
 
 def _passes(evidence: Evidence) -> Mask:
     """A row each for the change, the base and the earlier versions, and a column for each case."""
-    base, change = (side.rates >= 0.5 for side in evidence.pooled())
-    earlier = (np.where(v.samples > 0, v.rates >= 0.5, base) for v in evidence.screen.versions)
-    return np.vstack([change, base, *earlier])
+    sides = [*evidence.pooled()[::-1], *evidence.screen.versions]
+    samples = np.array([side.samples for side in sides])
+    passes = np.array([side.rates >= 0.5 for side in sides])
+    passes = np.where(samples > 0, passes, passes[1])
+    # Noise is no rewording's doing: neither a case that wavers, nor a slip that was seen once.
+    wavers = np.any([side.mixed for side in sides], axis=0)
+    may_be_a_slip = ((~passes).sum(axis=0) == 1) & (samples < FOLLOW_UPS[1].focus) & wavers.any()
+    passes[2:] |= may_be_a_slip[2:]
+    passes[2:, wavers] = passes[1, wavers]
+    unmoved = wavers & (evidence.held() == 0)
+    passes[0, unmoved] = passes[1, unmoved]
+    return passes
 
 
 def _trust(in_order: np.ndarray) -> float:

@@ -24,6 +24,8 @@ class Landed(NamedTuple):
 
     commits: Collection[str]
     pull_requests: Collection[int]
+    # Whether the files that a pull request's head changed are now as it left them.
+    has_files_of: Callable[[str], bool]
 
 
 def by_label(
@@ -55,11 +57,12 @@ def inherited(baseline: Baseline, now: Run, landed: Callable[[], Landed]) -> Gra
     waiting = _waiting(store, accepted, {run.run_id for run in lineage.runs})
     same = [run.run_id for run in waiting if _is_same_change(run, now)]
     # On a branch that is already red, the pull request did not show all that has been lost.
-    if same and (lineage.first_red is None or now.origin.trigger.has_base_commit):
+    is_green = lineage.first_red is None or now.origin.trigger.has_base_commit
+    if same and is_green:
         return Grant(landed=same)
     if not (waiting and baseline.run):
         return None
-    commits, numbers = landed()
+    commits, numbers, has_files_of = landed()
     queued = {
         id_ for run in accepted if run.origin.commit in commits for id_ in run.accepted_from or ()
     }
@@ -70,9 +73,10 @@ def inherited(baseline: Baseline, now: Run, landed: Callable[[], Landed]) -> Gra
         or run.origin.commit in commits
         or run.origin.pr in numbers
         or _has_its_edits(store, run, baseline.run.target, now.target)
+        or (run.target.kind != "model" and has_files_of(run.origin.commit or ""))
     ]
     verdicts, ids = [run.verdict for run in brought], [run.run_id for run in brought]
-    return Grant(verdicts, landed=ids) if brought else None
+    return Grant(verdicts, landed=ids, spare=is_green) if brought else None
 
 
 def _waiting(store: Store, accepted: list[Summary], behind: set[str]) -> list[Summary]:

@@ -39,10 +39,14 @@ class Lineage:
         return next((run for run in reversed(self.runs) if run.is_good), None)
 
     @property
+    def red_runs(self) -> list[Summary]:
+        """The latest runs, if commits made them fail, oldest first."""
+        red = takewhile(lambda run: run.status == "fail", reversed(self.runs))
+        return [run for run in red if not run.failed_on_the_provider][::-1]
+
+    @property
     def first_red(self) -> Summary | None:
-        """The run since which every one has failed."""
-        red = list(takewhile(lambda run: run.status == "fail", reversed(self.runs)))
-        return red[-1] if red else None
+        return next(iter(self.red_runs), None)
 
     @property
     def since_the_anchor(self) -> list[Summary]:

@@ -55,6 +55,12 @@ class Summary(Record):
     def is_good(self) -> bool:
         return self.status in ("pass", "warn") and not self.unsettled
 
+    @property
+    def failed_on_the_provider(self) -> bool:
+        """Then its losses are no commit's."""
+        is_anyones = self.red_since or {"change", "drift"} & set(self.causes)
+        return self.status == "fail" and "provider" in self.causes and not is_anyones
+
     def is_of(self, target: str, tree: str | None) -> bool:
         """Give the commit's `tree` too for a target whose fingerprint may miss a change."""
         return self.fingerprints.target == target and tree in (None, self.origin.tree)

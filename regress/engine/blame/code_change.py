@@ -32,7 +32,11 @@ class CodeChange(Change):
             if old.get(path) != self._now.get(path)
         }
         # If more has changed than these files, even every edit together may do no harm.
-        self.may_miss_edits = suite.target.opaque or base.target.settings != suite.target.settings
+        self.may_miss_edits = (
+            suite.target.opaque
+            or base.target.settings != suite.target.settings
+            or any(mix(()) != old.get(path) for path, mix in self._files.items())
+        )
 
     def arm(self, applied: frozenset[int]) -> Arm:
         root = Path(mkdtemp(dir=self._base_root.parent))

@@ -34,6 +34,9 @@ class ModelChange(Change):
             "tools": split.items("a tool", old.tools or [], new.tools or []),
             "input": split.whole("the input column", old.input, new.input),
         }
+        # White space is no edit, and yet it may be what did the harm.
+        unedited = self._target(frozenset())
+        self.may_miss_edits = not (unedited and unedited.same_as(old))
 
     def arm(self, applied: frozenset[int]) -> Arm | None:
         if (target := self._target(applied)) is None:

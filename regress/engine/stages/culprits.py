@@ -24,10 +24,13 @@ def trace(setup: Setup, findings: list[Finding], own: Comparison, drifted: Seque
     if lost:
         # At a desk, a try that failed is not built on.
         kept = [r for r in lineage.since_the_anchor if r.is_good or r.origin.event != "local"]
-        steps = [_step(setup, run) for run in kept]
+        steps = [_step(setup, run) for run in kept if not run.failed_on_the_provider]
         findings = findings + where_they_went(lost, [*steps, Step("this change", False, own.lost)])
     failing = {finding.cause for finding in findings if finding.level == "fail"}
-    latest = lineage.load_nearest(good=False) if first_red and failing - {"provider"} else None
+    may_be_inherited = first_red and failing - {"provider"}
+    latest = (
+        lineage.store.load_if_readable(lineage.red_runs[-1].run_id) if may_be_inherited else None
+    )
     on = setup.on
     if not (first_red and latest) or goes_beyond([latest.verdict], own, findings, on.rules):
         return Traced(findings)

@@ -55,6 +55,12 @@ class Setup:
         )
         return [Finding(level="warn", cause="test", text=text)] if had else []
 
+    @property
+    def base_only_crashed(self) -> bool:
+        """Whether a checkout of it answered no case, so that any change would look like a gain."""
+        samples = [sample for case in self.old.stored.values() for sample in case.samples]
+        return bool(samples and not self.base.run_id and all(s.crashed for s in samples))
+
     def versions_beside(self, old: Run) -> list[Run]:
         if self.baseline.pinned or old.target.same_as(self.run.target):
             return []

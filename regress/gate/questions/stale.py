@@ -51,7 +51,10 @@ class Stale(Question):
 def is_stale(evidence: Evidence) -> bool:
     screen, old = evidence.screen, evidence.old
     held_throughout = (old.samples >= ROUNDS[-1][0]) & (evidence.new.samples >= ROUNDS[-1][1])
-    if (_failed_on_both_sides(screen) & _only_old_passes(evidence) & held_throughout).any():
+    revived = _failed_on_both_sides(screen) & _only_old_passes(evidence) & (old.samples > 0)
+    # Probes that were cut short are not taken to have found nothing.
+    is_unfinished = evidence.cut_short and (revived.sum() > 1 or (revived & screen.must_pass).any())
+    if is_unfinished or (revived & held_throughout).any():
         return True
     gains = (screen.flips < 0) & (old.samples >= ROUNDS[-1][0] - 1)
     recovered = int((gains & (old.passes == old.samples)).sum())
