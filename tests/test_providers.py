@@ -339,16 +339,18 @@ def test_a_budget_spent_while_screening_is_exit_3_and_wastes_nothing(project, mo
     assert project.run()["calls"] == 15
 
 
-@pytest.mark.parametrize("max_calls", [20, 27, 50])
-@pytest.mark.parametrize(("broken", "verdicts"), [(3, ("warn", "fail")), (6, ("fail",))])
-def test_a_budget_spent_while_confirming_gives_the_best_verdict_so_far(
-    project, model, max_calls, broken, verdicts
+@pytest.mark.parametrize(
+    ("broken", "max_calls", "verdict"),
+    [(1, 22, "pass"), (3, 20, "error"), (6, 27, "error"), (6, 50, "fail"), (12, 20, "fail")],
+)
+def test_a_budget_spent_while_confirming_fails_only_what_is_proven(
+    project, model, broken, max_calls, verdict
 ):
     project.suite(max_calls=max_calls)
     project.run()
     result = project.run(prompt=breaking(*range(broken)))
-    assert result["verdict"] in (verdicts[:1] if max_calls == 20 else verdicts)
-    assert (len(model.requests), "unconfirmed" in result["headline"]) == (max_calls, True)
+    assert result["verdict"] == verdict
+    assert (len(model.requests), "unconfirmed" in result["headline"]) == (max_calls, broken > 1)
     assert "cut short" in result.out
 
 

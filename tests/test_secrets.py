@@ -291,7 +291,7 @@ def test_a_secret_that_is_a_common_word_changes_no_result(passwords, word):
         project.run("--runs-dir", folder, prompt="")
         result = project.run("--runs-dir", folder, prompt="break").json
         stored = json.loads((folder / result["run_id"] / "summary.json").read_text())
-        varying = dict.fromkeys(["run_id", "baseline_run_id"])
+        varying = dict.fromkeys(["run_id", "baseline_run_id", "fix_path"])
         return result | varying, stored["checks"], stored["fingerprints"]
 
     project = passwords
