@@ -71,12 +71,14 @@ def test_the_demo_replays_the_committed_runs_and_catches_the_regression(tmp_path
     monkeypatch.delattr(socket, "getaddrinfo")
     result = regress("demo", cwd=tmp_path)
     assert result.code == 0, result.log
-    assert "replay of real replies from google/flan-t5-large" in result.out
+    assert "replay of real replies from SmolLM2-1.7B-Instruct" in result.out
     committed = FolderStore(ROOT / "data/runs/demo")
     runs = {run.label: run for run in committed.summaries(committed.results)}
     assert runs["v2"].screened.rate > runs["v1"].screened.rate
     assert all(run.headline in result.out for run in runs.values())
     assert "would exit 1" in result.out
+    ending = result.out.partition("would exit 1")[2]
+    assert "I was charged for a plan that I cancelled" in ending
     assert len(list(tmp_path.glob(".regress/demo/*/report.html"))) == 1
 
 

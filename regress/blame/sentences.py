@@ -1,6 +1,7 @@
 """What blame found, in words."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from regress.records.blame import Culprit
@@ -20,7 +21,11 @@ class Checked(NamedTuple):
 
 
 def found(culprits: Sequence[Culprit], edits: int, checked: Checked, *, together: bool) -> str:
-    places = " and ".join(dict.fromkeys(map(_place, culprits)))
+    by_file = groupby(culprits, key=lambda culprit: culprit.file)
+    places = " and ".join(
+        " and ".join(dict.fromkeys(map(_place, alike))) + (f" of {quoted(file)}" if file else "")
+        for file, alike in by_file
+    )
     if checked.is_only_edit:
         return f"The change is one edit: {places}."
     count = f"{len(culprits)} of the {edits} edits did the harm" + ", and only together" * together
@@ -52,8 +57,8 @@ def _place(culprit: Culprit) -> str:
     lines = f"line {first}" if first == last else f"lines {first}-{last}"
     if set(culprit.now) < set(culprit.was):
         lines = f"the removal next to {lines}"
-    return f"{lines} of {quoted(culprit.file)}"
+    return lines
 
 
 def _share(part: int, whole: int) -> str:
-    return f"all {whole}" if part == whole else f"{part} of the {whole}"
+    return f"all {whole}" if part == whole else f"{part or 'none'} of the {whole}"

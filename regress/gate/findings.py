@@ -49,7 +49,7 @@ def _rewording_notes(outcome: Outcome, comparison: Comparison) -> list[Finding]:
     if is_usual and is_reworded and versions < FULL_HISTORY:
         has = f"only {plural(versions, 'earlier version')}" if versions else "no earlier version"
         text = "Any rewording flips a few cases for good, and these may be such flips"
-        text += f": this suite has {has} to tell by."
+        text += f": this suite's recent history has {has} to tell by."
         notes.append(Finding(level="note", text=text, excuses_change=True))
     vital = np.flatnonzero(fragile(evidence) & evidence.screen.must_pass)
     if ids := [outcome.pairing.new[index].id for index in vital]:
