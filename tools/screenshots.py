@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page
 from regress.store.folder import FolderStore
 from tools.browser import ROOT, chromium, serving, settle
 
-WIDTH, MAX_HEIGHT, README_HEIGHT, SCALE = 1280, 1500, 620, 1.5
+WIDTH, MAX_HEIGHT, README_HEIGHT, SCALE = 1280, 1500, 900, 1.5
 SCHEMES: tuple[Literal["light", "dark"], ...] = ("light", "dark")
 COMMENT_PAGE = """<!doctype html><meta charset="utf-8"><style>
 body { margin: 0; padding: 12px; width: 860px; color: #1f2328; background: #fff;
@@ -27,6 +27,8 @@ article { padding: 16px 16px 0 } article > :first-child { margin-top: 0 }
 p, ul, table, details, blockquote, pre { margin: 0 0 16px }
 h3, h4 { margin: 24px 0 16px; line-height: 1.25 } h3 code { font-size: inherit; padding: 0 .2em }
 code { padding: .2em .4em; border-radius: 6px; background: #818b981f; font: 85%% monospace }
+pre { padding: 12px 16px; border-radius: 6px; background: #f6f8fa }
+pre code { padding: 0; background: none }
 blockquote { padding: 0 1em; color: #59636e; border-left: .25em solid #d1d9e0 }
 table { border-collapse: collapse } td, th { padding: 6px 13px; border: 1px solid #d1d9e0 }
 tr:nth-child(2n) { background: #f6f8fa }
