@@ -46,7 +46,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: requirements-action.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -r requirements-action.txt -e .
+	$(BIN)/python -m pip install --quiet --no-compile -r requirements-action.txt -e .
 	touch $@
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed

@@ -36,7 +36,7 @@ class ModelChange(Change):
         }
         # White space is no edit, and yet it may be what did the harm.
         unedited = self._target(frozenset())
-        self.may_miss_edits = not (unedited and unedited.same_as(old))
+        self.may_miss_edits = not (unedited and _trimmed(unedited).same_as(_trimmed(old)))
 
     def arm(self, applied: frozenset[int]) -> Arm | None:
         if (target := self._target(applied)) is None:
@@ -114,6 +114,14 @@ class ModelChange(Change):
         name = posixpath.basename(self._suite_path)
         if isinstance(data := files.data(name), dict):
             yield name, _updated(data, keys)
+
+
+def _trimmed(target: Target) -> Target:
+    """Without the white space around its prompt, which is too slight to pay calls for."""
+    if (prompt := target.prompt) is None:
+        return target
+    texts = {key: text.strip() for key, text in vars(prompt).items() if isinstance(text, str)}
+    return target.model_copy(update={"prompt": prompt.model_copy(update=texts)})
 
 
 def _differences(now: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
