@@ -50,7 +50,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             "  A pairwise check fails no single case, so `must_pass`, `slices` and `gate` see only "
             "replies that are cut off, refused or malformed."
         )
-    lines += [f"  {finding.text}" for finding in leak_findings(suite.blank_run(Origin()), None)]
+    findings = [*suite.notices, *leak_findings(suite.blank_run(Origin()), None)]
+    lines += [f"  {finding.text}" for finding in findings]
     for connection in dict.fromkeys(connection for connection, _ in suite.models()):
         try:
             connection.key(env)

@@ -57,7 +57,7 @@ def finish(
     run.confirmations = [fresh for outcome in outcomes for fresh in outcome.fresh]
     run.spend = sampler.session.spend()
     run.accepted = result.accepted and not result.error
-    run.verdict = result.error or _verdict(run, result, baseline, sampler.paid.run)
+    run.verdict = result.error or _verdict(run, result, baseline, sampler)
     unproven = [] if run.accepted else [o for o in outcomes if o.decision.unproven]
     is_open = any(outcome.ran_out and outcome.decision.might_have_failed for outcome in unproven)
     if is_open and run.verdict.status != "fail":
@@ -81,12 +81,12 @@ def finish(
     return Evaluated(run, base)
 
 
-def _verdict(run: Run, result: Result, baseline: Baseline, reused: Run | None) -> Verdict:
+def _verdict(run: Run, result: Result, baseline: Baseline, sampler: Sampler) -> Verdict:
     setup, findings = result.setup, [*result.findings, *baseline.findings]
-    findings += leak_findings(run, baseline.run)
+    findings += [*sampler.suite.notices, *leak_findings(run, baseline.run)]
     if setup:
         findings += [*setup.loosened, *setup.edits.findings(), *setup.shortfalls()]
-    if reused:
+    if reused := sampler.paid.run:
         text = (
             f"The samples of run {quoted(reused.run_id)}, of the same target and test, were reused."
         )

@@ -92,6 +92,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         cases=cases,
         columns=columns,
         input_columns=inputs,
+        notices=problems.notices,
     )
 
 

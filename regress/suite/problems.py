@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from regress.records.errors import UsageError
+from regress.records.verdict import Finding
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -18,6 +19,8 @@ class Problems:
 
     def __init__(self) -> None:
         self._found: list[UsageError] = []
+        # What was ignored or assumed. It stops no run, and every verdict says it.
+        self.notices: list[Finding] = []
 
     def add(self, message: str) -> None:
         self._found.append(UsageError(message))

@@ -1,6 +1,6 @@
 """A suite, loaded and ready to run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -18,7 +18,7 @@ from regress.records.case import Case, CaseResult, slices_of
 from regress.records.errors import UsageError
 from regress.records.run import Fingerprints, Origin, Overrides, Run
 from regress.records.target import CheckRecord, Target
-from regress.records.verdict import Verdict
+from regress.records.verdict import Finding, Verdict
 from regress.suite.config import SuiteFile
 from regress.suite.files import Files, FolderFiles
 from regress.targets.custom import LiveTarget
@@ -39,6 +39,8 @@ class Suite:
     cases: list[Case]
     columns: list[str]
     input_columns: list[str]
+    # What was ignored or assumed in loading it.
+    notices: Sequence[Finding] = ()
 
     @property
     def folder(self) -> Path:
