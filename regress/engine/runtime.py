@@ -58,6 +58,7 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
             runtime.progress.say,
             secrets,
             config.store_text,
+            suite.images,
             runtime.connect,
         )
         try:

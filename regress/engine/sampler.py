@@ -77,7 +77,8 @@ class Sampler:
         suite = self.suite
         shown = {name: case.get(name) for name in suite.input_columns}
         given = next(iter(shown.values())) if len(shown) == 1 else shown
-        return Context(self.session, suite.connection, suite.folder, case, given, answer, slot)
+        typed = suite.images.as_typed(case)
+        return Context(self.session, suite.connection, suite.folder, typed, given, answer, slot)
 
     async def screen(
         self,

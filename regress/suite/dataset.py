@@ -16,7 +16,7 @@ from regress.suite.files import Files
 from regress.suite.parsing import parse_json, parse_yaml
 from regress.suite.tables import Placed, read_delimited
 from regress.suite.workbook import read_workbook
-from regress.targets.messages import is_conversation
+from regress.targets.messages import is_content, is_conversation
 
 MAX_CASES = 100_000
 TABLES = (".csv", ".tsv", ".xlsx")
@@ -115,7 +115,7 @@ def _read_conversation(case: Case, column: str) -> None:
     for name, cell in case.values.items():
         if cell.startswith("[") and column_key(name) == column_key(column):
             with suppress(ValueError):
-                if is_conversation(messages := from_json(cell)):
+                if is_conversation(messages := from_json(cell)) or is_content(messages):
                     case.values[name] = messages
 
 

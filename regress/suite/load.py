@@ -21,6 +21,7 @@ from regress.suite import fit
 from regress.suite.config import SuiteFile
 from regress.suite.dataset import read_records, to_cases
 from regress.suite.files import Files
+from regress.suite.inputs import read_inputs
 from regress.suite.problems import Problems, explain, suggest, validated
 from regress.suite.suite import Suite
 from regress.suite.target import input_columns, load_target
@@ -77,6 +78,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     problems.raise_any()
 
     columns, inputs = _columns_read(cases, checks, inputs, outputs)
+    cases, images = read_inputs(cases, inputs, target, checks, config, files, path, problems)
     if outputs:
         target.sources = fingerprint({case.id: as_text(case.get(outputs)) for case in cases})
     return Suite(
@@ -93,6 +95,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         columns=columns,
         input_columns=inputs,
         notices=problems.notices,
+        images=images,
     )
 
 

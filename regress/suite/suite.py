@@ -1,7 +1,7 @@
 """A suite, loaded and ready to run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ from regress.records.verdict import Finding, Verdict
 from regress.suite.config import SuiteFile
 from regress.suite.files import Files, FolderFiles
 from regress.targets.custom import LiveTarget
+from regress.targets.images import Images
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Suite:
     input_columns: list[str]
     # What was ignored or assumed in loading it.
     notices: Sequence[Finding] = ()
+    images: Images = field(default_factory=Images)
 
     @property
     def folder(self) -> Path:

@@ -62,16 +62,19 @@ class LiveTarget(Settings):
     async def ask(
         self, session: Session, folder: Path, target: Target, case: Case, slot: Slot
     ) -> Sample:
-        given = case.get(target.input) if target.input else case.values
+        typed = session.images.as_typed(case)
+        given = typed.get(target.input) if target.input else typed.values
 
         async def call() -> Sample:
             session.meter.start_call()
             # What it spends on models of its own cannot be seen from here.
             session.meter.charge(None)
-            result, latency_ms = await self.call(session, folder, case, given)
+            result, latency_ms = await self.call(session, folder, typed, given)
             return Sample(output=encodable(result), latency_ms=latency_ms)
 
         request = [target.fingerprint, given, case.fingerprint_of(self.columns())]
+        # An image's path stays the same when its file is edited.
+        request += [] if typed is case else [case.values]
         return await session.remembered(request, None if target.opaque else slot, call)
 
     @abstractmethod

@@ -7,12 +7,17 @@ from regress.providers.apis.base import Message
 from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.target import Prompt, Target
+from regress.targets.images import content_parts, has_images, url_in
 from regress.targets.templates import TemplateError, columns_in, render
 
 _ABSENT = object()
 
 
 def messages_for(target: Target, case: Case) -> list[Message]:
+    return [_with_images(turn) for turn in _turns(target, case)]
+
+
+def _turns(target: Target, case: Case) -> list[Message]:
     prompt = target.prompt
     if prompt is None:
         return _user_turn(target, case)
@@ -48,6 +53,24 @@ def is_conversation(value: object) -> bool:
     return bool(turns) and all(isinstance(turn, dict) and "role" in turn for turn in turns)
 
 
+def is_content(value: object) -> bool:
+    """Whether it is the parts of one message, with an image among them."""
+    parts = value if isinstance(value, list) else []
+    return any(map(url_in, parts)) and all(isinstance(p, dict) and "type" in p for p in parts)
+
+
+def _with_images(turn: Message) -> Message:
+    """An image that a template placed in the user's text becomes a part of its own."""
+    content = turn.get("content")
+    if turn.get("role") != "user" or not has_images(content):
+        return turn
+    parts: list[Any] = []
+    for part in content if isinstance(content, list) else [{"type": "text", "text": content}]:
+        text = part.get("text") if isinstance(part, dict) else None
+        parts += content_parts(text) if has_images(text) else [part]
+    return turn | {"content": parts}
+
+
 def _content(message: Message, case: Case) -> Message:
     content = message.get("content")
     if isinstance(content, list):
@@ -69,6 +92,10 @@ def _user_turn(target: Target, case: Case) -> list[Message]:
         raise TemplateError(f"it has no {target.input!r}, which is the suite's `input`")
     if is_conversation(value):
         return list(value)
+    if is_content(value):
+        return [{"role": "user", "content": value}]
+    if isinstance(value, list) and has_images(value):
+        value = "\n".join(map(as_text, value))
     return [{"role": "user", "content": as_text(value)}]
 
 

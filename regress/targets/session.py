@@ -15,6 +15,7 @@ from regress.providers.wire import OpenAIWire, PlainWire, Wire
 from regress.records.case import Sample
 from regress.records.errors import WITHHELD
 from regress.records.run import Spend
+from regress.targets.images import Images
 from regress.targets.processes import Workers
 
 Connect = Callable[[Connection, str | None], Wire]
@@ -32,10 +33,12 @@ class Session:
         say: Callable[[str], None],
         secrets: Secrets,
         store_text: bool,
+        images: Images,
         connect: Connect = OpenAIWire,
     ) -> None:
         self.env, self.limits, self.meter, self.say = env, limits, meter, say
         self._secrets, self._store_text = secrets, store_text
+        self.images = images
         self.cache = Cache(cache_folder, say, secrets)
         self.models: dict[tuple[Connection, str], Model] = {}
         self._connect, self._started = connect, monotonic()

@@ -1,0 +1,132 @@
+"""Images in a case. It holds references to them, and only a request on its way out holds bytes.
+
+`content_parts` turns a value into chat content, and `Images.attach` fills in its references.
+"""
+
+import re
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import Any, TypeVar
+
+from regress.providers.apis.base import Message, Request
+from regress.records.base import as_text
+from regress.records.case import Case
+from regress.records.errors import UnavailableError, UsageError
+
+Part = dict[str, Any]
+C = TypeVar("C", bound=Case)
+
+_REFERENCE = re.compile(r"\[image (?P<source>[^\n]{1,4096}?) #[0-9a-f]{16}\]")
+_SIGNATURES = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF.{4}WEBP",
+}
+
+
+def reference_to(source: str, content: bytes) -> str:
+    """Short enough to store and to show, and different whenever the image is."""
+    return f"[image {source} #{sha256(content).hexdigest()[:16]}]"
+
+
+def media_type(content: bytes) -> str | None:
+    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, content)), None)
+
+
+def is_url(source: str) -> bool:
+    return source[:8].lower().startswith(("http://", "https://"))
+
+
+def url_in(part: object) -> str | None:
+    """What an `image_url` part points at. None for anything else."""
+    if not (isinstance(part, dict) and part.get("type") == "image_url"):
+        return None
+    image = part.get("image_url")
+    return as_text(image.get("url") if isinstance(image, dict) else image)
+
+
+def with_url(part: Part, url: str) -> Part:
+    image = part.get("image_url")
+    return part | {"image_url": (image if isinstance(image, dict) else {}) | {"url": url}}
+
+
+def content_parts(value: Any) -> list[Part]:
+    """Any value as chat-completions content: its text and its images, in their order.
+
+    A list or an object, such as a conversation, stays whole as JSON, and its images follow it.
+    """
+    if not isinstance(value, str):
+        return [{"type": "text", "text": as_text(value)}, *_images_in(value)]
+    parts: list[Part] = []
+    start = 0
+    for found in _REFERENCE.finditer(value):
+        parts += [{"type": "text", "text": value[start : found.start()]}, _image(found[0])]
+        start = found.end()
+    parts.append({"type": "text", "text": value[start:]})
+    return [part for part in parts if "text" not in part or part["text"].strip()] or parts
+
+
+def has_images(value: Any) -> bool:
+    return bool(_images_in(value))
+
+
+@dataclass(frozen=True)
+class Images:
+    """The images behind a suite's references."""
+
+    read: Callable[[str], bytes] | None = None
+    # The `data:` URLs of the golden set, by reference.
+    embedded: Mapping[str, str] = field(default_factory=dict)
+
+    def attach(self, request: Request) -> Request:
+        """The request as it is sent. A URL is passed on, for the provider to fetch."""
+        return replace(request, messages=[self._attached(turn) for turn in request.messages])
+
+    def as_typed(self, case: C) -> C:
+        """The case as its golden set has it, for checks and for a team's own code."""
+        values = self._typed(case.values)
+        return case if values == case.values else case.model_copy(update={"values": values})
+
+    def _attached(self, message: Message) -> Message:
+        if not isinstance(parts := message.get("content"), list):
+            return message
+        found = [(part, _REFERENCE.fullmatch(url_in(part) or "")) for part in parts]
+        return message | {"content": [with_url(p, self._url(f)) if f else p for p, f in found]}
+
+    def _url(self, reference: re.Match[str]) -> str:
+        source = reference["source"]
+        if reference[0] in self.embedded or is_url(source):
+            return self.embedded.get(reference[0], source)
+        # An earlier run's case may name an image that has since been edited or removed.
+        gone = UnavailableError("an image of its cases has since been edited or removed")
+        try:
+            content = self.read(source) if self.read else b""
+        except UsageError:
+            raise gone from None
+        if reference_to(source, content) != reference[0]:
+            raise gone
+        return f"data:{media_type(content)};base64,{b64encode(content).decode()}"
+
+    def _typed(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._typed(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._typed(item) for item in value]
+        found = isinstance(value, str) and _REFERENCE.fullmatch(value)
+        return self.embedded.get(value, found["source"]) if found else value
+
+
+def _image(url: str) -> Part:
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _images_in(value: Any) -> list[Part]:
+    if url := url_in(value):
+        return [with_url(value, url)]
+    if isinstance(value, str):
+        return [_image(found[0]) for found in _REFERENCE.finditer(value)]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [image for item in items for image in _images_in(item)]
