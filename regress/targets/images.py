@@ -1,6 +1,7 @@
 """Images in a case. It holds references to them, and only a request on its way out holds bytes.
 
-`content_parts` turns a value into chat content, and `Images.attach` fills in its references.
+`content_parts` turns a value into chat content, which may be part of a cache key. Just before a
+model is asked, `session.images.attach(request)` puts the images in place of their references.
 """
 
 import re
