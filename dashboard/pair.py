@@ -77,6 +77,8 @@ def _lines_of(prompt: Prompt | None) -> list[str]:
         rest = {key: value for key, value in message.items() if key != "role"}
         content = rest["content"] if list(rest) == ["content"] else rest
         sections.append((f"{as_text(message.get('role')).title()} message", as_text(content)))
+    sections += (prompt.includes or {}).items()
+    sections += [(f"Default of {k}", as_text(v)) for k, v in (prompt.defaults or {}).items()]
     return [line for name, text in sections if text for line in (f"[{name}]", *text.splitlines())]
 
 

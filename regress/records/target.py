@@ -11,7 +11,9 @@ from regress.records.gate import MeanLimits
 PASS_SCORE = 3
 
 
-class Prompt(Settings):
+class WrittenPrompt(Settings):
+    """The keys of a prompt file in YAML or JSON."""
+
     version_id: str | None = None
     description: str | None = None
     system_prompt: str | None = None
@@ -27,6 +29,15 @@ class Prompt(Settings):
         if not (self.messages or parts):
             raise ValueError("the prompt is empty. Add `system_prompt` or `messages`")
         return self
+
+
+class Prompt(WrittenPrompt):
+    """Its texts are Jinja, whatever they were written in, so every release fills them alike."""
+
+    # The text of each included file, by the name that the templates give it.
+    includes: dict[str, str] | None = None
+    # What a name stands for in a case that has no such column.
+    defaults: dict[str, Any] | None = None
 
     @property
     def fingerprint(self) -> str:

@@ -8,7 +8,9 @@ from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.target import Prompt, Target
 from regress.targets.images import content_parts, has_images, url_in
+from regress.targets.includes import expanded
 from regress.targets.templates import TemplateError, columns_in, render
+from regress.targets.turns import TURNS, split_turns
 
 _ABSENT = object()
 
@@ -18,9 +20,15 @@ def messages_for(target: Target, case: Case) -> list[Message]:
 
 
 def _turns(target: Target, case: Case) -> list[Message]:
-    prompt = target.prompt
+    prompt = expanded(target.prompt)
     if prompt is None:
         return _user_turn(target, case)
+    if prompt.defaults:
+        lacked = {k: v for k, v in prompt.defaults.items() if case.get(k, _ABSENT) is _ABSENT}
+        case = Case(id=case.id, values=case.values | lacked)
+    if (text := prompt.system_prompt or "").startswith(TURNS):
+        turns = split_turns(render(text, case))
+        return turns + (_user_turn(target, case) if sends_input(target) else [])
     if prompt.messages:
         messages = [message | _content(message, case) for message in prompt.messages]
         return messages + (_user_turn(target, case) if sends_input(target) else [])
@@ -36,12 +44,16 @@ def _turns(target: Target, case: Case) -> list[Message]:
 
 
 def prompt_columns(prompt: Prompt | None) -> list[str]:
+    prompt = expanded(prompt)
     return columns_in([prompt.system_prompt, prompt.user_prompt, prompt.messages]) if prompt else []
 
 
 def sends_input(target: Target) -> bool:
     """Whether the `input` column is the user's turn, for want of a user template."""
-    prompt = target.prompt
+    prompt = expanded(target.prompt)
+    if prompt and (prompt.system_prompt or "").startswith(TURNS):
+        placed = map(column_key, prompt_columns(prompt))
+        return bool(target.input) and column_key(target.input or "") not in placed
     if prompt and prompt.messages:
         user_turns = [message for message in prompt.messages if message.get("role") == "user"]
         return bool(target.input) and not columns_in(user_turns)
@@ -85,8 +97,8 @@ def _rendered_part(part: Any, case: Case) -> Any:
 
 
 def _user_turn(target: Target, case: Case) -> list[Message]:
-    if target.prompt and target.prompt.user_prompt:
-        return [{"role": "user", "content": render(target.prompt.user_prompt, case)}]
+    if (prompt := expanded(target.prompt)) and prompt.user_prompt:
+        return [{"role": "user", "content": render(prompt.user_prompt, case)}]
     value = case.get(target.input or "", _ABSENT)
     if value is _ABSENT:
         raise TemplateError(f"it has no {target.input!r}, which is the suite's `input`")

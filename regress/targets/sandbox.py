@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from time import thread_time
 from typing import Any
 
-from jinja2 import Template, nodes, pass_context
+from jinja2 import Template, Undefined, nodes, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from regress.records.base import as_text
 
 MAX_RENDERED_CHARACTERS = 4_000_000
 # Of processor time, so that a busy machine refuses nothing.
@@ -57,6 +59,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
         if size > MAX_RENDERED_CHARACTERS or (operator == "**" and times[1] > MAX_EXPONENT):
             raise _too_long()
         return super().call_binop(context, operator, left, right)
+
+
+def printed(value: object) -> str:
+    return str(value) if isinstance(value, Undefined) else as_text(value)
 
 
 def _through(name: str, value: nodes.Node) -> nodes.Filter:

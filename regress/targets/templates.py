@@ -4,11 +4,11 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, meta, nodes
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta, nodes
 
-from regress.records.base import as_text
 from regress.records.case import Case
-from regress.targets.sandbox import OverLimitError, Sandbox
+from regress.targets.sandbox import OverLimitError, Sandbox, printed
+from regress.targets.turns import FILTERS, TURNS, guarded
 
 _ONE_COLUMN = re.compile(r"\s*\{\{\s*([^\W\d]\w*)\s*\}\}\s*")
 _ABSENT = object()
@@ -23,22 +23,32 @@ class TemplateError(ValueError):
 _ENVIRONMENT = Sandbox(
     undefined=StrictUndefined,
     keep_trailing_newline=True,
-    finalize=lambda value: str(value) if isinstance(value, Undefined) else as_text(value),
+    finalize=printed,
     # No comments: prompts hold "{#" for other reasons, and text would vanish unseen.
     comment_start_string="\0{#",
 )
 # `range` and `namespace` are Jinja's only where they are called. Elsewhere they are columns.
 _FUNCTIONS, _ENVIRONMENT.globals = _ENVIRONMENT.globals, {}
+# As Prompty has it: there are comments, and what a case lacks is empty.
+_TURNS_ENVIRONMENT = Sandbox(keep_trailing_newline=True, finalize=printed)
+_TURNS_ENVIRONMENT.globals = {}
+_TURNS_ENVIRONMENT.filters |= FILTERS
+
+
+def _parsed(source: str) -> tuple[Sandbox, nodes.Template]:
+    if source.startswith(TURNS):
+        return _TURNS_ENVIRONMENT, guarded(_TURNS_ENVIRONMENT.parse(source.removeprefix(TURNS)))
+    return _ENVIRONMENT, _ENVIRONMENT.parse(source)
 
 
 @lru_cache(maxsize=1024)
 def _compile(source: str) -> tuple[Template, tuple[str, ...]]:
     try:
-        tree = _ENVIRONMENT.parse(source)
+        environment, tree = _parsed(source)
         called = {getattr(call.node, "name", "") for call in tree.find_all(nodes.Call)}
         functions = {name: _FUNCTIONS[name] for name in called & _FUNCTIONS.keys()}
         names = tuple(sorted(meta.find_undeclared_variables(tree) - functions.keys()))
-        return _ENVIRONMENT.limited(tree, functions), names
+        return environment.limited(tree, functions), names
     except TemplateSyntaxError as error:
         raise TemplateError(
             f"line {error.lineno} of the template: {error.message}. "
@@ -52,6 +62,21 @@ def columns_in(value: object) -> list[str]:
         return list(_compile(value)[1]) if _is_template(value) else []
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return list(dict.fromkeys(name for item in items for name in columns_in(item)))
+
+
+def optional_in(source: str) -> set[str]:
+    """The names that a sound template loops over, tests or gives a default."""
+    tree = _parsed(source)[1]
+    parts = [loop.iter for loop in tree.find_all(nodes.For)]
+    parts += [branch.test for branch in tree.find_all((nodes.If, nodes.CondExpr))]  # type: ignore[attr-defined]
+    parts += [f.node for f in tree.find_all(nodes.Filter) if f.node and f.name in ("default", "d")]
+    return {name.name for name in nodes.Output(parts).find_all(nodes.Name)}
+
+
+def other_files_in(source: str) -> list[int]:
+    """The lines on which a sound template reaches for another file."""
+    kinds = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
+    return [node.lineno for node in _parsed(source)[1].find_all(kinds)]
 
 
 def render(source: str, case: Case) -> str:
