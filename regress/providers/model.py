@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from regress.providers.apis.base import CAP_NAMES, MODES, Api, Request
+from regress.providers.apis.chat import CHAT
 from regress.providers.endpoint import Answered, Endpoint, RefusedError
 from regress.providers.faults import FILTERED, Fault
 from regress.providers.meter import Meter
@@ -34,7 +36,8 @@ class Model:
         self._cap_names = api.cap_names(endpoint.address)
 
     def cache_key(self, request: Request) -> list[object]:
-        return [self.endpoint.address, self.name, vars(request)]
+        key = [self.endpoint.address, self.name, vars(request)]
+        return key if self._api is CHAT else [*key, self._api.name]
 
     async def ask(self, request: Request) -> Sample:
         self._meter.start_call()
@@ -43,7 +46,7 @@ class Model:
             mode, cap_name = self.mode, self._cap_names[0]
             body = api.body(self.name, request, mode, cap_name)
             try:
-                return self._read(await self.endpoint.post(api.path, body, api.is_answer))
+                return self._read(await self.endpoint.post(api.path, body, api.is_answer), body)
             except RefusedError as refusal:
                 fault = refusal.fault
                 if failed := _model_failure(fault, self.endpoint.quote):
@@ -70,9 +73,9 @@ class Model:
                     "Change it or take it out of the suite file."
                 )
 
-    def _read(self, answered: Answered) -> Sample:
+    def _read(self, answered: Answered, body: dict[str, Any]) -> Sample:
         self.has_answered = True
-        sample, cached = self._api.read(answered.data)
+        sample, cached = self._api.read(answered.data, body), self._api.usage(answered.data)[2]
         sample.latency_ms = answered.latency_ms
         sample.cost_usd = self._meter.price(
             self.name, self.endpoint.address, sample.input_tokens, sample.output_tokens or 0, cached

@@ -2,10 +2,13 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-from regress.records.case import Sample
+from regress.providers.output import encodable, without_thinking
+from regress.records.base import fingerprint
+from regress.records.case import Sample, ToolCall
 
 Message = dict[str, Any]
 # Ways to ask for JSON, the strictest first.
@@ -16,6 +19,8 @@ CAP_NAMES = ("max_tokens", "max_completion_tokens")
 
 @dataclass(frozen=True)
 class Request:
+    """In the shape of chat completions, whichever format it is sent in."""
+
     messages: list[Message]
     params: dict[str, Any] = field(default_factory=dict)
     schema: dict[str, Any] | None = None
@@ -32,15 +37,33 @@ class Request:
         return [{"role": "system", "content": instruction}, *self.messages]
 
 
-class Completion(NamedTuple):
-    sample: Sample
-    cached_input_tokens: int = 0
+class Usage(NamedTuple):
+    """Tokens as they are billed: `input` includes the cache's, and `output` includes reasoning."""
+
+    input: int | None = None
+    output: int | None = None
+    cache_read: int = 0
+    cache_write: int = 0
 
 
 class Api(ABC):
+    """Whatever reads a reply takes its plain JSON body, and allows for any part being absent."""
+
+    name: ClassVar[str]
     path: ClassVar[str]
     # The body's keys that are ours to set, and so may not be among a suite's `params`.
     reserved: ClassVar[tuple[str, ...]]
+    modes: ClassVar[tuple[str, ...]] = MODES
+    # Chat's parameters that this format has under another name.
+    renamed: ClassVar[Mapping[str, str]] = {}
+    # Whether a rate limit counts the token cap, used or not.
+    limits_count_the_cap: ClassVar[bool] = True
+    # Whether to step down at a server that accepts a schema and does not apply it.
+    checks_enforcement: ClassVar[bool] = True
+
+    def headers(self, key: str) -> dict[str, str]:
+        """Those that it needs besides `Authorization`."""
+        return {}
 
     @abstractmethod
     def cap_names(self, address: str) -> list[str]:
@@ -54,4 +77,62 @@ class Api(ABC):
         """Whether a reply with the status 200 really holds an answer."""
 
     @abstractmethod
-    def read(self, reply: dict[str, Any]) -> Completion: ...
+    def text(self, reply: dict[str, Any]) -> object: ...
+
+    @abstractmethod
+    def tool_calls(self, reply: dict[str, Any]) -> list[ToolCall]: ...
+
+    @abstractmethod
+    def usage(self, reply: dict[str, Any]) -> Usage: ...
+
+    @abstractmethod
+    def failure(self, reply: dict[str, Any], sent: Mapping[str, Any]) -> str | None:
+        """Why the reply to the body `sent` is no whole answer, if it is none."""
+
+    def read(self, reply: dict[str, Any], sent: Mapping[str, Any]) -> Sample:
+        usage = self.usage(reply)
+        return Sample(
+            output=without_thinking(encodable(self.text(reply))),
+            tool_calls=self.tool_calls(reply) or None,
+            failure=self.failure(reply, sent),
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            served_model=encodable(reply.get("model")) or None,
+            reply_id=fingerprint(reply["id"])[:8] if reply.get("id") else None,
+        )
+
+
+def given_params(request: Request, cap_name: str) -> dict[str, Any]:
+    return {
+        cap_name if k in CAP_NAMES else k: v for k, v in request.params.items() if v is not None
+    }
+
+
+def nest(body: dict[str, Any], key: str, **values: Any) -> None:
+    """Adds the values that are set to the object under `key`, which `params` may have begun."""
+    if given := {name: value for name, value in values.items() if value is not None}:
+        body[key] = as_object(body.get(key)) | given
+
+
+def tool_call(name: object, arguments: object) -> ToolCall:
+    return ToolCall(name=encodable(name), arguments=encodable(arguments))
+
+
+def as_object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def objects_in(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def joined(parts: object, kind: str, key: str = "text") -> str:
+    """The text of the parts of one type. A part that names no type is text."""
+    return "".join(
+        encodable(part.get(key)) for part in objects_in(parts) if part.get("type", "text") == kind
+    )
+
+
+def count(counts: object, key: str) -> int | None:
+    value = as_object(counts).get(key)
+    return int(value) if isinstance(value, int | float) and 0 <= value < 1e12 else None

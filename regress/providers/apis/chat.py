@@ -1,25 +1,34 @@
 """Chat completions."""
 
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from regress.providers.apis.base import CAP_NAMES, Api, Completion, Request
-from regress.providers.faults import first_item
-from regress.providers.output import encodable, without_thinking
-from regress.records.base import fingerprint
-from regress.records.case import Sample, ToolCall
+from regress.providers.apis import endings
+from regress.providers.apis.base import (
+    CAP_NAMES,
+    Api,
+    Request,
+    Usage,
+    as_object,
+    count,
+    given_params,
+    joined,
+    objects_in,
+    tool_call,
+)
+from regress.records.case import ToolCall
 
 # These refuse or have deprecated `max_tokens`. Elsewhere it is the name that is never ignored.
 _NEW_CAP_HOSTS = ("api.openai.com", ".azure.com", "api.groq.com")
-_CUT_OFF = {
-    "length": "the reply was cut off at the token cap",
-    "content_filter": "the reply was filtered",
-}
 
 
 class ChatCompletions(Api):
+    name = "chat"
     path = "/chat/completions"
     reserved = ("model", "messages", "response_format", "tools", "stream", "n")
+    # Its stored baselines were asked without that step, and must stay comparable.
+    checks_enforcement = False
 
     def cap_names(self, address: str) -> list[str]:
         host = urlsplit(address).hostname or ""
@@ -27,9 +36,7 @@ class ChatCompletions(Api):
 
     def body(self, model: str, request: Request, mode: str, cap_name: str) -> dict[str, Any]:
         body: dict[str, Any] = {"model": model, "messages": request.messages_for(mode)}
-        body |= {
-            cap_name if k in CAP_NAMES else k: v for k, v in request.params.items() if v is not None
-        }
+        body |= given_params(request, cap_name)
         if request.tools:
             body["tools"] = request.tools
         if request.schema is not None and mode != "instructions":
@@ -39,36 +46,57 @@ class ChatCompletions(Api):
 
     def is_answer(self, reply: dict[str, Any]) -> bool:
         """Empty text is an answer. So is none at all, if the model was stopped or only reasoned."""
-        choice = first_item(reply.get("choices"))
-        message, ending = choice.get("message"), choice.get("finish_reason")
-        if not isinstance(message, dict) or ending == "error":
+        if _stopped(reply):
+            return True
+        message, ending = _message(reply), _choice(reply).get("finish_reason")
+        if endings.is_server_fault(ending):
             return False
         others = (value for key, value in message.items() if key != "role")
-        return ending not in ("stop", None) or message.get("content") is not None or any(others)
+        return message.get("content") is not None or any(others)
 
-    def read(self, reply: dict[str, Any]) -> Completion:
-        choice, usage = reply["choices"][0], reply.get("usage") or {}
-        message = choice["message"]
-        content, refusal = message.get("content"), message.get("refusal")
+    def text(self, reply: dict[str, Any]) -> object:
+        message = _message(reply)
+        content = message.get("content")
         if isinstance(content, list):
-            content = "".join(part.get("text") or "" for part in content if isinstance(part, dict))
-        functions = [call.get("function") or {} for call in message.get("tool_calls") or ()]
-        sample = Sample(
-            output=without_thinking(encodable(refusal or content)),
-            tool_calls=[
-                ToolCall(name=encodable(f.get("name")), arguments=encodable(f.get("arguments")))
-                for f in functions
-            ]
-            or None,
-            failure="the model refused" if refusal else _CUT_OFF.get(choice.get("finish_reason")),
-            # No request has no tokens, so a zero means that they were not counted.
-            input_tokens=usage.get("prompt_tokens") or None,
-            output_tokens=usage.get("completion_tokens"),
-            served_model=encodable(reply.get("model")) or None,
-            reply_id=fingerprint(reply["id"])[:8] if reply.get("id") else None,
-        )
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-        return Completion(sample, cached or 0)
+            content = joined(content, "text") or joined(content, "output_text")
+        return _refusal(message) or content
+
+    def tool_calls(self, reply: dict[str, Any]) -> list[ToolCall]:
+        calls = objects_in(_message(reply).get("tool_calls"))
+        functions = (as_object(call.get("function")) for call in calls)
+        return [tool_call(f.get("name"), f.get("arguments")) for f in functions]
+
+    def usage(self, reply: dict[str, Any]) -> Usage:
+        usage = as_object(reply.get("usage"))
+        # No request has no tokens, so a zero means that they were not counted.
+        given, written = count(usage, "prompt_tokens") or None, count(usage, "completion_tokens")
+        if given and (total := count(usage, "total_tokens")):
+            # Gemini bills thinking as output, and shows it only in the total.
+            written = max(written or 0, total - given)
+        details = usage.get("prompt_tokens_details")
+        read, write = count(details, "cached_tokens"), count(details, "cache_write_tokens")
+        return Usage(given, written, read or 0, write or 0)
+
+    def failure(self, reply: dict[str, Any], sent: Mapping[str, Any]) -> str | None:
+        return endings.REFUSED if _refusal(_message(reply)) else _stopped(reply)
+
+
+def _choice(reply: dict[str, Any]) -> dict[str, Any]:
+    return next(iter(objects_in(reply.get("choices"))), {})
+
+
+def _message(reply: dict[str, Any]) -> dict[str, Any]:
+    return as_object(_choice(reply).get("message"))
+
+
+def _refusal(message: dict[str, Any]) -> object:
+    return message.get("refusal") or joined(message.get("content"), "refusal", "refusal")
+
+
+def _stopped(reply: dict[str, Any]) -> str | None:
+    """A router that has no word for the provider's reason says `stop`, and keeps the original."""
+    choice = _choice(reply)
+    return endings.failure_of(choice.get("finish_reason"), choice.get("native_finish_reason"))
 
 
 CHAT = ChatCompletions()

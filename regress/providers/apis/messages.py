@@ -1,0 +1,196 @@
+"""Anthropic's Messages."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from regress.providers.apis import endings
+from regress.providers.apis.base import (
+    Api,
+    Message,
+    Request,
+    Usage,
+    as_object,
+    count,
+    given_params,
+    joined,
+    nest,
+    objects_in,
+    tool_call,
+)
+from regress.providers.apis.chat import CHAT
+from regress.records.base import as_text
+from regress.records.case import ToolCall
+from regress.records.errors import SampleError
+
+# Later versions refuse `temperature`, `top_p` and `top_k` for every model.
+VERSION = "2023-06-01"
+# The format requires a cap, and thinking counts against it.
+DEFAULT_CAP = 8192
+_SYSTEM_ROLES = ("system", "developer")
+_BOUNDS = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
+)
+
+
+class Messages(Api):
+    name = "messages"
+    path = "/messages"
+    reserved = (*CHAT.reserved, "system")
+    modes = ("json_schema", "instructions")
+    renamed: ClassVar[Mapping[str, str]] = {
+        "stop": "stop_sequences",
+        "reasoning_effort": "effort",
+        "parallel_tool_calls": "disable_parallel_tool_use",
+    }
+    limits_count_the_cap = False
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"anthropic-version": VERSION, "x-api-key": key}
+
+    def cap_names(self, address: str) -> list[str]:
+        return ["max_tokens"]
+
+    def body(self, model: str, request: Request, mode: str, cap_name: str) -> dict[str, Any]:
+        messages = request.messages_for(mode)
+        body: dict[str, Any] = {"model": model, cap_name: DEFAULT_CAP}
+        if system := _system([m for m in messages if m.get("role") in _SYSTEM_ROLES]):
+            body["system"] = system
+        body["messages"] = _turns([m for m in messages if m.get("role") not in _SYSTEM_ROLES])
+        body |= given_params(request, cap_name)
+        if stop := body.pop("stop", None):
+            body["stop_sequences"] = [stop] if isinstance(stop, str) else stop
+        nest(body, "output_config", effort=body.pop("reasoning_effort", None))
+        if "tool_choice" in body:
+            body["tool_choice"] = _tool_choice(body["tool_choice"])
+        if body.pop("parallel_tool_calls", True) is False:
+            choice = body.get("tool_choice", {"type": "auto"})
+            body["tool_choice"] = as_object(choice) | {"disable_parallel_tool_use": True}
+        if request.tools:
+            body["tools"] = [_tool(as_object(tool.get("function"))) for tool in request.tools]
+        if request.schema is not None and mode == "json_schema":
+            nest(body, "output_config", format={"type": mode, "schema": _accepted(request.schema)})
+        return body
+
+    def is_answer(self, reply: dict[str, Any]) -> bool:
+        """A model that ends its turn with nothing to say has given an empty answer."""
+        content, ending = reply.get("content"), reply.get("stop_reason")
+        if endings.failure_of(ending):
+            return True
+        is_whole = isinstance(content, list) and not endings.is_server_fault(ending)
+        return is_whole and bool(content or ending)
+
+    def text(self, reply: dict[str, Any]) -> object:
+        explanation = as_object(reply.get("stop_details")).get("explanation")
+        return joined(reply.get("content"), "text") or explanation
+
+    def tool_calls(self, reply: dict[str, Any]) -> list[ToolCall]:
+        calls = (b for b in objects_in(reply.get("content")) if b.get("type") == "tool_use")
+        return [tool_call(call.get("name"), call.get("input")) for call in calls]
+
+    def usage(self, reply: dict[str, Any]) -> Usage:
+        usage = reply.get("usage")
+        read = count(usage, "cache_read_input_tokens") or 0
+        write = count(usage, "cache_creation_input_tokens") or 0
+        # `input_tokens` leaves both out.
+        given = (count(usage, "input_tokens") or 0) + read + write
+        return Usage(given or None, count(usage, "output_tokens"), read, write)
+
+    def failure(self, reply: dict[str, Any], sent: Mapping[str, Any]) -> str | None:
+        return endings.failure_of(reply.get("stop_reason"))
+
+
+def _system(messages: list[Message]) -> object:
+    contents = [message.get("content") for message in messages]
+    if any(isinstance(content, list) for content in contents):
+        return [block for content in contents for block in _blocks(content)]
+    return "\n\n".join(map(as_text, contents))
+
+
+def _turns(messages: list[Message]) -> list[Message]:
+    """The results of one turn's calls must come together, in the user's next turn."""
+    turns: list[Message] = []
+    for turn in map(_turn, messages):
+        if turns and turns[-1]["role"] == turn["role"]:
+            turns[-1]["content"] = _blocks(turns[-1]["content"]) + _blocks(turn["content"])
+        else:
+            turns.append(turn)
+    return turns
+
+
+def _turn(message: Message) -> Message:
+    role, content = message.get("role"), message.get("content")
+    content = _blocks(content) if isinstance(content, list) else as_text(content)
+    if role == "tool":
+        result = {"type": "tool_result", "tool_use_id": message.get("tool_call_id")}
+        return {"role": "user", "content": [result | {"content": content}]}
+    if calls := objects_in(message.get("tool_calls")):
+        content = [*_blocks(content), *map(_tool_use, calls)]
+    return {"role": role, "content": content}
+
+
+def _blocks(content: object) -> list[object]:
+    if isinstance(content, list):
+        return list(map(_block, content))
+    # An empty block is refused.
+    return [{"type": "text", "text": as_text(content)}] if content else []
+
+
+def _block(part: object) -> object:
+    match part:
+        case {"type": "image_url", "image_url": {"url": str(url)} | str(url)}:
+            if not url.startswith("data:"):
+                return {"type": "image", "source": {"type": "url", "url": url}}
+            header, _, data = url.removeprefix("data:").partition(",")
+            source = {"type": "base64", "media_type": header.partition(";")[0], "data": data}
+            return {"type": "image", "source": source}
+    return part
+
+
+def _tool_use(call: dict[str, Any]) -> dict[str, Any]:
+    function = as_object(call.get("function"))
+    try:
+        given = json.loads(as_text(function.get("arguments")) or "{}")
+    except ValueError as error:
+        problem = "a tool call in the conversation has arguments that are not JSON"
+        raise SampleError(problem, str(error)) from None
+    return {"type": "tool_use", "id": call.get("id"), "name": function.get("name"), "input": given}
+
+
+def _tool(function: dict[str, Any]) -> dict[str, Any]:
+    if function.get("type", "function") != "function":
+        # One of the provider's own, such as a search.
+        return function
+    rest = {key: value for key, value in function.items() if key not in ("type", "parameters")}
+    return {"input_schema": function.get("parameters") or {"type": "object"}, **rest}
+
+
+def _tool_choice(choice: object) -> object:
+    match choice:
+        case str():
+            return {"type": "any" if choice == "required" else choice}
+        case {"function": {"name": name}}:
+            return {"type": "tool", "name": name}
+    return choice
+
+
+def _accepted(schema: Any) -> Any:
+    """Bounds are refused, so they are described instead. The reply is still held to them."""
+    if isinstance(schema, list):
+        return list(map(_accepted, schema))
+    if not isinstance(schema, dict):
+        return schema
+    accepted = {key: value for key, value in schema.items() if key not in _BOUNDS}
+    if bounds := {key: value for key, value in schema.items() if key in _BOUNDS}:
+        accepted["description"] = f"{schema.get('description', '')} {json.dumps(bounds)}".strip()
+    for key in schema.keys() & {"properties", "$defs", "definitions"}:
+        accepted[key] = {name: _accepted(part) for name, part in schema[key].items()}
+    for key in schema.keys() & {"items", "prefixItems", "anyOf", "allOf", "oneOf"}:
+        accepted[key] = _accepted(schema[key])
+    if "properties" in schema:
+        accepted.setdefault("additionalProperties", False)
+    return accepted
+
+
+MESSAGES = Messages()
