@@ -20,6 +20,7 @@ _SETTINGS = {
     "model": "Model",
     "params": "Parameters",
     "endpoint": "Endpoint",
+    "api": "Wire format",
     "input": "Input column",
     "output_schema": "Output schema",
     "tools": "Tools",

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, field_validator, model_validator
 
 from regress.checks.patterns import find
-from regress.providers.connection import Connection, checked_url
+from regress.providers.connection import ApiName, Connection, checked_url
 from regress.providers.output import field_at, read_json
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample, Score
@@ -167,9 +167,12 @@ class ModelCheck(Graded):
     """By default, the suite's."""
     api_key_env: str | None = None
     """The variable that holds the key for `base_url`."""
+    api: ApiName | None = None
+    """A judge's wire format. By default, the suite's at the suite's endpoint, and else chat."""
 
     def connection(self, suites: Connection) -> Connection:
-        return suites.elsewhere(self.base_url, self.api_key_env)
+        connection = suites.elsewhere(self.base_url, self.api_key_env)
+        return connection.through(self.api or connection.api)
 
 
 def is_empty(value: object) -> bool:

@@ -22,6 +22,8 @@ class Similar(ModelCheck):
     expected: Any
     model: str
     """An embeddings model."""
+    api: Literal["chat"] = "chat"
+    """Embeddings have one format, whatever the suite's is."""
     threshold: float = Field(default=0.8, ge=-1, le=1)
     """The least cosine similarity that passes."""
 

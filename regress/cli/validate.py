@@ -11,8 +11,8 @@ from regress.ci.console import Console
 from regress.cli.common import open_suite
 from regress.gate.budgets import CAP
 from regress.gate.leaks import leak_findings
+from regress.providers.apis import APIS
 from regress.providers.apis.base import MODES
-from regress.providers.apis.chat import CHAT
 from regress.providers.endpoint import CHARACTERS_PER_TOKEN
 from regress.providers.meter import Meter
 from regress.records.base import as_text
@@ -60,11 +60,12 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
 
     first = suite.cases[0]
     if suite.target.kind == "model":
-        body = CHAT.body(
+        api = APIS[suite.connection.api]
+        body = api.body(
             suite.model or "",
             request_for(suite.target, first),
             MODES[0],
-            CHAT.cap_names(suite.connection.address)[0],
+            api.cap_names(suite.connection.address)[0],
         )
         lines += ["", f"The first request, for case {first.id}, to {suite.connection.address}:"]
         lines.append(console.secrets.hide(json.dumps(body, indent=2, ensure_ascii=False)))

@@ -7,6 +7,7 @@ from typing import Self
 from regress.checks.base import Check, ModelCheck
 from regress.checks.pairwise import Pairwise
 from regress.gate.rules import Rules
+from regress.providers.connection import DEFAULT_API
 from regress.records.case import CaseResult
 from regress.records.errors import UnavailableError
 from regress.records.gate import Gate
@@ -65,4 +66,5 @@ def _rebuilt(record: CheckRecord, suite: Suite) -> Check:
         if (connection := known.get(check.base_url or "")) is None:
             raise UnavailableError("it ran at another endpoint")
         check.base_url, check.api_key_env = connection.base_url, connection.key_env
+        check.api = check.api or DEFAULT_API
     return check

@@ -15,6 +15,7 @@ def target_changes(old: Target, new: Target) -> list[str]:
     names = {
         "params": "the parameters",
         "endpoint": "the endpoint",
+        "api": "the wire format",
         "input": "the input column",
         "output_schema": "the output schema",
         "tools": "the tools",

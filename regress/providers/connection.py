@@ -1,8 +1,9 @@
-"""Where a model is served, and with which key."""
+"""Where a model is served, in which wire format, and with which key."""
 
 import ipaddress
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
 from urllib.parse import urlsplit
 
 from regress.providers.secrets import public_address
@@ -10,6 +11,8 @@ from regress.records.errors import MissingKeyError, UsageError
 
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 DEFAULT_KEY_ENV = "OPENAI_API_KEY"
+ApiName = Literal["chat", "responses", "messages"]
+DEFAULT_API: ApiName = "chat"
 
 
 @dataclass(frozen=True)
@@ -19,21 +22,35 @@ class Connection:
     key_env: str | None = DEFAULT_KEY_ENV
     # Only the suite's own endpoint gets the headers that the SDK finds in the environment.
     is_suites: bool = True
+    api: str = DEFAULT_API
 
     @property
     def address(self) -> str:
         return public_address(self.base_url)
 
+    @property
+    def recorded_api(self) -> str | None:
+        """Chat is recorded as nothing, so that it is in no fingerprint."""
+        return None if self.api == DEFAULT_API else self.api
+
+    def through(self, recorded_api: str | None) -> "Connection":
+        api = recorded_api or DEFAULT_API
+        if api == self.api:
+            return self
+        if api not in get_args(ApiName):
+            raise UsageError("The run used an `api` that this release does not have. Upgrade.")
+        return replace(self, api=api)
+
     def elsewhere(self, base_url: str | None, key_env: str | None) -> "Connection":
         if base_url and public_address(base_url) != self.address:
             return Connection(base_url, key_env, is_suites=False)
-        return Connection(self.base_url, key_env or self.key_env)
+        return Connection(self.base_url, key_env or self.key_env, api=self.api)
 
     def key(self, env: Mapping[str, str]) -> str | None:
         key = env.get(self.key_env or "", "").strip()
         if not (key.isascii() and key.isprintable()):
             raise UsageError(f"{self.key_env} holds a character that no key has. Paste it again.")
-        if key or _is_local(urlsplit(self.base_url).hostname or ""):
+        if key or is_local(urlsplit(self.base_url).hostname or ""):
             return key or None
         if self.key_env is None:
             raise MissingKeyError(
@@ -59,7 +76,7 @@ def checked_url(url: str) -> str:
     return url
 
 
-def _is_local(host: str) -> bool:
+def is_local(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_private
     except ValueError:

@@ -54,6 +54,8 @@ class Target(Record):
     model: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     endpoint: str | None = None
+    # The wire format. None is chat completions.
+    api: str | None = None
     output_schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] | None = None
     # For other kinds than a model: what is called, and a fingerprint of what stands behind it.

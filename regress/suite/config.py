@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from regress.checks import check_types
-from regress.providers.apis.chat import CHAT
-from regress.providers.connection import DEFAULT_KEY_ENV, checked_url
+from regress.providers.apis import APIS
+from regress.providers.connection import DEFAULT_API, DEFAULT_KEY_ENV, ApiName, checked_url
 from regress.providers.meter import Price
 from regress.providers.pacing import RateLimit
 from regress.records.base import Settings
@@ -16,8 +16,9 @@ from regress.targets.custom import AnyTarget
 _TYPES = ("string", "number", "integer", "boolean")
 
 
-def _checked_params(params: dict[str, Any]) -> dict[str, Any]:
-    if taken := next((name for name in CHAT.reserved if name in params), None):
+def _checked_params(params: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    api = APIS[info.data.get("api", DEFAULT_API)]
+    if taken := next((name for name in api.reserved if name in params), None):
         raise ValueError(f"`{taken}` is set by regress itself. Take it out")
     return params
 
@@ -88,7 +89,9 @@ class SuiteFile(Settings):
     model: str | None = None
     """The model that answers, and by default the one that judges."""
     base_url: Annotated[str, AfterValidator(checked_url)] | None = None
-    """An OpenAI-compatible endpoint. By default, OPENAI_BASE_URL, else OpenAI."""
+    """The endpoint, up to its /v1. By default, OPENAI_BASE_URL, else OpenAI."""
+    api: ApiName = DEFAULT_API
+    """The wire format: chat completions, OpenAI's Responses or Anthropic's Messages."""
     api_key_env: str = Field(default=DEFAULT_KEY_ENV, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The name of the variable that holds the key."""
     params: Annotated[dict[str, Any], AfterValidator(_checked_params)] = Field(default_factory=dict)

@@ -40,11 +40,12 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         base_url = config.base_url or checked_url(overrides.base_url or DEFAULT_BASE_URL)
     except ValueError as error:
         raise UsageError(f"OPENAI_BASE_URL: {error}.") from None
-    connection = Connection(base_url, config.api_key_env)
+    connection = Connection(base_url, config.api_key_env, api=config.api)
 
     target = load_target(config, files, overrides.prompt or config.prompt, problems)
     if target.kind == "model":
         target.model, target.endpoint, target.params = model, connection.address, config.params
+        target.api = connection.recorded_api
         if not model:
             problems.add(f"{place}: `model` is missing. Name the model to test.")
     checks = _checks(config, overrides, target, place, problems)

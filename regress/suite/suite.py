@@ -109,10 +109,12 @@ class Suite:
             settings = check.model_dump(
                 by_alias=True,
                 exclude_defaults=True,
-                exclude={"name", "type", "api_key_env", "mean"},
+                exclude={"name", "type", "api", "api_key_env", "mean"},
             )
             if isinstance(check, ModelCheck):
-                settings["base_url"] = check.connection(self.connection).address
+                connection = check.connection(self.connection)
+                settings["base_url"] = connection.address
+                settings |= {"api": connection.api} if connection.recorded_api else {}
             identity: list[object] = [
                 check.name,
                 check.type,

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from time import monotonic
 
-from regress.providers.apis.chat import CHAT
+from regress.providers.apis import APIS
 from regress.providers.cache import Cache
 from regress.providers.connection import Connection
 from regress.providers.endpoint import Endpoint, Limits
@@ -46,6 +46,8 @@ class Session:
         self._workers: dict[tuple[str, Path, str], Workers] = {}
 
     def endpoint(self, connection: Connection) -> Endpoint:
+        # The formats at one address share its connections and its limits.
+        connection = connection.through(None)
         if connection not in self._endpoints:
             key = connection.key(self.env)
             wire = self._connect(connection, key)
@@ -65,7 +67,8 @@ class Session:
 
     def model(self, connection: Connection, name: str) -> Model:
         if (connection, name) not in self.models:
-            self.models[connection, name] = Model(self.endpoint(connection), CHAT, name, self.meter)
+            endpoint, api = self.endpoint(connection), APIS[connection.api]
+            self.models[connection, name] = Model(endpoint, api, name, self.meter)
         return self.models[connection, name]
 
     def workers(self, function: str, folder: Path, python: str) -> Workers:

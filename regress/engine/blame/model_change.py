@@ -29,6 +29,7 @@ class ModelChange(Change):
         self._prompt = self._split_prompt(old.prompt, new.prompt)
         self._settings = {
             "model": split.whole("the model", old.model, new.model),
+            "api": split.whole("the wire format", old.api, new.api),
             "params": split.keys("the parameter", old.params, new.params),
             "output_schema": split.whole("the output schema", old.output_schema, new.output_schema),
             "tools": split.items("a tool", old.tools or [], new.tools or []),

@@ -107,5 +107,5 @@ async def _fallen_scores(setup: Setup, rewritten: set[str], reported: Outcome) -
 
 
 def _without_models(run: Run) -> list[object]:
-    moved = {"model": None, "base_url": None}
+    moved = {"model": None, "base_url": None, "api": None}
     return [(c.name, c.settings | moved) if "model" in c.settings else c for c in run.checks]
