@@ -11,6 +11,7 @@ from regress.records.run import Origin, Overrides
 from regress.records.verdict import Finding
 from regress.records.words import listed
 from regress.store.commits import Commits
+from regress.suite.recognise import is_suite_text
 
 WORKFLOWS = ".github/workflows/"
 MAX_FILES_READ = 50
@@ -46,7 +47,7 @@ class BaseCommit:
     def moved_suite_findings(self) -> list[Finding]:
         tracked = self.workspace.tracked
         gone = [p for p in self._tree if p.endswith((".yaml", ".yml")) and p not in tracked]
-        suites = [p for p, text in self._read(gone).items() if re.search(rb"(?m)^checks:", text)]
+        suites = [p for p, text in self._read(gone).items() if is_suite_text(text)]
         text = (
             f"This pull request removes {listed(suites)}, so nothing was compared. "
             "Move a suite in a pull request that changes nothing else."
@@ -62,7 +63,7 @@ class BaseCommit:
         names = [posixpath.basename(name) for name in (overrides.model, overrides.prompt) if name]
         if not (edited and names):
             return []
-        then = b"\n".join(self._read(workflows).values()).decode(errors="replace")
+        then = "\n".join(self._read(workflows).values())
         new = [n for n in names if not re.search(rf"(?<![\w.-]){re.escape(n)}(?![\w.-])", then)]
         text = (
             f"The workflow now gives {listed(new)}, and no stored run says what it gave before, "
@@ -74,8 +75,9 @@ class BaseCommit:
     def _tree(self) -> dict[str, str]:
         return self.commits.at(self.sha).tree(self.sha)
 
-    def _read(self, paths: list[str]) -> dict[str, bytes]:
+    def _read(self, paths: list[str]) -> dict[str, str]:
         git, paths = self.commits.at(self.sha), paths[:MAX_FILES_READ]
         git.download(self._tree[path] for path in paths)
         contents = git.blobs([self._tree[path] for path in paths])
-        return {path: content or b"" for path, content in zip(paths, contents, strict=True)}
+        texts = ((content or b"").decode(errors="replace") for content in contents)
+        return dict(zip(paths, texts, strict=True))

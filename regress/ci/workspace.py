@@ -10,6 +10,7 @@ from regress.ci.event import Event
 from regress.records.errors import UsageError
 from regress.store.git import Git, Remote
 from regress.suite.files import FolderFiles
+from regress.suite.recognise import is_suite_text
 
 REPORT_FOLDER = "regress-report"
 _PROMPT_SUFFIXES = (".yaml", ".yml", ".txt", ".md", ".json", ".j2", ".jinja", ".prompt")
@@ -126,4 +127,4 @@ class Workspace:
                     os.lchown(path, owner.st_uid, owner.st_gid)
 
     def _is_suite(self, path: PurePosixPath) -> bool:
-        return self._git.ask("grep", "-q", "-e", "^checks:", "--", f":(literal){path}") is not None
+        return is_suite_text(self._git.ask("cat-file", "blob", f"HEAD:{path}") or "")

@@ -32,6 +32,10 @@ class BudgetSpentError(CannotEvaluateError):
     """The suite's `max_calls` or `max_cost_usd` was reached."""
 
 
+class LaunchError(CannotEvaluateError):
+    """A harness crashed, hung or left no results."""
+
+
 class UnavailableError(Exception):
     """An earlier target or check cannot be run again. The message says why."""
 

@@ -47,7 +47,7 @@ class Prompt(WrittenPrompt):
 
 
 class Target(Record):
-    kind: Literal["model", "python", "command", "http", "recorded"] | str
+    kind: Literal["model", "python", "command", "http", "recorded", "harness"] | str
     prompt: Prompt | None = None
     prompt_path: str | None = None
     input: str | None = None
@@ -73,7 +73,13 @@ class Target(Record):
 
     @property
     def label(self) -> str:
-        return (self.prompt and self.prompt.version_id) or self.prompt_path or self.kind
+        name = (self.prompt and self.prompt.version_id) or self.prompt_path
+        return name or self.settings.get("type") or self.kind
+
+    @property
+    def is_harness(self) -> bool:
+        """Another tool holds its cases and checks, so it can be asked only on its own."""
+        return self.kind == "harness"
 
     def lacks(self, field: str) -> bool:
         """Whether its output schema leaves this dotted path out."""

@@ -21,6 +21,7 @@ from regress.suite import fit
 from regress.suite.config import SuiteFile
 from regress.suite.dataset import read_records, to_cases
 from regress.suite.files import Files
+from regress.suite.harness import harness_file, load_harness_suite
 from regress.suite.inputs import read_inputs
 from regress.suite.problems import Problems, explain, suggest, validated
 from regress.suite.suite import Suite
@@ -34,6 +35,8 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     """`files` starts at the suite file's folder."""
     path = PurePosixPath(path_in_repository)
     place, problems = files.show(path.name), Problems()
+    if harnessed := harness_file(files, path.name):
+        return load_harness_suite(harnessed, files, path, _slug(harnessed.name, path), overrides)
     config = _read_config(files, path.name, problems)
     model = overrides.model or config.model
     try:

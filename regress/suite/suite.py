@@ -10,6 +10,7 @@ from typing import Self
 from regress import __version__
 from regress.checks.base import Check, Graded, ModelCheck
 from regress.checks.judging import Judging
+from regress.harnesses.base import Harness
 from regress.providers.connection import Connection
 from regress.providers.meter import Meter
 from regress.providers.secrets import Secrets, public_address
@@ -42,6 +43,11 @@ class Suite:
     input_columns: list[str]
     # What was ignored or assumed in loading it.
     notices: Sequence[Finding] = ()
+    # A suite with a harness has no `cases`. They are `found` when it is first launched.
+    harness: Harness | None = None
+    found: Sequence[CaseResult] = ()
+    # How many folders below the top of the repository a harness's suite file is.
+    depth: int = 0
     images: Images = field(default_factory=Images)
 
     @property

@@ -111,11 +111,14 @@ def _split(command: str | list[str]) -> list[str]:
     return words
 
 
+Words = Annotated[str | list[str], AfterValidator(_split)]
+
+
 class CommandTarget(LiveTarget):
     runs_from_checkout = True
 
     type: Literal["command"]
-    command: Annotated[str | list[str], AfterValidator(_split)]
+    command: Words
     """Run with no shell. It reads the case on stdin and prints its answer."""
 
     async def call(

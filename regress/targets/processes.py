@@ -103,8 +103,13 @@ class Process(asyncio.SubprocessProtocol):
 
 
 async def start(
-    command: Sequence[str], folder: Path, env: Mapping[str, str], stderr: int = PIPE
+    command: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    stderr: int = PIPE,
+    output: int | None = None,
 ) -> Process:
+    """With `output`, all that it prints goes to that file."""
     # The Action's inputs hold the GitHub token and the Slack webhook, which are ours alone.
     theirs = {name: value for name, value in env.items() if not name.startswith("INPUT_")}
     try:
@@ -113,7 +118,8 @@ async def start(
             *command,
             cwd=folder,
             env=theirs | {"PYTHONDONTWRITEBYTECODE": "1"},
-            stderr=stderr,
+            stdout=output or PIPE,
+            stderr=output or stderr,
             start_new_session=True,
         )
     except OSError as error:

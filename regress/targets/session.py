@@ -1,5 +1,6 @@
 """Everything that one run's targets and checks share: connections, cache, budget and workers."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from time import monotonic
@@ -41,6 +42,8 @@ class Session:
         self.images = images
         self.cache = Cache(cache_folder, say, secrets)
         self.models: dict[tuple[Connection, str], Model] = {}
+        # Held while a harness runs.
+        self.launching = asyncio.Lock()
         self._connect, self._started = connect, monotonic()
         self._endpoints: dict[object, Endpoint] = {}
         self._workers: dict[tuple[str, Path, str], Workers] = {}

@@ -1,0 +1,59 @@
+"""What every harness shares: its settings, and what one launch of it is given."""
+
+import os
+import shutil
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from pydantic import Field
+
+from regress.records.base import Settings
+from regress.records.case import CaseResult
+
+# Each case, and how many samples of it.
+Wanted = Sequence[tuple[CaseResult, int]]
+
+
+class Launch(NamedTuple):
+    # The suite file's folder, in the checkout that is run and in the working copy.
+    folder: Path
+    home: Path
+    # The top of that checkout.
+    root: Path
+    scratch: Path
+    env: Mapping[str, str]
+    # None means every case, once.
+    wanted: Wanted | None
+
+    @property
+    def results(self) -> Path:
+        return self.scratch / "results"
+
+    @property
+    def cases(self) -> Path:
+        return self.scratch / "cases"
+
+    def program(self, name: str, *folders: Path) -> str:
+        """A checkout lacks what git ignores, so a program may be only in the working copy."""
+        if os.sep in name or "/" in name:
+            return name if (self.folder / name).exists() else str(self.home / name)
+        path = os.pathsep.join([self.env.get("PATH", os.defpath), *map(str, folders)])
+        return shutil.which(name, path=path) or name
+
+
+class Harness(Settings):
+    # The statuses with which it ends after running its tests, whether or not they pass.
+    finishes_with: ClassVar[range | tuple[int, ...]] = range(126)
+
+    type: str
+    depends_on: list[str] = Field(default_factory=list)
+    """Every file that its results depend on, as paths or globs. With none, it is never skipped."""
+
+    @abstractmethod
+    def prepare(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
+        """Writes the list of wanted cases. Returns the command, and the variables to add."""
+
+    @abstractmethod
+    def read(self, launch: Launch) -> list[CaseResult]: ...

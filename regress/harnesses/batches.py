@@ -1,0 +1,65 @@
+"""The engine asks for one sample at a time, and a harness is launched for many."""
+
+import asyncio
+from collections import Counter, defaultdict, deque
+from collections.abc import Awaitable, Callable, Sequence
+
+from regress.harnesses.base import Wanted
+from regress.records.case import Case, CaseResult, Sample
+from regress.records.errors import CrashError, SampleError
+from regress.results.pairing import named_as_in
+from regress.targets.session import Slot
+
+# A case is drawn up to the next of these counts, which saves launches at the price of some calls.
+STEPS = (1, 5, 10)
+
+
+class Batches:
+    """Every sample that is asked for before the event loop next turns shares a launch."""
+
+    def __init__(
+        self,
+        launch: Callable[[Wanted | None], Awaitable[list[CaseResult]]],
+        cases: Sequence[CaseResult],
+    ) -> None:
+        self._launch, self._cases = launch, {case.id: case for case in cases}
+        self._asked, self._drawn = Counter[str](), Counter[str]()
+        self._spare: dict[str, deque[Sample]] = defaultdict(deque)
+        self._turn = asyncio.Lock()
+        # Cases that this checkout turns out to lack, or to skip.
+        self._absent: set[str] = set()
+        self._can_choose = True
+
+    async def ask(self, case: Case, _: Slot) -> Sample:
+        self._asked[case.id] += 1
+        await asyncio.sleep(0)
+        async with self._turn:
+            while not (self._spare[case.id] or case.id in self._absent):
+                await self._draw()
+            if not self._spare[case.id]:
+                raise SampleError("the harness skipped it")
+            sample = self._spare[case.id].popleft()
+        if sample.error:
+            raise (CrashError if sample.crashed else SampleError)(sample.error, sample.detail or "")
+        return sample
+
+    async def _draw(self) -> None:
+        short = [id_ for id_ in self._asked - self._drawn if id_ not in self._absent]
+        wanted = [(self._cases[id_], _step(self._asked[id_]) - self._drawn[id_]) for id_ in short]
+        chose = self._can_choose
+        launched = await self._launch(wanted if chose else None)
+        found = {case.id: case for case in named_as_in(launched, list(self._cases.values()))}
+        for id_, case in found.items():
+            if id_ in self._cases and case.fingerprint == self._cases[id_].fingerprint:
+                self._spare[id_] += case.samples
+                self._drawn[id_] += len(case.samples)
+        for id_ in short:
+            if id_ not in found and chose:
+                # A tool may fail to pick a case out, as promptfoo does if its variables are lists.
+                self._can_choose = False
+            elif not self._spare[id_]:
+                self._absent.add(id_)
+
+
+def _step(asked: int) -> int:
+    return next((step for step in STEPS if step >= asked), asked)

@@ -1,0 +1,73 @@
+"""One launch of a harness, from its command to its cases."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from regress.harnesses.base import Harness, Launch, Wanted
+from regress.harnesses.checkout import Checkout
+from regress.records.case import CaseResult
+from regress.records.errors import LaunchError, UsageError
+from regress.targets.processes import NoAnswerInTimeError, start, tail
+from regress.targets.session import Session
+
+
+async def launch(
+    harness: Harness, checkout: Checkout, session: Session, wanted: Wanted | None
+) -> list[CaseResult]:
+    # One at a time, since tests may hold a port or a database.
+    async with session.launching:
+        session.meter.start_call()
+        with TemporaryDirectory(prefix="regress-") as scratch:
+            checkout.link_installed()
+            env = checkout.environment(session.env)
+            given = Launch(*checkout[:2], checkout.root, Path(scratch), env, wanted)
+            cases = await _run(harness, given, session)
+    samples = [sample for case in cases for sample in case.samples]
+    costs = [sample.cost_usd for sample in samples if sample.scored]
+    total = None if None in costs else sum(filter(None, costs))
+    session.meter.charge(total, len(samples) - 1)
+    return cases
+
+
+async def _run(harness: Harness, given: Launch, session: Session) -> list[CaseResult]:
+    command, added = harness.prepare(given)
+    name = "The harness's command" if harness.type == "command" else harness.type
+    log = given.scratch / "log"
+
+    def failure(what: str) -> LaunchError:
+        printed = tail(log.read_bytes()[-100_000:].decode(errors="replace"))
+        words = printed and f" It printed:\n{session.quote(printed.replace(f'{given.root}/', ''))}"
+        return LaunchError(f"{name} {what}.{words}")
+
+    with log.open("wb") as file:
+        process = await start(command, given.folder, {**given.env, **added}, output=file.fileno())
+    try:
+        process.stdin.write_eof()
+        await process.read(session.limits.timeout)
+    except NoAnswerInTimeError:
+        seconds = f"{session.limits.timeout:g} s"
+        raise failure(
+            f"did not finish within {seconds}. If it is only slow, raise `timeout`"
+        ) from None
+    finally:
+        await process.stop()
+
+    ended = f"exited with status {process.status}"
+    if process.status not in harness.finishes_with:
+        raise failure(f"{ended} before it had run every test")
+    try:
+        cases = harness.read(given)
+    except FileNotFoundError:
+        if given.wanted and not process.status:
+            return []
+        raise failure(f"{ended} and wrote no results") from None
+    except UsageError as error:
+        raise failure(f"wrote results that cannot be read. In {error}".rstrip(".")) from None
+    except (ValueError, LookupError, TypeError):
+        raise failure("wrote results in a form that this release cannot read") from None
+    samples = [sample for case in cases for sample in case.samples]
+    if not (samples or given.wanted):
+        raise failure("ran no test")
+    if process.status and samples and all(sample.passed for sample in samples):
+        raise failure(f"{ended} though no test failed, so it may have stopped early")
+    return cases

@@ -1,0 +1,198 @@
+"""Makes pytest run the cases in REGRESS_CASES, and write each result to REGRESS_RESULTS.
+
+It runs under the team's own interpreter, so it uses only the standard library and pytest.
+"""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import inspect
+import json
+import os
+import re
+import socket
+import ssl
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Generator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+RESULTS = os.environ.get("REGRESS_RESULTS", os.devnull)
+_MAX_CHARACTERS = 4000
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+class Traffic:
+    """Counts what is sent over the network, which tells a new answer from a remembered one."""
+
+    sent = 0
+
+    @classmethod
+    def watch(cls) -> None:
+        for kind, name in (
+            (socket.socket, "send"),
+            (socket.socket, "sendall"),
+            (ssl.SSLSocket, "send"),
+        ):
+            setattr(kind, name, cls._counting(getattr(kind, name)))
+
+    @classmethod
+    def _counting(cls, send: Callable[..., Any]) -> Callable[..., Any]:
+        def counted(self: socket.socket, *arguments: Any, **named: Any) -> Any:
+            cls.sent += self.family in (socket.AF_INET, socket.AF_INET6)
+            return send(self, *arguments, **named)
+
+        return counted
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self._cases: dict[pytest.Item, dict[str, Any]] = {}
+        self._results: dict[pytest.Item, dict[str, Any]] = {}
+        self._wanted: Counter[str] | None = None
+        self._first_traffic: dict[pytest.Item, int] = {}
+        self._counted = 0
+        if listed := os.environ.get("REGRESS_CASES"):
+            self._wanted = Counter(Path(listed).read_text(encoding="utf-8").split())
+        Path(RESULTS).touch()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        seen: Counter[str] = Counter()
+        for item in items:
+            values = _values(item)
+            identity = json.dumps([item.nodeid.partition("[")[0], values], sort_keys=True)
+            seen[identity] += 1
+            digest = hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:16]
+            self._cases[item] = {"id": item.nodeid, "fingerprint": digest, **values}
+        yield
+        items[:] = [item for item in items if self._times(item)]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:
+        was_asked_on_import = self._counted = Traffic.sent
+        yield
+        # Under xdist, or with answers that were fetched on import, each sample takes a launch.
+        if self._wanted and not (was_asked_on_import or hasattr(session.config, "workerinput")):
+            for done in range(1, max(self._wanted.values())):
+                items = [item for item in self._first_traffic if self._times(item) > done]
+                # With no next item, pytest tears down every fixture, so each round starts anew.
+                for item, following in zip(items, [*items[1:], None]):  # noqa: B905
+                    item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        _require_own_code()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if call.when == "call" or (call.when == "setup" and not report.passed):
+            self._results[item] = _result(report, call)
+        elif call.when == "teardown" and item in self._results:
+            result = self._results.pop(item)
+            if report.failed and result.get("passed"):
+                result = _result(report, call)
+            sent, self._counted = Traffic.sent - self._counted, Traffic.sent
+            # A test that asked a model the first time, and asks less now, has kept its answer.
+            if sent >= self._first_traffic.setdefault(item, sent):
+                _write(self._cases.get(item, {"id": item.nodeid}) | result)
+
+    def _times(self, item: pytest.Item) -> int:
+        if self._wanted is None or item not in self._cases:
+            return 1
+        return self._wanted[self._cases[item]["fingerprint"]]
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(Recorder())
+
+
+def _result(report: pytest.TestReport, call: pytest.CallInfo[None]) -> dict[str, Any]:
+    if report.skipped:
+        return {"skipped": True}
+    error = call.excinfo
+    if report.failed and error and not error.errisinstance((AssertionError, pytest.fail.Exception)):
+        return {"error": f"{report.longreprtext}\n{error.exconly()}"[-_MAX_CHARACTERS:]}
+    return {
+        # A strict xfail that passes is reported as failed, though it raised nothing.
+        "passed": error is None,
+        "reason": error and str(error.value),
+        "output": dict(report.user_properties).get("output") or report.capstdout.strip() or None,
+        "latency_ms": round(report.duration * 1000, 1),
+    }
+
+
+def _values(item: pytest.Item) -> dict[str, Any]:
+    """What the case is: its parameters, and the body of its function."""
+    given = getattr(getattr(item, "callspec", None), "params", {})
+    plain = {name: _plain(value, str(item.config.rootpath)) for name, value in given.items()}
+    return {"input": plain or None, "expected": _body(getattr(item, "function", None))}
+
+
+def _plain(value: Any, root: str) -> Any:
+    if isinstance(value, dict):
+        return {str(name): _plain(part, root) for name, part in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_plain(part, root) for part in value]
+    if isinstance(value, (set, frozenset)):
+        return sorted((_plain(part, root) for part in value), key=str)
+    if hasattr(value, "input") and hasattr(value, "actual_output"):
+        # deepeval's cases hold the answer too, which is not what they are.
+        return {name: getattr(value, name, None) for name in ("input", "expected_output")}
+    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
+        return {k: _ADDRESS.sub("", repr(v)) for k, v in vars(value).items() if k[:1] != "_"}
+    if value is None or isinstance(value, int):
+        return value
+    return (value if isinstance(value, str) else _ADDRESS.sub("", repr(value))).replace(root, ".")
+
+
+@cache
+def _body(function: Any) -> str | None:
+    """Without comments, layout or decorators, which hold the other cases' parameters."""
+    try:
+        definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+    except (OSError, TypeError, SyntaxError):
+        return None
+    statements: list[ast.stmt] = getattr(definition, "body", [])
+    has_docstring = bool(getattr(function, "__doc__", None))
+    return "\n".join(map(ast.unparse, statements[has_docstring:]))
+
+
+def _require_own_code() -> None:
+    """A base that imports the working copy's code would hide every drop."""
+    if working_copy := os.environ.get("REGRESS_WORKING_COPY"):
+        for module in list(sys.modules.values()):
+            file = Path(str(getattr(module, "__dict__", {}).get("__file__")))
+            is_installed = {"site-packages", "dist-packages"} & set(file.parts)
+            is_ours = file == Path(__file__) or file.is_relative_to(sys.base_prefix)
+            if file.is_relative_to(working_copy) and not (is_installed or is_ours):
+                pytest.exit(f"The base imported {file.name} from the working copy.", returncode=3)
+
+
+def _write(line: dict[str, Any]) -> None:
+    text = json.dumps(line, default=str, ensure_ascii=False)
+    # One write, since xdist's workers share the file.
+    with open(RESULTS, "ab", buffering=0) as file:
+        file.write(f"{text}\n".encode(errors="replace"))
+
+
+def _prefer_this_checkout() -> None:
+    """An editable install puts folders of the working copy on the import path."""
+    if working_copy := os.environ.get("REGRESS_WORKING_COPY"):
+        inside = [Path(entry) for entry in sys.path if Path(entry).is_relative_to(working_copy)]
+        root = Path(os.environ["REGRESS_CHECKOUT"])
+        sys.path[:0] = [
+            str(root / path.relative_to(working_copy))
+            for path in inside
+            if "site-packages" not in path.parts and path != Path(__file__).parent
+        ]
+
+
+_prefer_this_checkout()
+Traffic.watch()

@@ -1,0 +1,40 @@
+"""pytest, as a command: a plugin of ours reads the list of cases and writes the results."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from regress.harnesses.base import Harness, Launch
+from regress.harnesses.command import RESULTS, listing
+from regress.records.case import CaseResult
+from regress.results import lines
+from regress.targets.custom import Words
+
+# Only this folder goes on the import path, so that none of our other modules hides the team's.
+PLUGIN = Path(__file__).with_name("plugin") / "regress_pytest.py"
+NO_TESTS = 5
+
+
+class PytestHarness(Harness):
+    finishes_with = (0, 1, NO_TESTS)
+
+    type: Literal["pytest"]
+    args: Words = Field(default_factory=list)
+    """pytest's arguments, such as the folder of the evals."""
+    python: str | None = None
+    """The interpreter that has pytest and the tests' dependencies. By default, regress's own."""
+
+    def prepare(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
+        wanted = [case.fingerprint for case, n in launch.wanted or () for _ in range(n)]
+        path = os.pathsep.join(filter(None, [launch.env.get("PYTHONPATH"), str(PLUGIN.parent)]))
+        command = [launch.program(self.python or sys.executable), "-m", "pytest", *self.args]
+        # An empty cache, so that nothing is remembered, and no stopping at the first failure.
+        command += ["-p", PLUGIN.stem, "-o", f"cache_dir={launch.scratch / 'cache'}", "--maxfail=0"]
+        quiet = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1"}
+        return command, listing(launch, wanted) | quiet | {"PYTHONPATH": path}
+
+    def read(self, launch: Launch) -> list[CaseResult]:
+        return lines.read(launch.results.read_bytes(), RESULTS)

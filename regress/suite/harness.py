@@ -1,0 +1,109 @@
+"""A suite whose cases and checks another tool holds."""
+
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from regress.harnesses.base import Harness
+from regress.harnesses.command import CommandHarness
+from regress.harnesses.promptfoo import PromptfooHarness
+from regress.harnesses.pytest import PytestHarness
+from regress.harnesses.reported import Reported
+from regress.providers.connection import DEFAULT_BASE_URL, Connection
+from regress.records.errors import UsageError
+from regress.records.run import Overrides
+from regress.records.target import Target
+from regress.suite.config import SuiteFile
+from regress.suite.files import Files, NoSuchFileError
+from regress.suite.problems import Problems, validated
+from regress.suite.promptfoo_files import files_behind
+from regress.suite.recognise import is_promptfoo_config
+from regress.suite.suite import Suite
+
+KEYS = ("harness", "name", "gate", "slices", "repeats", "timeout", "max_calls", "store_text")
+
+
+class HarnessFile(SuiteFile):
+    harness: Annotated[
+        PromptfooHarness | PytestHarness | CommandHarness, Field(discriminator="type")
+    ]
+    """Another tool that holds the cases and the checks, and runs them."""
+    dataset: str = ""
+    checks: list[dict[str, Any]] = Field(default_factory=list)
+    timeout: float = Field(default=1800, gt=0)
+    """Seconds to wait for one launch."""
+
+
+def harness_schema() -> dict[str, Any]:
+    schema = HarnessFile.model_json_schema()
+    return schema | {"properties": {key: schema["properties"][key] for key in KEYS}}
+
+
+def harness_file(files: Files, name: str) -> HarnessFile | None:
+    """None for any other suite file. promptfoo's config stands for a suite that names it."""
+    is_named_so = name.startswith("promptfooconfig.")
+    # promptfoo's config may be code, and is promptfoo's to refuse.
+    data = None if is_named_so else files.data(name)
+    keys = {str(key) for key in data if data[key] is not None} if isinstance(data, dict) else set()
+    if is_named_so or is_promptfoo_config(keys):
+        return HarnessFile(harness=PromptfooHarness(type="promptfoo", config=name))
+    if "harness" not in keys:
+        return None
+    config = validated(HarnessFile, data, files.show(name))
+    if others := sorted(keys - set(KEYS)):
+        raise UsageError(
+            f"{files.show(name)}: `{'`, `'.join(others)}` cannot go with `harness`, which holds "
+            "the cases, the model and the checks itself. Set that in the harness's own files."
+        )
+    return config
+
+
+def load_harness_suite(
+    config: HarnessFile, files: Files, path: PurePosixPath, name: str, overrides: Overrides
+) -> Suite:
+    harness, problems = config.harness, Problems()
+    for flag in ("prompt", "model", "judge_model"):
+        if getattr(overrides, flag):
+            problems.add(
+                f"The {flag.replace('_', ' ')} that was given cannot reach the {harness.type} "
+                "harness. Leave it out, and edit the harness's own files."
+            )
+    problems.raise_any()
+    sources, is_complete = sources_of(harness, files)
+    settings = harness.model_dump(exclude={"depends_on"}, exclude_defaults=True)
+    return Suite(
+        name=name,
+        files=files,
+        config=config,
+        overrides=overrides,
+        connection=Connection(overrides.base_url or DEFAULT_BASE_URL, config.api_key_env),
+        model=None,
+        target=Target(
+            kind="harness",
+            settings=settings,
+            sources=files.fingerprint(sources),
+            opaque=not is_complete,
+        ),
+        checks=[Reported()],
+        check_sources={},
+        cases=[],
+        columns=[],
+        input_columns=[],
+        harness=harness,
+        depth=len(path.parent.parts),
+    )
+
+
+def sources_of(harness: Harness, files: Files) -> tuple[list[str], bool]:
+    """The files behind its results, and whether those are known to be all."""
+    found, is_complete = list(harness.depends_on), False
+    if isinstance(harness, PromptfooHarness):
+        named, is_complete = files_behind(files, harness.config)
+        found += named
+    elif isinstance(harness, PytestHarness) and found:
+        for path in (argument.partition("::")[0] for argument in harness.args):
+            with suppress(NoSuchFileError):
+                found += files.matching([path])
+    return found, is_complete or bool(harness.depends_on)
