@@ -67,6 +67,7 @@ def test_an_image_reaches_the_model_and_no_file_holds_its_bytes(shop, cell, cont
     ("prompt", "content"),
     [
         ({"user_prompt": "Colour?{{ question }}\n"}, [ASK, image(RED_URL)]),
+        ({"user_prompt": "Colour?![image]({{ question }})"}, [ASK, image(RED_URL)]),
         ({"user_prompt": "{{ question | string }}"}, "photos/red.png"),
         (
             {"messages": [{"role": "user", "content": [ASK, image("{{ question }}")]}]},
@@ -77,6 +78,23 @@ def test_an_image_reaches_the_model_and_no_file_holds_its_bytes(shop, cell, cont
 def test_a_prompt_places_the_image(shop, prompt, content):
     shop.write("prompts/main.yaml", json.dumps(prompt))
     assert (ask(shop, "photos/red.png").code, sent(shop)) == (0, [content])
+
+
+def test_a_prompt_may_complete_a_data_url_and_an_empty_cell_is_no_image(shop):
+    parts = [ASK, image("data:image/png;base64,{{ question }}"), image("{{ second }}")]
+    shop.write("prompts/main.yaml", json.dumps([{"role": "user", "content": parts}]))
+    shop.cases([{"question": b64encode(RED).decode(), "second": ""}])
+    result = shop.run()
+    assert sent(shop) == [[ASK, image(RED_URL)]]
+    assert b64encode(RED).decode() not in shop.stored(result).model_dump_json()
+
+
+def test_a_path_that_the_prompt_builds_is_refused(shop):
+    turn = {"role": "user", "content": [image("photos/{{ question }}.png")]}
+    shop.write("prompts/main.yaml", json.dumps([turn]))
+    result = ask(shop, "red")
+    assert (result.code, sent(shop)) == (2, [])
+    assert "Put the whole path in a column" in result.log
 
 
 def test_an_edited_image_is_an_edited_case_and_is_asked_again(shop):

@@ -2,10 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Any
-
-from pydantic_core import from_json
 
 from regress.records.base import as_text
 from regress.records.case import Case, column_key
@@ -13,14 +10,18 @@ from regress.records.errors import WITHHELD, UsageError
 from regress.records.target import Target
 from regress.records.verdict import Finding, note
 from regress.suite.image_files import MAX_IMAGE_BYTES, ImageFiles
-from regress.suite.problems import Problems
+from regress.targets.cell_types import written_structure
 from regress.targets.images import is_url, reference_to, url_in, with_url
+from regress.targets.includes import expanded
+from regress.targets.messages import prompt_templates
 from regress.targets.templates import columns_in
+from regress.targets.turns import TURNS
 
 _ENDING = r"\.(png|jpe?g|gif|webp|bmp|tiff?|heic|avif)"
 _NAME = re.compile(rf"(?i)https?://[^\s?#]+{_ENDING}([?#]\S*)?|[^\n?*<>|\"]{{1,1024}}{_ENDING}")
 _DATA = re.compile(r"(data:image/[\w.+-]+);base64,[\w+/=\s%-]+")
 _LONE_COLUMN = re.compile(r"\s*\{\{\s*(\w+)\s*\}\}\s*")
+_ENCODED_COLUMN = re.compile(r"(data:image/[\w.+-]+;base64),\{\{\s*(\w+)\s*\}\}")
 _KEPT_AS_TEXT = re.compile(r"(\w+)\s*\|\s*string\b")
 
 
@@ -34,9 +35,11 @@ class _Referenced(Case):
 
 
 class ImageCells:
-    def __init__(self, files: ImageFiles, place: str, store_text: bool, problems: Problems) -> None:
+    def __init__(
+        self, files: ImageFiles, place: str, store_text: bool, notices: list[Finding]
+    ) -> None:
         self._files, self._place = files, place
-        self._store_text, self._problems = store_text, problems
+        self._store_text, self._notices = store_text, notices
         self._references: dict[str, str] = {}
         self.embedded: dict[str, str] = {}
 
@@ -63,7 +66,7 @@ class ImageCells:
         ):
             reader = "model" if target.kind == "model" else "judge"
             text = f"The images that the column `{column}` names reach the {reader} as images."
-            self._problems.notices.append(note(text))
+            self._notices.append(note(text))
             return True
         if is_all and target.kind == "model":
             text = (
@@ -71,10 +74,10 @@ class ImageCells:
                 "so the model gets only their names. Write each path from the suite file's "
                 f"folder or, if names are meant, write `{{{{ {column_key(column)} | string }}}}`."
             )
-            self._problems.notices.append(Finding(level="warn", cause="test", text=text))
+            self._notices.append(Finding(level="warn", cause="test", text=text))
         else:
             text = f"The column `{column}` names some images, which are sent only as text."
-            self._problems.notices.append(note(text))
+            self._notices.append(note(text))
         return False
 
     def _names_an_image(self, cell: object) -> bool:
@@ -85,13 +88,18 @@ class ImageCells:
             " " not in cell or is_url(cell) or bool(_DATA.match(cell)) or self._files.exists(cell)
         )
 
-    def _case(self, case: Case, declared: set[str], found: set[str], opened: set[str]) -> Case:
+    def _case(
+        self, case: Case, declared: dict[str, str], found: set[str], opened: set[str]
+    ) -> Case:
         values, identity = {}, {}
         for name, cell in case.values.items():
             key = column_key(name)
             try:
                 value = self._within(cell, opens_files=key in opened)
-                if key in declared and _is_path(as_text(cell)):
+                if declared.get(key) and as_text(cell):
+                    value = reference_to(declared[key], as_text(cell).encode())
+                    self.embedded[value] = as_text(cell)
+                elif key in declared and _is_path(as_text(cell)):
                     value = self._reference(as_text(cell))
                 elif key in found:
                     value = self._named(cell)
@@ -99,8 +107,10 @@ class ImageCells:
                 why = error if self._store_text else f"its image cannot be sent ({WITHHELD})."
                 raise type(error)(f"{self._place}, case {case.id!r}, `{name}`: {why}") from None
             values[name] = value
-            is_as_sent = value == cell or (
-                key not in found and self._within(cell, opens_files=False) == value
+            is_as_sent = (
+                value == cell
+                or declared.get(key)
+                or (key not in found and self._within(cell, opens_files=False) == value)
             )
             identity[name] = cell if is_as_sent else value
         if values == case.values:
@@ -143,30 +153,34 @@ class ImageCells:
         return reference
 
 
-def _placed(target: Target, inputs: Sequence[str]) -> tuple[set[str], list[str]]:
-    """The columns that a prompt places as an `image_url`, and those that may yet be images."""
-    prompt = target.prompt
+def _placed(target: Target, inputs: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The columns that a prompt places as an `image_url`, and those that may yet be images.
+
+    With each of the first comes the start of the `data:` URL that it completes, if it does.
+    """
+    prompt = expanded(target.prompt)
     if target.kind != "model" or prompt is None:
-        return set(), list(inputs)
+        return {}, list(inputs)
     turns = prompt.messages or []
     contents = [turn["content"] for turn in turns if isinstance(turn.get("content"), list)]
     urls = [url for parts in contents for part in parts if (url := url_in(part))]
-    declared = {column_key(lone[1]) for url in urls if (lone := _LONE_COLUMN.fullmatch(url))}
+    declared = {column_key(m[1]): "" for url in urls if (m := _LONE_COLUMN.fullmatch(url))}
+    declared |= {column_key(m[2]): m[1] for url in urls if (m := _ENCODED_COLUMN.fullmatch(url))}
     # Only a user's turn can hold an image.
-    others = [prompt.system_prompt, urls, [turn for turn in turns if turn.get("role") != "user"]]
-    texts = [*columns_in(others), *_KEPT_AS_TEXT.findall(as_text([prompt.user_prompt, turns]))]
+    system = None if (prompt.system_prompt or "").startswith(TURNS) else prompt.system_prompt
+    others = [system, urls, [turn for turn in turns if turn.get("role") != "user"]]
+    texts = [*columns_in(others), *_KEPT_AS_TEXT.findall(" ".join(prompt_templates(prompt)))]
     return declared, [c for c in inputs if column_key(c) not in set(map(column_key, texts))]
 
 
 def _items(cell: Any) -> list[Any]:
     """What a cell lists, or else the cell alone. A table can hold a list only as JSON."""
-    if isinstance(cell, str) and cell.startswith('["'):
-        with suppress(ValueError):
-            cell = from_json(cell)
+    if isinstance(cell, str) and cell.startswith(('["', "['")):
+        cell = written_structure(cell) or cell
     items = cell if isinstance(cell, list) else [cell]
     return [i.strip() if isinstance(i, str) else i for i in items if as_text(i).strip()]
 
 
 def _is_path(source: str) -> bool:
-    has_scheme = re.match(r"(?i)(?!file:)[a-z][a-z0-9+.-]+:", source.strip())
+    has_scheme = re.match(r"(?i)[a-z][a-z0-9+.-]+:", source.strip())
     return bool(source.strip()) and not has_scheme

@@ -50,7 +50,7 @@ class ImageFiles:
 
 
 def _path(source: str) -> str:
-    return PureWindowsPath(source.strip().removeprefix("file://")).as_posix()
+    return PureWindowsPath(source.strip()).as_posix()
 
 
 def _check(content: bytes, name: str) -> None:

@@ -8,10 +8,13 @@ from regress.checks.judging import Judging
 from regress.records.case import Case
 from regress.records.target import Target
 from regress.suite.config import SuiteFile
+from regress.suite.conversations import without_logged_prompts
 from regress.suite.files import Files
 from regress.suite.image_cells import ImageCells
 from regress.suite.image_files import ImageFiles
 from regress.suite.problems import Problems
+from regress.suite.requests import request_findings
+from regress.suite.target import input_columns
 from regress.targets.images import Images
 
 
@@ -25,10 +28,13 @@ def read_inputs(
     suite_path: PurePosixPath,
     problems: Problems,
 ) -> tuple[list[Case], Images]:
-    """The cases with references in place of their images, and the images behind those."""
+    """The cases as they are asked, with references in place of images, and those images."""
+    dataset = files.show(config.dataset)
+    if target.kind == "model":
+        cases = without_logged_prompts(cases, columns, target, problems.notices)
     stored = ImageFiles(files, suite_path, config.dataset)
-    cells = ImageCells(stored, files.show(config.dataset), config.store_text, problems)
+    cells = ImageCells(stored, dataset, config.store_text, problems.notices)
     is_judged = any(isinstance(check, Judging) for check in checks)
     cases = cells.referenced(cases, columns, target, is_judged=is_judged)
-    problems.raise_any()
+    problems.notices += request_findings(cases, input_columns(config, target), target, dataset)
     return cases, Images(stored.read, cells.embedded)

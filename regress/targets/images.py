@@ -20,6 +20,10 @@ Part = dict[str, Any]
 C = TypeVar("C", bound=Case)
 
 _REFERENCE = re.compile(r"\[image (?P<source>[^\n]{1,4096}?) #[0-9a-f]{16}\]")
+# With the Markdown around it, which is how Prompty places an image.
+_PLACED = re.compile(rf"(!\[\w*\]\()?(?P<reference>{_REFERENCE.pattern})(?(1)\))")
+# Why an earlier run's case may not be asked again.
+_GONE = "an image of its cases has since been edited or removed"
 _SIGNATURES = {
     "image/png": rb"\x89PNG",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -31,6 +35,10 @@ _SIGNATURES = {
 def reference_to(source: str, content: bytes) -> str:
     """Short enough to store and to show, and different whenever the image is."""
     return f"[image {source} #{sha256(content).hexdigest()[:16]}]"
+
+
+def is_reference(value: object) -> bool:
+    return isinstance(value, str) and bool(_REFERENCE.fullmatch(value))
 
 
 def media_type(content: bytes) -> str | None:
@@ -63,8 +71,9 @@ def content_parts(value: Any) -> list[Part]:
         return [{"type": "text", "text": as_text(value)}, *_images_in(value)]
     parts: list[Part] = []
     start = 0
-    for found in _REFERENCE.finditer(value):
-        parts += [{"type": "text", "text": value[start : found.start()]}, _image(found[0])]
+    for found in _PLACED.finditer(value):
+        parts.append({"type": "text", "text": value[start : found.start()]})
+        parts.append(_image(found["reference"]))
         start = found.end()
     parts.append({"type": "text", "text": value[start:]})
     return [part for part in parts if "text" not in part or part["text"].strip()] or parts
@@ -79,7 +88,7 @@ class Images:
     """The images behind a suite's references."""
 
     read: Callable[[str], bytes] | None = None
-    # The `data:` URLs of the golden set, by reference.
+    # The cells that hold an image itself, as a `data:` URL or its base64, by reference.
     embedded: Mapping[str, str] = field(default_factory=dict)
 
     def attach(self, request: Request) -> Request:
@@ -94,21 +103,21 @@ class Images:
     def _attached(self, message: Message) -> Message:
         if not isinstance(parts := message.get("content"), list):
             return message
-        found = [(part, _REFERENCE.fullmatch(url_in(part) or "")) for part in parts]
+        found = [(part, _REFERENCE.search(url_in(part) or "")) for part in parts]
         return message | {"content": [with_url(p, self._url(f)) if f else p for p, f in found]}
 
     def _url(self, reference: re.Match[str]) -> str:
         source = reference["source"]
-        if reference[0] in self.embedded or is_url(source):
-            return self.embedded.get(reference[0], source)
-        # An earlier run's case may name an image that has since been edited or removed.
-        gone = UnavailableError("an image of its cases has since been edited or removed")
+        if is_url(source):
+            return source
+        if typed := self.embedded.get(reference[0]):
+            return f"{source},{typed}" if source.endswith(";base64") else typed
         try:
             content = self.read(source) if self.read else b""
         except UsageError:
-            raise gone from None
+            raise UnavailableError(_GONE) from None
         if reference_to(source, content) != reference[0]:
-            raise gone
+            raise UnavailableError(_GONE)
         return f"data:{media_type(content)};base64,{b64encode(content).decode()}"
 
     def _typed(self, value: Any) -> Any:
@@ -116,8 +125,11 @@ class Images:
             return {key: self._typed(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._typed(item) for item in value]
-        found = isinstance(value, str) and _REFERENCE.fullmatch(value)
-        return self.embedded.get(value, found["source"]) if found else value
+        if not (isinstance(value, str) and (found := _REFERENCE.fullmatch(value))):
+            return value
+        if found["source"].startswith("data:") and value not in self.embedded:
+            raise UnavailableError(_GONE)
+        return self.embedded.get(value, found["source"])
 
 
 def _image(url: str) -> Part:

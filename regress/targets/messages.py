@@ -7,8 +7,9 @@ from regress.providers.apis.base import Message
 from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.target import Prompt, Target
+from regress.targets.cell_types import as_used
 from regress.targets.images import content_parts, has_images, url_in
-from regress.targets.includes import expanded
+from regress.targets.includes import expanded, texts_of
 from regress.targets.templates import TemplateError, columns_in, render
 from regress.targets.turns import TURNS, split_turns
 
@@ -16,7 +17,8 @@ _ABSENT = object()
 
 
 def messages_for(target: Target, case: Case) -> list[Message]:
-    return [_with_images(turn) for turn in _turns(target, case)]
+    used = as_used(prompt_templates(target.prompt), case)
+    return [_with_images(turn) for turn in _turns(target, used)]
 
 
 def _turns(target: Target, case: Case) -> list[Message]:
@@ -43,9 +45,13 @@ def _turns(target: Target, case: Case) -> list[Message]:
     return messages + _user_turn(target, case)
 
 
-def prompt_columns(prompt: Prompt | None) -> list[str]:
+def prompt_templates(prompt: Prompt | None) -> list[str]:
     prompt = expanded(prompt)
-    return columns_in([prompt.system_prompt, prompt.user_prompt, prompt.messages]) if prompt else []
+    return texts_of(prompt) if prompt else []
+
+
+def prompt_columns(prompt: Prompt | None) -> list[str]:
+    return columns_in(prompt_templates(prompt))
 
 
 def sends_input(target: Target) -> bool:
@@ -86,7 +92,9 @@ def _with_images(turn: Message) -> Message:
 def _content(message: Message, case: Case) -> Message:
     content = message.get("content")
     if isinstance(content, list):
-        return {"content": [_rendered_part(part, case) for part in content]}
+        parts = [_rendered_part(part, case) for part in content]
+        # A case with an empty cell has no such image.
+        return {"content": [part for part in parts if url_in(part) != ""]}
     return {} if content is None else {"content": render(as_text(content), case)}
 
 
@@ -112,7 +120,8 @@ def _user_turn(target: Target, case: Case) -> list[Message]:
 
 
 def _example_turns(target: Target, prompt: Prompt, example: dict[str, Any]) -> list[Message]:
-    question = _user_turn(target, Case(id="example", values=example))
+    asked = as_used([prompt.user_prompt or ""], Case(id="example", values=example))
+    question = _user_turn(target, asked)
     inputs = {column_key(name) for name in [target.input or "", *columns_in(prompt.user_prompt)]}
     answer = {key: value for key, value in example.items() if column_key(key) not in inputs}
     if fields := (target.output_schema or {}).get("properties"):
