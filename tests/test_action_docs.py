@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from regress.suite.starter import workflow
+from regress.suite.workflows import workflow
 from tests.support.container import ACTION
 from tests.support.project import ROOT
 

@@ -73,7 +73,9 @@ def build_parser() -> ArgumentParser:
     )
 
     init = command("init", "write regress.yaml and a workflow for your files")
-    init.add_argument("--dataset", type=Path, metavar="F", help="your golden set")
+    cases = init.add_mutually_exclusive_group()
+    cases.add_argument("--dataset", type=Path, metavar="F", help="your golden set")
+    cases.add_argument("--logs", type=Path, metavar="F", help="logged requests, to make one from")
     init.add_argument("--prompt", type=Path, metavar="F", help="your prompt")
     init.add_argument("--model", metavar="M", help="the model to test")
     init.add_argument("--sheet", metavar="NAME", help="which sheet, if the workbook has several")

@@ -1,35 +1,76 @@
 """`regress init`."""
 
+import json
 import os
 from argparse import Namespace
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from regress.ci.console import Console
+from regress.records.base import as_text
 from regress.records.errors import UsageError
 from regress.store.git import Git
-from regress.suite import starter
-from regress.suite.dataset import read_records
+from regress.suite import from_logs, starter, workflows
+from regress.suite.dataset import MAX_CASES, read_records
 from regress.suite.files import FolderFiles
 from regress.suite.formats import load_prompt
+from regress.suite.logs import read_log
 from regress.targets.messages import prompt_columns
+
+SUITE = "regress.yaml"
+PROMPTFOO_CONFIGS = ("promptfooconfig.yaml", "promptfooconfig.yml", "promptfooconfig.json")
+# From here on, the size of a golden set made from logs is worth a word.
+MANY_CASES = 500
+_NAME_A_MODEL = f"Name your model in {SUITE}."
+_RUN_AND_COMMIT = (
+    "Run `regress validate`, then `regress run` with OPENAI_API_KEY set.",
+    "Add OPENAI_API_KEY to the repository's secrets, and commit these files.",
+)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    workflow: str
+    # Their texts, by path from the current folder.
+    files: dict[str, str]
+    steps: list[str]
+    said: list[str] = field(default_factory=list)
 
 
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
-    here, git = Path.cwd(), Git(Path.cwd())
-    if (here / "regress.yaml").exists():
+    if Path(SUITE).exists():
         raise UsageError(
-            "regress.yaml is already here, and nothing is overwritten. Edit it, or move it away."
+            f"{SUITE} is already here, and nothing is overwritten. Edit it, or move it away."
         )
-    files = FolderFiles(here)
-    dataset, prompt = (
-        Path(os.path.relpath(given, here)).as_posix() if given else default
-        for given, default in (
-            (arguments.dataset, starter.DATASET_PATH),
-            (arguments.prompt, starter.PROMPT_PATH),
-        )
-    )
-    has_dataset = arguments.dataset or (here / dataset).exists()
-    has_prompt = arguments.prompt or (here / prompt).exists()
+    git, files = Git(Path.cwd()), FolderFiles(Path.cwd())
+    branch, folder = _default_branch(git), git.ask("rev-parse", "--show-prefix") or ""
+    promptfoo = next((name for name in PROMPTFOO_CONFIGS if Path(name).is_file()), None)
+    if arguments.logs:
+        plan = _for_logs(arguments, files, workflows.workflow(branch, folder))
+    elif promptfoo and not (arguments.dataset or arguments.prompt):
+        plan = _for_promptfoo(arguments, files, promptfoo, branch, folder)
+    else:
+        plan = _for_a_golden_set(arguments, files, workflows.workflow(branch, folder))
+
+    name = "-".join(["regress", *Path(folder).parts]) + ".yml"
+    root, lines = git.ask("rev-parse", "--show-cdup") or "", []
+    for given, text in (plan.files | {f"{root}.github/workflows/{name}": plan.workflow}).items():
+        lines.append(f"{'Kept your' if os.path.lexists(given) else 'Wrote'} {given}")
+        if not os.path.lexists(given):
+            Path(given).parent.mkdir(parents=True, exist_ok=True)
+            Path(given).write_text(text, encoding="utf-8")
+    steps = [f"{number}. {step}" for number, step in enumerate(plan.steps, 1)]
+    console.show([*lines, *(["", *plan.said] if plan.said else []), "", *steps])
+    return 0
+
+
+def _for_a_golden_set(arguments: Namespace, files: FolderFiles, workflow: str) -> _Plan:
+    dataset = _relative(arguments.dataset or starter.DATASET_PATH)
+    prompt = _relative(arguments.prompt or starter.PROMPT_PATH)
+    has_dataset = arguments.dataset or Path(dataset).exists()
+    has_prompt = arguments.prompt or Path(prompt).exists()
     # No `input` is known yet, so a plain file is read as the system prompt.
     written = load_prompt(files, prompt, "?") if has_prompt else None
     used = prompt_columns(written)
@@ -44,35 +85,95 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     output = starter.output_fields(columns, (written and written.few_shot_examples) or [])
     suite = starter.suite_file(columns, output, dataset, prompt, arguments.model)
 
-    root = here / (git.ask("rev-parse", "--show-cdup") or "")
-    prefix = git.ask("rev-parse", "--show-prefix") or ""
+    planned = {SUITE: suite + (starter.as_yaml(reading) if reading else "")}
+    planned |= {} if has_dataset else {dataset: starter.as_yaml(cases)}
+    planned |= {} if has_prompt else {prompt: starter.prompt_file(columns)}
+    steps = [] if arguments.model else [_NAME_A_MODEL]
+    steps += [] if has_prompt else [f"Put your prompt in {prompt}."]
+    return _Plan(workflow, planned, [*steps, *_RUN_AND_COMMIT])
+
+
+def _for_logs(arguments: Namespace, files: FolderFiles, workflow: str) -> _Plan:
+    log = _relative(arguments.logs)
+    requests, skipped = read_log(files.text(log, arguments.encoding), files.show(log))
+    drawn = from_logs.draw(requests, has_prompt=bool(arguments.prompt))
+    if len(drawn.cases) > MAX_CASES:
+        raise UsageError(f"{log} has more than {MAX_CASES:,} distinct requests. Use a part of it.")
+
+    dataset, prompt = _unused("golden.jsonl"), _unused("prompt.txt")
+    planned = {dataset: "".join(f"{as_text(case)}\n" for case in drawn.cases)}
+    if arguments.prompt:
+        prompt = _relative(arguments.prompt)
+        own = load_prompt(files, prompt, from_logs.INPUT)
+        if own.user_prompt or prompt_columns(own):
+            raise UsageError(
+                f"{prompt} builds messages from columns, but a log holds them ready made. "
+                "Give a plain system prompt, or leave `--prompt` out."
+            )
+    else:
+        planned[prompt] = f"{drawn.prompt or 'You are a helpful assistant.'}\n"
+    settings: dict[str, Any] = {"params": drawn.params} if drawn.params else {}
+    for key, data in (("tools", drawn.tools), ("output_schema", drawn.schema)):
+        if data:
+            settings[key] = _unused(f"{key}.json")
+            planned[settings[key]] = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+    model = arguments.model or drawn.model
+    columns = starter.Columns([from_logs.INPUT], from_logs.INPUT, None, [], [])
+    suite = starter.suite_file(columns, {}, dataset, prompt, model)
+    suite += starter.as_yaml(settings) if settings else ""
+
+    steps = [
+        f"Look for personal data and secrets in {' and '.join(list(planned)[:2])} before you "
+        "commit. Cases are also kept with stored runs, and shown in pull-request comments."
+    ]
+    if len(drawn.cases) > MANY_CASES:
+        steps.append("Keep only the cases that you need: each costs three calls a run.")
+    steps += [] if model else [_NAME_A_MODEL]
+    said = [*drawn.said, *skipped]
+    return _Plan(workflow, {SUITE: suite} | planned, [*steps, *_RUN_AND_COMMIT], said)
+
+
+def _for_promptfoo(
+    arguments: Namespace, files: FolderFiles, config: str, branch: str, folder: str
+) -> _Plan:
+    if arguments.model:
+        raise UsageError(
+            f"{config} names its own models. Leave `--model` out to gate it, or add `--dataset` "
+            "or `--prompt` for a suite beside it."
+        )
+    secrets = workflows.promptfoo_secrets(files.text(config))
+    said = [
+        f"Found {config}. regress runs it as it is, so it needs no suite file.",
+        "The workflow switches off promptfoo's telemetry, sharing, update check and remote "
+        "generation. promptfoo still tries to send its makers one event when it runs, and it "
+        "sends your prompts and tests to the providers and graders that the config calls for.",
+    ]
+    steps = [
+        f"Install promptfoo: `npm install --global promptfoo@{workflows.PROMPTFOO_VERSION}`.",
+        f"Run `regress run --config {config}` with your providers' keys set.",
+        f"Add those that you use of {', '.join(secrets)} to the repository's secrets, and "
+        "commit the workflow.",
+    ]
+    return _Plan(workflows.promptfoo_workflow(branch, folder + config, secrets), {}, steps, said)
+
+
+def _default_branch(git: Git) -> str:
     head = git.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
     branches = (git.ask("branch", "--format=%(refname:short)") or "").split()
     current = git.ask("branch", "--show-current")
-    branch = (
+    return (
         head.removeprefix("origin/")
         or next((b for b in ("main", "master") if b in branches), current)
         or "main"
     )
-    workflow = "-".join(["regress", *Path(prefix).parts]) + ".yml"
-    planned = {
-        here / "regress.yaml": suite + (starter.as_yaml(reading) if reading else ""),
-        root / ".github/workflows" / workflow: starter.workflow(branch, prefix),
-    }
-    planned |= {} if has_dataset else {here / dataset: starter.as_yaml(cases)}
-    planned |= {} if has_prompt else {here / prompt: starter.prompt_file(columns)}
 
-    lines = []
-    for path, text in planned.items():
-        lines.append(f"{'Kept your' if path.exists() else 'Wrote'} {os.path.relpath(path)}")
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
-    steps = [
-        *([] if arguments.model else ["Name your model in regress.yaml."]),
-        *([] if has_prompt else [f"Put your prompt in {prompt}."]),
-        "Run `regress validate`, then `regress run` with OPENAI_API_KEY set.",
-        "Add OPENAI_API_KEY to the repository's secrets, and commit these files.",
-    ]
-    console.show([*lines, "", *(f"{number}. {step}" for number, step in enumerate(steps, 1))])
-    return 0
+
+def _relative(path: Path | str) -> str:
+    return Path(os.path.relpath(path)).as_posix()
+
+
+def _unused(name: str) -> str:
+    """A file of that name may be anything, even the log itself, so the suite must not adopt it."""
+    path = Path(name)
+    names = (name if n == 1 else f"{path.stem}-{n}{path.suffix}" for n in count(1))
+    return next(name for name in names if not os.path.lexists(name))

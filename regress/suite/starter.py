@@ -117,7 +117,7 @@ def suite_file(
     cell = f'"{{{{ {key} }}}}"'
     limits = "\n    mean: {warn: 0.25, fail: 0.5}  # falls in the mean score, which is from 1 to 5"
     pass_rates = (
-        f"slices: {_scalar(columns.slices)}  # a collapse in one of these groups fails on its own\n"
+        f"slices: {scalar(columns.slices)}  # a collapse in one of these groups fails on its own\n"
         "gate: {warn: 0.03, fail: 0.08}  # drops in pass rate, confirmed by asking again\n"
     )
     if columns.expected is None:
@@ -133,14 +133,14 @@ def suite_file(
             f"correctness\n    reference: {cell}{limits}"
         )
     labelled = [name for name, kind in output.items() if kind == columns.labels]
-    check += f"\n    field: {_scalar(labelled[0])}" if labelled else ""
-    asked = f"output: {_scalar(output)}  # the JSON fields to ask for\n" if output else ""
+    check += f"\n    field: {scalar(labelled[0])}" if labelled else ""
+    asked = f"output: {scalar(output)}  # the JSON fields to ask for\n" if output else ""
     return f"""\
 # Paths are relative to this file. `regress validate` checks it without calling a model.
-prompt: {_scalar(prompt)}
-dataset: {_scalar(dataset)}
-input: {_scalar(columns.input)}  # the column sent as the user message
-model: {f"{_scalar(model)} " if model else ""} # the model to test, at OPENAI_BASE_URL
+prompt: {scalar(prompt)}
+dataset: {scalar(dataset)}
+input: {scalar(columns.input)}  # the column sent as the user message
+model: {f"{scalar(model)} " if model else ""} # the model to test, at OPENAI_BASE_URL
 {asked}checks:{"  # a sample passes when every check does" if pass_rates else ""}
 {check}
 {pass_rates}"""
@@ -158,35 +158,11 @@ def prompt_file(columns: Columns) -> str:
     )
 
 
-def workflow(branch: str, folder: str) -> str:
-    config = f"          config: {_scalar(f'{folder}regress.yaml')}\n" if folder else ""
-    return f"""\
-name: regress
-on:
-  pull_request:
-  push:
-    branches: {_scalar([branch])}
-permissions:
-  contents: write  # stores runs on the regress-data branch
-  pull-requests: write  # keeps one comment
-jobs:
-  regress:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - uses: org/llm-regression-detector@v1
-        with:
-{config}          openai_api_key: ${{{{ secrets.OPENAI_API_KEY }}}}
-"""
-
-
 def as_yaml(value: object) -> str:
     return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=96)
 
 
-def _scalar(value: object) -> str:
+def scalar(value: object) -> str:
     return yaml.safe_dump(
         [value], default_flow_style=True, allow_unicode=True, width=10_000
     ).strip()[1:-1]
