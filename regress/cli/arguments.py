@@ -50,6 +50,7 @@ def build_parser() -> ArgumentParser:
     _add_data_branch(blame)
     _add_json(blame)
     blame.set_defaults(prompt=None, prompt_version=None, model=None, judge_model=None)
+    _add_trial_flags(command("trial", "find the cheapest model that is shown to be no worse"))
     command("ci", "the GitHub Action, configured by INPUT_* and GITHUB_*")
 
     compare = command("compare", "gate two stored runs, or two files of `id` and `passed`")
@@ -156,6 +157,28 @@ def _add_run_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--junit", type=Path, metavar="F", help="also write JUnit XML")
     _add_json(parser)
+
+
+def _add_trial_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", dest="models", action="append", metavar="M", help="a model to try; repeat it"
+    )
+    parser.add_argument(
+        "--prompt",
+        dest="prompts",
+        action="append",
+        type=Path,
+        metavar="F",
+        help="a prompt to try with each model, in place of the suite's; repeat it",
+    )
+    _add_config(parser)
+    parser.add_argument("--judge-model", metavar="M", help="for every judge check")
+    _add_suite_runs_dir(parser)
+    parser.add_argument("--repeats", type=positive, metavar="N", help="samples of each case")
+    parser.add_argument("--concurrency", type=positive, metavar="N", help="requests at a time")
+    parser.add_argument("--no-cache", action="store_true", help="ask the models afresh")
+    _add_json(parser)
+    parser.set_defaults(prompt=None, prompt_version=None, model=None)
 
 
 def _add_suite_runs_dir(parser: ArgumentParser) -> None:
