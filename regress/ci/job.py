@@ -131,10 +131,10 @@ class Job:
             return []  # A force push can leave the earlier commit out of reach.
 
     def _unused_prompt_findings(self) -> list[Finding]:
-        prompt = self.suite.target.prompt_path
-        unused = self.workspace.unused_prompts(
-            self._changed, prompt and self.suite.files.show(prompt)
-        )
+        file = self.suite.prompt_file
+        used = [self.suite.files.show(path) for path in file.paths] if file else []
+        changed = [path for path in self._changed if path not in used]
+        unused = self.workspace.unused_prompts(changed, used[0] if used else None)
         text = (
             f"{plural(len(unused), 'changed prompt file')} that no suite uses went "
             f"untested: {listed(unused, 10)}."

@@ -13,7 +13,7 @@ from regress.suite.files import FolderFiles
 from regress.suite.recognise import is_suite_text
 
 REPORT_FOLDER = "regress-report"
-_PROMPT_SUFFIXES = (".yaml", ".yml", ".txt", ".md", ".json", ".j2", ".jinja", ".prompt")
+_PROMPT_SUFFIXES = (".yaml", ".yml", ".txt", ".md", ".json", ".j2", ".jinja", ".prompt", ".prompty")
 
 
 class Workspace:

@@ -10,6 +10,7 @@ from regress.records.errors import RegressError
 from regress.records.run import Overrides, Run
 from regress.store.git import Git
 from regress.suite.files import CommitFiles, Files, FolderFiles, NoSuchFileError
+from regress.suite.github_suite import suite_data
 from regress.suite.load import load_suite
 from regress.suite.suite import Suite
 
@@ -26,7 +27,7 @@ class Revisions:
 
     def suite_keys(self, commit: str, working_copy: Files) -> set[str]:
         """Those that its suite file gives a value."""
-        data = self._files(commit, working_copy).data(posixpath.basename(self.suite_path))
+        data, _ = suite_data(self._files(commit, working_copy), posixpath.basename(self.suite_path))
         return {key for key in data if data[key]} if isinstance(data, dict) else set()
 
     def suite_at(self, commit: str, overrides: Overrides, working_copy: Files) -> Suite:

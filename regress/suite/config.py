@@ -1,6 +1,6 @@
 """The suite file, `regress.yaml`."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
@@ -81,7 +81,9 @@ class SuiteFile(Settings):
     sheet: str | None = None
     """The workbook's sheet, if more than one could be the golden set."""
     prompt: str | None = None
-    """A prompt file: YAML, JSON, or plain .txt or .md."""
+    """A prompt file: text, YAML, JSON, .prompty or .prompt.yml; or `FILE:NAME`, a constant."""
+    template: Literal["jinja", "format"] = "jinja"
+    """How the prompt places a column: `{{ name }}`, or `{name}` as Python's `str.format` does."""
     input: str | None = None
     """The column sent as the user message when the prompt has no user template."""
     target: AnyTarget | None = None

@@ -97,7 +97,9 @@ def to_cases(
 
 
 def _listed(data: Any, place: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(data, dict):
+    if isinstance(data, dict) and "messages" in data and "testData" in data:
+        data = data["testData"]  # GitHub's .prompt.yml
+    elif isinstance(data, dict):
         lists = [key for key, value in data.items() if isinstance(value, list)]
         lists = [key for key in lists if data[key] and isinstance(data[key][0], dict)] or lists
         if len(lists) > 1:

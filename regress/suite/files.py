@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from hashlib import sha256
@@ -35,6 +35,13 @@ class Files(ABC):
     @abstractmethod
     def under(self, folder: str) -> Iterable[str]:
         """Every file at or below that path."""
+
+    def within(self, root: str) -> "Files":
+        """The same files, with nothing outside that folder to be read."""
+        return self
+
+    def is_inside(self, path: str) -> bool:
+        return True
 
     def text(self, path: str, encoding: str | None = None) -> str:
         advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8"), or name a golden set\'s `encoding`.'
@@ -106,6 +113,15 @@ class FolderFiles(Files):
             for name in names:
                 yield Path(os.path.relpath(Path(parent, name), self.folder)).as_posix()
 
+    def within(self, root: str) -> Files:
+        return self if self._boundary else FolderFiles(self.folder, self.folder / root)
+
+    def is_inside(self, path: str) -> bool:
+        try:
+            return bool(self._inside(path))
+        except UsageError:
+            return False
+
     def _inside(self, path: str) -> Path:
         file = Path(os.path.realpath(self.folder / path))
         # The checkout's .git holds its credentials.
@@ -155,6 +171,29 @@ class CommitFiles(Files):
 
     def _from_root(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self._folder, path))
+
+
+class EditedFiles(Files):
+    """Other files, as they would be with these texts in them."""
+
+    def __init__(self, files: Files, texts: Mapping[str, str]) -> None:
+        self._files, self._texts = files, texts
+
+    def show(self, path: str) -> str:
+        return self._files.show(path)
+
+    def read(self, path: str) -> bytes:
+        text = self._texts.get(posixpath.normpath(path))
+        return self._files.read(path) if text is None else text.encode()
+
+    def under(self, folder: str) -> Iterable[str]:
+        return self._files.under(folder)
+
+    def within(self, root: str) -> Files:
+        return EditedFiles(self._files.within(root), self._texts)
+
+    def is_inside(self, path: str) -> bool:
+        return self._files.is_inside(path)
 
 
 def _is_litter(folder: str) -> bool:

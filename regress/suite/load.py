@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -21,11 +22,15 @@ from regress.suite import fit
 from regress.suite.config import SuiteFile
 from regress.suite.dataset import read_records, to_cases
 from regress.suite.files import Files
+from regress.suite.github_suite import suite_data
 from regress.suite.harness import harness_file, load_harness_suite
 from regress.suite.inputs import read_inputs
 from regress.suite.problems import Problems, explain, suggest, validated
+from regress.suite.prompt_columns import unfilled
+from regress.suite.prompt_settings import default_model, merged_params
 from regress.suite.suite import Suite
-from regress.suite.target import input_columns, load_target
+from regress.suite.target import input_columns, load_prompt_file, load_target
+from regress.suite.unreached import unreached_findings
 from regress.targets.custom import RecordedTarget
 from regress.targets.messages import sends_input
 from regress.targets.templates import TemplateError
@@ -38,19 +43,23 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     if harnessed := harness_file(files, path.name):
         return load_harness_suite(harnessed, files, path, _slug(harnessed.name, path), overrides)
     config = _read_config(files, path.name, problems)
-    model = overrides.model or config.model
     try:
         base_url = config.base_url or checked_url(overrides.base_url or DEFAULT_BASE_URL)
     except ValueError as error:
         raise UsageError(f"OPENAI_BASE_URL: {error}.") from None
     connection = Connection(base_url, config.api_key_env, api=config.api)
 
-    target = load_target(config, files, overrides.prompt or config.prompt, problems)
+    prompt = overrides.prompt or config.prompt
+    file = load_prompt_file(config, files, prompt, path, problems) if prompt else None
+    model = overrides.model or config.model or default_model(file, connection)
+    target = load_target(config, files, file, problems)
     if target.kind == "model":
-        target.model, target.endpoint, target.params = model, connection.address, config.params
-        target.api = connection.recorded_api
-        if not model:
-            problems.add(f"{place}: `model` is missing. Name the model to test.")
+        target.model, target.endpoint = model, connection.address
+        target.params, target.api = merged_params(file, config, problems), connection.recorded_api
+        # A prompt that could not be read may name one.
+        if not model and (file or not prompt):
+            why = [text for text in file.notes if "takes the model" in text] if file else []
+            problems.add(" ".join([f"{place}: `model` is missing. Name the model to test.", *why]))
     checks = _checks(config, overrides, target, place, problems)
     check_sources = {}
     for check in checks:
@@ -60,9 +69,9 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
 
     prompt_place = files.show(target.prompt_path) if target.prompt_path else place
     inputs = input_columns(config, target)
-    wanted = dict.fromkeys(config.slices, f"{place}: `slices`")
+    wanted = {c: f"{place}: `input`" if c == config.input else prompt_place for c in inputs}
+    wanted |= dict.fromkeys(config.slices, f"{place}: `slices`")
     wanted |= {c: f"{place}: the check `{check.name}`" for check in checks for c in check.columns()}
-    wanted |= {c: f"{place}: `input`" if c == config.input else prompt_place for c in inputs}
     outputs = config.target.column if isinstance(config.target, RecordedTarget) else None
     if outputs:
         wanted[outputs] = f"{place}: `target`"
@@ -71,11 +80,17 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     with problems.gathered():
         records = read_records(files, config.dataset, wanted, config.encoding, config.sheet)
         cases = to_cases(records, config.dataset, dataset, config.input, outputs)
+        if file and target.kind == "model":
+            absent = unfilled(file, inputs, cases, dataset, problems)
+            inputs = [name for name in inputs if name not in absent]
+            wanted = {c: by for c, by in wanted.items() if c not in absent or by != prompt_place}
         fit.check_columns(wanted, cases, dataset, problems)
     problems.raise_any()
     if target.kind == "model":
         if not (config.input or (inputs and not sends_input(target))):
             hint = suggest("input", cases[0].values, "columns")
+            if config.prompt == path.name:
+                raise UsageError(f"{place}: no message places a column, as `{{{{input}}}}`. {hint}")
             raise UsageError(f"{place}: `input` is missing. Name the column to send. {hint}")
         fit.check_prompt(target, cases, prompt_place, problems, config.store_text)
     fit.check_arguments(checks, cases, dataset, problems, config.store_text)
@@ -85,7 +100,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     cases, images = read_inputs(cases, inputs, target, checks, config, files, path, problems)
     if outputs:
         target.sources = fingerprint({case.id: as_text(case.get(outputs)) for case in cases})
-    return Suite(
+    suite = Suite(
         name=_slug(config.name, path),
         files=files,
         config=config,
@@ -98,16 +113,17 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         cases=cases,
         columns=columns,
         input_columns=inputs,
-        notices=problems.notices,
         images=images,
+        prompt_file=file,
     )
+    return replace(suite, notices=[*problems.notices, *unreached_findings(suite)])
 
 
 def suite_name(files: Files, path_in_repository: str, given: str | None) -> str:
     """Even of a suite that does not load, so that its comment can be corrected."""
     path, data = PurePosixPath(path_in_repository), None
     with suppress(UsageError):
-        data = files.data(path.name)
+        data = suite_data(files, path.name)[0]
     return _slug(given or (as_text(data.get("name")) if isinstance(data, dict) else None), path)
 
 
@@ -126,7 +142,8 @@ def build_check(settings: dict[str, Any], place: str) -> Check:
 
 
 def _read_config(files: Files, name: str, problems: Problems) -> SuiteFile:
-    data = files.data(name)
+    data, notices = suite_data(files, name)
+    problems.notices += notices
     if not isinstance(data, dict):
         raise UsageError(
             f"{files.show(name)} must hold `key: value` lines. `regress init` writes one."

@@ -22,6 +22,7 @@ from regress.records.target import CheckRecord, Target
 from regress.records.verdict import Finding, Verdict
 from regress.suite.config import SuiteFile
 from regress.suite.files import Files, FolderFiles
+from regress.suite.prompt_file import PromptFile
 from regress.targets.custom import LiveTarget
 from regress.targets.images import Images
 
@@ -49,6 +50,7 @@ class Suite:
     # How many folders below the top of the repository a harness's suite file is.
     depth: int = 0
     images: Images = field(default_factory=Images)
+    prompt_file: PromptFile | None = None
 
     @property
     def folder(self) -> Path:

@@ -1,31 +1,49 @@
 """What the suite file says is under test."""
 
+from pathlib import PurePosixPath
 from typing import Any
 
 from regress.providers.output import schema_problem
 from regress.records.errors import UsageError
 from regress.records.target import Target
+from regress.records.verdict import note
 from regress.suite.config import SuiteFile, output_schema
 from regress.suite.files import Files
-from regress.suite.formats import load_prompt
+from regress.suite.formats import read_prompt, read_unsent, source_of
+from regress.suite.placeholders import FormatFields
 from regress.suite.problems import Problems
+from regress.suite.prompt_file import PromptFile
 from regress.targets.custom import LiveTarget, RecordedTarget
 from regress.targets.messages import prompt_columns, sends_input
 
 
-def load_target(
-    config: SuiteFile, files: Files, prompt_path: str | None, problems: Problems
-) -> Target:
-    custom = config.target
-    target = Target(
-        kind=custom.type if custom else "model", input=config.input, prompt_path=prompt_path
+def load_prompt_file(
+    config: SuiteFile, files: Files, reference: str, suite_path: PurePosixPath, problems: Problems
+) -> PromptFile | None:
+    source = source_of(files, reference)._replace(
+        input_column=config.input, root="/".join([".."] * len(suite_path.parent.parts))
     )
     with problems.gathered():
-        target.prompt = load_prompt(files, prompt_path, config.input) if prompt_path else None
+        if config.target:
+            return read_unsent(source)
+        placeholders = FormatFields() if config.template == "format" else None
+        file = read_prompt(source._replace(placeholders=placeholders))
+        problems.notices += map(note, file.notes)
+        return file
+    return None
+
+
+def load_target(
+    config: SuiteFile, files: Files, file: PromptFile | None, problems: Problems
+) -> Target:
+    custom = config.target
+    target = Target(kind=custom.type if custom else "model", input=config.input)
+    if file:
+        target.prompt, target.prompt_path = file.prompt, file.source.path
     with problems.gathered():
-        target.output_schema = _output_schema(config, files)
+        target.output_schema = _output_schema(config, files, file)
     with problems.gathered():
-        target.tools = _tools(config.tools, files)
+        target.tools = _tools(config.tools or (file.tools if file else None), files)
     if isinstance(custom, RecordedTarget):
         target.settings = {"column": custom.column}
     elif custom:
@@ -35,16 +53,21 @@ def load_target(
     return target
 
 
-def _output_schema(config: SuiteFile, files: Files) -> dict[str, Any] | None:
-    if config.output_schema is None:
-        return output_schema(config.output) if config.output else None
-    schema = files.data(config.output_schema)
+def _output_schema(
+    config: SuiteFile, files: Files, file: PromptFile | None
+) -> dict[str, Any] | None:
+    if config.output:
+        return output_schema(config.output)
+    if config.output_schema is not None:
+        schema, place = files.data(config.output_schema), files.show(config.output_schema)
+    elif file and file.output_schema is not None:
+        schema, place = file.output_schema, f"The schema in {file.source.place}"
+    else:
+        return None
     if not isinstance(schema, dict):
-        raise UsageError(f"{files.show(config.output_schema)} must hold a JSON Schema object.")
+        raise UsageError(f"{place} must hold a JSON Schema object.")
     if problem := schema_problem(schema):
-        raise UsageError(
-            f"{files.show(config.output_schema)} is not a usable JSON Schema: {problem}."
-        )
+        raise UsageError(f"{place} is not a usable JSON Schema: {problem}.")
     return schema
 
 

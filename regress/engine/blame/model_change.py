@@ -2,20 +2,24 @@
 
 import posixpath
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
 from regress.blame.patch import FileFix, plain
+from regress.blame.prompt_files import restored_files, trimmed, updated
 from regress.blame.rewrite import rewritten
 from regress.blame.split import Mix
 from regress.engine.arm import Arm
 from regress.engine.blame.change import Change
 from regress.records.target import Prompt, Target
 from regress.suite.config import short_form
-from regress.suite.formats import structured
+from regress.suite.files import NoSuchFileError
+from regress.suite.prompt_file import PromptFile
 from regress.suite.suite import Suite
+from regress.targets.includes import reached
 from regress.targets.model import ask_model
 from regress.targets.session import Session
 
@@ -54,17 +58,30 @@ class ModelChange(Change):
             return None
         if overrides.model and wanted.model != self._new.model:
             return None
-        fixes = []
-        for path, data in self._files_for(wanted):
-            stored = suite.files.read(path).decode()
-            now = plain(stored)
-            fixed = (
-                now.replace(now.strip(), data) if isinstance(data, str) else rewritten(now, data)
-            )
-            if fixed is None:
+        file = suite.prompt_file
+        texts: dict[str, str] = {}
+        keys = _differences({key: getattr(self._new, key) for key in self._settings}, vars(wanted))
+        if file:
+            if wanted.prompt is None:
                 return None
-            fixes += [FileFix(self._from_root(path), stored, fixed)] if fixed != now else []
-        return fixes or None
+            should_be = replace(file, prompt=wanted.prompt, **self._for_the_prompt_file(file, keys))
+            if (restored := restored_files(file, should_be)) is None:
+                return None
+            texts |= restored
+        if keys and file and file.source.path == posixpath.basename(self._suite_path):
+            return None  # A prompt file that is a whole suite has no place for a suite's keys.
+        for path, data in self._settings_files(keys):
+            if (text := rewritten(plain(suite.files.read(path).decode()), data)) is None:
+                return None
+            texts[path] = text
+        fixes = [FileFix(self._from_root(path), self._stored(path), texts[path]) for path in texts]
+        return [fix for fix in fixes if fix.now is None or plain(fix.now) != fix.fixed] or None
+
+    def _stored(self, path: str) -> str | None:
+        try:
+            return self._suite.files.read(path).decode()
+        except NoSuchFileError:
+            return None
 
     def _split_prompt(self, old: Prompt | None, new: Prompt | None) -> Mix:
         split = self._splitter
@@ -80,6 +97,17 @@ class ModelChange(Change):
             "user_prompt": split.prose("the prompt", old.user_prompt or "", new.user_prompt or ""),
             "messages": split.items("the prompt", old.messages or [], new.messages or []),
         }
+        parts["defaults"] = split.keys("the default of", old.defaults or {}, new.defaults or {})
+        # A file that only one side includes comes and goes with the sentence that names it.
+        before, after = old.includes or {}, new.includes or {}
+        shared = {
+            name: split.prose(f"the included {name}", before[name], text)
+            for name, text in after.items()
+            if name in before
+        }
+        parts["includes"] = lambda applied: (
+            before | after | {n: m(applied) for n, m in shared.items()}
+        )
         return lambda applied: {key: mix(applied) or None for key, mix in parts.items()}
 
     def _target(self, applied: frozenset[int]) -> Target | None:
@@ -88,47 +116,57 @@ class ModelChange(Change):
             prompt = (parts := self._prompt(applied)) and Prompt.model_validate(parts)
         except ValidationError:
             return None
+        if prompt and prompt.includes:
+            prompt.includes = reached(prompt, prompt.includes) or None
         return self._new.model_copy(
             update=settings | {"prompt": prompt, "tools": settings["tools"] or None}
         )
 
-    def _files_for(self, wanted: Target) -> Iterator[tuple[str, Any]]:
-        """Each file that may have to change, and the data or the plain text that it should hold."""
-        new, config, files = self._new, self._suite.config, self._suite.files
-        if new.prompt and wanted.prompt and (path := new.prompt_path):
-            parts = _differences(
-                new.prompt.model_dump(exclude={"version_id", "description"}),
-                wanted.prompt.model_dump(),
-            )
-            if not path.lower().endswith(structured.SUFFIXES):
-                yield path, wanted.prompt.system_prompt or wanted.prompt.user_prompt
-            elif isinstance(data := files.data(path), dict):
-                yield path, _updated(data, parts)
-            else:
-                yield path, wanted.prompt.messages
-        keys = _differences({key: getattr(new, key) for key in self._settings}, vars(wanted))
+    def _for_the_prompt_file(self, file: PromptFile, keys: dict[str, Any]) -> dict[str, Any]:
+        """Takes from `keys` the settings that are the prompt file's to give."""
+        if not file.key_paths:
+            return {}
+        config, new, own = self._suite.config, self._new, {}
+        if "model" in keys and not config.model:
+            # With the publisher's name before it, if that is how the file has it.
+            own["model"] = (file.model or "").removesuffix(new.model or "") + keys.pop("model")
+        if "output_schema" in keys and not (config.output or config.output_schema):
+            own |= {"output_schema": keys.pop("output_schema")} if file.output_schema else {}
+        if "tools" in keys and file.tools and not config.tools:
+            own["tools"] = keys.pop("tools")
+        if "params" in keys:
+            wanted, in_file, in_suite = keys["params"], dict(file.params), dict(config.params)
+            for name in new.params | wanted:
+                if name not in wanted:
+                    in_file.pop(name, None)
+                    in_suite.pop(name, None)
+                elif wanted[name] != new.params.get(name):
+                    if name in file.params and wanted[name] == file.params[name]:
+                        in_suite.pop(name, None)
+                    else:
+                        (in_suite if name in config.params else in_file)[name] = wanted[name]
+            own["params"], keys["params"] = in_file, in_suite
+            if in_suite == config.params:
+                del keys["params"]
+        return own
+
+    def _settings_files(self, keys: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        """Each file that has to change for these settings, and the data that it should hold."""
+        config, files = self._suite.config, self._suite.files
         for key, source in (("output_schema", config.output_schema), ("tools", config.tools)):
             if isinstance(source, str) and keys.get(key):
                 yield source, keys.pop(key)
         if "output_schema" in keys and not config.output_schema:
             keys["output"] = (schema := keys.pop("output_schema")) and short_form(schema)
         name = posixpath.basename(self._suite_path)
-        if isinstance(data := files.data(name), dict):
-            yield name, _updated(data, keys)
+        if keys and isinstance(data := files.data(name), dict):
+            yield name, updated(data, keys)
 
 
 def _trimmed(target: Target) -> Target:
     """Without the white space around its prompt, which is too slight to pay calls for."""
-    if (prompt := target.prompt) is None:
-        return target
-    texts = {key: text.strip() for key, text in vars(prompt).items() if isinstance(text, str)}
-    return target.model_copy(update={"prompt": prompt.model_copy(update=texts)})
+    return target.model_copy(update={"prompt": target.prompt and trimmed(target.prompt)})
 
 
 def _differences(now: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
     return {key: wanted[key] for key in now if (now[key] or None) != (wanted[key] or None)}
-
-
-def _updated(data: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A key whose value becomes empty is removed."""
-    return {key: value for key, value in (data | changes).items() if value or key not in changes}

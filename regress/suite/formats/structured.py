@@ -1,19 +1,25 @@
 """YAML or JSON: a system prompt with its examples, or a list of messages."""
 
 from regress.records.errors import UsageError
-from regress.records.target import Prompt
-from regress.suite.files import Files
+from regress.records.target import Prompt, WrittenPrompt
 from regress.suite.problems import validated
+from regress.suite.prompt_file import PromptFile, Source
+from regress.targets.includes import with_texts
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def read(files: Files, path: str, input_column: str | None) -> Prompt:
-    place, data = files.show(path), files.data(path)
-    prompt = validated(Prompt, {"messages": data} if isinstance(data, list) else data, place)
-    for number, message in enumerate(prompt.messages or (), 1):
+def read(source: Source) -> PromptFile:
+    data = source.files.data(source.path)
+    prompt = as_prompt(source, {"messages": data} if isinstance(data, list) else data)
+    return PromptFile(source, "data", prompt)
+
+
+def as_prompt(source: Source, data: object) -> Prompt:
+    written = validated(WrittenPrompt, data, source.place)
+    for number, message in enumerate(written.messages or (), 1):
         if not isinstance(message.get("role"), str):
             raise UsageError(
-                f"{place}: message {number} has no `role`. Add system, user or assistant."
+                f"{source.place}: message {number} has no `role`. Add system, user or assistant."
             )
-    return prompt
+    return with_texts(Prompt(**vars(written)), source.as_jinja)

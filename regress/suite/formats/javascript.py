@@ -1,0 +1,126 @@
+"""`bot.js:NAME` and `bot.ts:NAME`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from regress.suite.constants import Constant, Literal, chosen
+from regress.suite.formats.text import as_prompt
+from regress.suite.prompt_file import PromptFile, Source
+
+SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+_DECLARES = ("const", "let", "var", "static", "readonly")
+_ASSIGNS = ("=", "+=", "||=", "&&=", "??=")
+_ESCAPE = re.compile(
+    r"\\(?:u[dD][89abAB][\da-fA-F]{2}\\u[\da-fA-F]{4}|u\{[\da-fA-F]+\}|u[\da-fA-F]{4}"
+    r"|x[\da-fA-F]{2}|.)",
+    re.DOTALL,
+)
+_LETTERS = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True)) | {"\n": ""}
+# After a line break, these carry the expression on.
+_GOES_ON = re.compile(r"[-+*/%.?(\[`|&<>=!^:]|(in|instanceof)$")
+MAX_TYPE_TOKENS = 20
+
+
+class _Token(NamedTuple):
+    start: int
+    text: str
+    is_string: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+def read(source: Source) -> PromptFile:
+    text = chosen(source, constants(source)).value(source.text())
+    return PromptFile(source, "constant", as_prompt(source, text))
+
+
+def constants(source: Source) -> dict[str, Constant]:
+    program = source.text()
+    tokens = [_Token(0, ";")] * 2 + [*_tokens(program), *[_Token(len(program), ";")] * 3]
+    found: dict[str, Constant] = {}
+    for at in range(2, len(tokens) - 3):
+        name, before = tokens[at].text, [token.text for token in tokens[at - 2 : at]]
+        is_declared = before[1] in _DECLARES or before == ["exports", "."]
+        if not (is_declared or name in found) or not re.fullmatch(r"[\w$]+", name):
+            continue
+        ahead = [token.text for token in tokens[at + 1 : at + MAX_TYPE_TOKENS]]
+        if is_declared and ahead[0] == ":" and "=" in ahead:
+            skipped = 0 if {";", *_DECLARES} & {*ahead[: ahead.index("=")]} else ahead.index("=")
+        else:
+            skipped = 0
+        # `exports.NAME = NAME` only hands it on.
+        if ahead[skipped] not in _ASSIGNS or (name in found and ahead[:3] == ["=", name, ";"]):
+            continue
+        is_first = name not in found and ahead[skipped] == "="
+        literals = _literals(program, tokens, at + skipped + 2) if is_first else []
+        found[name] = Constant(program.count("\n", 0, tokens[at].start) + 1, literals)
+    return found
+
+
+def _literals(program: str, tokens: Sequence[_Token], at: int) -> list[Literal]:
+    """The strings that are joined from here on. Empty if the value takes more than that."""
+    literals = []
+    while True:
+        while tokens[at].text == "(":
+            at += 1
+        is_raw = [token.text for token in tokens[at : at + 3]] == ["String", ".", "raw"]
+        token = tokens[at := at + 3 * is_raw]
+        if not token.is_string:
+            return []
+        quote, escapes = token.text[0], None if is_raw else _ESCAPE
+        literals.append(Literal(token.start, token.end, quote, quote, escapes, _unescape))
+        at += 1
+        while tokens[at].text == ")":
+            at += 1
+        if tokens[at].text != "+":
+            break
+        at += 1
+    if tokens[at].text in ("as", "satisfies") and tokens[at + 1].text in ("const", "string"):
+        at += 2
+    following = tokens[at]
+    is_on_a_new_line = "\n" in program[tokens[at - 1].end : following.start]
+    ends = following.text in (";", ",", "}") or (
+        is_on_a_new_line and not _GOES_ON.match(following.text)
+    )
+    return literals if ends else []
+
+
+def _tokens(program: str) -> Iterator[_Token]:
+    """Without comments and white space. A template literal is one token up to its first `${`."""
+    from pygments.token import Comment, String
+
+    for kind, group in groupby(_lexer().get_tokens_unprocessed(program), lambda token: token[1]):
+        parts = list(group)
+        if kind is String.Backtick:
+            text = "".join(part for _, _, part in parts)
+            is_whole = re.fullmatch(r"`(?:\\.|[^\\`])*`", text, re.DOTALL)
+            yield _Token(parts[0][0], text, bool(is_whole))
+        elif kind not in Comment:
+            is_string = kind in (String.Single, String.Double)
+            yield from (_Token(at, text, is_string) for at, _, text in parts if text.strip())
+
+
+@cache
+def _lexer() -> Any:
+    from pygments.lexer import inherit
+    from pygments.lexers.javascript import JavascriptLexer
+    from pygments.token import Text
+
+    # A quote that its line does not close is text in JSX, and starts no string.
+    unclosed = r"""(['"])(?!(?:\\.|(?!\1)[^\\\n])*\1)"""
+    return type("Lexer", (JavascriptLexer,), {"tokens": {"root": [(unclosed, Text), inherit]}})()
+
+
+def _unescape(escape: str) -> str:
+    if len(escape) == 2:
+        return _LETTERS.get(escape[1], escape[1])
+    with suppress(ValueError, OverflowError):
+        units = "".join(chr(int(code, 16)) for code in re.findall(r"[\da-fA-F]+", escape))
+        return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return "\ufffd"
