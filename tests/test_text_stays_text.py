@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from regress.report import markdown
+from regress.report import spans
 from tests.support.model import completion, is_judge, system_prompt
 from tests.support.project import JUDGE, LABEL, make_cases
 
@@ -46,11 +46,11 @@ class Page(HTMLParser):
     st.lists(st.sampled_from([*PIECES, " ", "a"]) | st.text(max_size=3), max_size=8).map("".join)
 )
 def test_any_text_renders_as_one_code_span_and_any_sentence_as_text(text):
-    assert Page(MARKDOWN.render(f"- x {markdown.code(text)}")).tags in (
+    assert Page(MARKDOWN.render(f"- x {spans.code(text)}")).tags in (
         ["ul", "li", "code"],
         ["ul", "li", "em"],
     )
-    sentence = Page(MARKDOWN.render(f"x {markdown.prose(text)}"))
+    sentence = Page(MARKDOWN.render(f"x {spans.prose(text)}"))
     assert not {"img", "a", "script"} & set(sentence.tags)
     assert not re.search(r"@\w|#\d", sentence.prose)
 

@@ -18,7 +18,7 @@ from regress.records.formats import CHART, UnreadableRunError, decode, encode
 from regress.records.run import FORMAT_VERSION, Run
 from regress.records.state import State, main_state
 from regress.records.summary import Summary, summarize
-from regress.report import badge, markdown
+from regress.report import badge, spans
 from regress.store.branch import BranchStore, Files
 from regress.store.names import branch_folder, hints
 
@@ -171,12 +171,12 @@ def _latest(suite: str, state: State) -> Latest:
 
 def _readme(suites: list[Latest], branch: str) -> str:
     def dated(moment: datetime, headline: str | None) -> str:
-        return f"{moment:%Y-%m-%d %H:%M} UTC. {markdown.prose(headline or '')}"
+        return f"{moment:%Y-%m-%d %H:%M} UTC. {spans.prose(headline or '')}"
 
     parts = [MARKER, "# Regression runs", "The Action stores each run here, under `data/runs/`."]
     for latest in suites:
         parts += [
-            f"## {markdown.code(latest.suite)}",
+            f"## {spans.code(latest.suite)}",
             f"![Status]({STATUS_FOLDER}/{quote(latest.suite)}.svg)",
         ]
         if latest.outage_at:
@@ -188,4 +188,4 @@ def _readme(suites: list[Latest], branch: str) -> str:
                 f"{label}{dated(latest.created_at, latest.headline)}",
                 f"![Chart of the latest run and those before it]({quote(latest.chart)})",
             ]
-    return "\n\n".join([*parts, _STEPS.format(branch=markdown.code(branch))])
+    return "\n\n".join([*parts, _STEPS.format(branch=spans.code(branch))])

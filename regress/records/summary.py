@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from datetime import datetime
 from statistics import fmean
+from typing import Any
 
 from pydantic import Field
 
-from regress.records.base import Record
+from regress.records.base import Record, fingerprint
 from regress.records.case import Sample
 from regress.records.run import FORMAT_VERSION, Fingerprints, Origin, Run, Spend, count_check
-from regress.records.verdict import Cause, Count, Status, Usage
+from regress.records.verdict import Cause, Count, Drift, Status, Usage
 
 MAX_LISTED_CASES = 30
+TARGET_PARTS = ("endpoint", "api", "input", "output_schema", "tools", "settings", "sources")
 
 
 class Summary(Record):
@@ -39,6 +41,7 @@ class Summary(Record):
     cases: int
     errors: int
     delta: float | None = None
+    drift: Drift | None = None
     broken: list[str] = Field(default_factory=list)
     fragile: list[str] = Field(default_factory=list)
     checks: dict[str, Count]
@@ -49,6 +52,10 @@ class Summary(Record):
     label: str
     model: str | None = None
     prompt_fingerprint: str | None = None
+    # These two are None in the summaries of earlier releases.
+    params: dict[str, Any] | None = None
+    # A fingerprint of each other part that the target has, by the name of its field.
+    target_parts: dict[str, str] | None = None
     fingerprints: Fingerprints
 
     @property
@@ -92,6 +99,7 @@ def summarize(run: Run) -> Summary:
         cases=len(run.cases),
         errors=len(run.unscored),
         delta=comparison.delta if comparison else None,
+        drift=verdict.drift,
         broken=[case.id for case in comparison.broken[:MAX_LISTED_CASES]] if comparison else [],
         fragile=[case.id for case in comparison.fragile[:MAX_LISTED_CASES]] if comparison else [],
         checks={c.name: count_check(samples, c.name) for c in run.checks if not c.is_preference},
@@ -101,6 +109,10 @@ def summarize(run: Run) -> Summary:
         label=run.target.label,
         model=run.target.model,
         prompt_fingerprint=run.target.prompt.fingerprint if run.target.prompt else None,
+        params=run.target.params,
+        target_parts={
+            name: fingerprint(part) for name in TARGET_PARTS if (part := getattr(run.target, name))
+        },
         fingerprints=run.fingerprints,
     )
 

@@ -3,7 +3,6 @@
 Text from users and models appears only as code, where GitHub neither pings, links nor loads.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
@@ -16,6 +15,7 @@ from regress.report.differences import Difference, differences
 from regress.report.figures import most_moved, score_rows, usage_rows
 from regress.report.listings import Listing
 from regress.report.measures import measure_of
+from regress.report.spans import block, cell, code, prose, without_markers
 from regress.report.view import Report
 
 # GitHub refuses 65,536 characters. Counting bytes keeps us under that however it counts.
@@ -31,23 +31,6 @@ class Room(NamedTuple):
 _ROOMS = (Room(30, 400), Room(20, 200), Room(10, 120), Room(3, 60), Room(0, 40))
 
 
-def code(text: str, most: int = 120) -> str:
-    line = _without_markers(style.clipped(text, most))
-    if not line:
-        return "*(empty)*"
-    fence = _fence_for(line, 1)
-    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
-
-
-def prose(sentence: str) -> str:
-    """One of our sentences, in which backticks mark what is not ours."""
-    parts = style.clipped(sentence, 3000).split("`")
-    return "".join(
-        code(part, 600) if index % 2 else re.sub(r"([\\*_\[\]<>&|~$@#])", _defused, part)
-        for index, part in enumerate(parts)
-    )
-
-
 def render(report: Report) -> str:
     bodies = ("\n\n".join(filter(None, _sections(report, room))) + "\n" for room in _ROOMS)
     return next(body for body in bodies if len(body.encode()) <= MAX_BYTES)
@@ -59,7 +42,7 @@ def suggestion(blame: Blame, undone: Sequence[Culprit], old_text: Sequence[str])
     subject = "This edit" if len(undone) == 1 else "These edits"
     harm = f"{subject} harmed {culprits.harmed(cases)}. " if cases else ""
     said = f"{prose(harm + blame.text)} This restores the old text:"
-    return f"{said.lstrip()}\n\n{_block('suggestion', old_text)}\n"
+    return f"{said.lstrip()}\n\n{block('suggestion', old_text)}\n"
 
 
 def _sections(report: Report, room: Room) -> Iterable[str]:
@@ -96,7 +79,7 @@ def _sections(report: Report, room: Room) -> Iterable[str]:
     yield _footer(report)
     if report.command:
         yield "To reproduce it:"
-        yield _without_markers(_block("sh", [report.command]))
+        yield without_markers(block("sh", [report.command]))
 
 
 def _guilty_edits(blame: Blame, room: Room) -> Iterable[str]:
@@ -104,7 +87,7 @@ def _guilty_edits(blame: Blame, room: Room) -> Iterable[str]:
     for edit in culprits.edits(blame, room.cases // 2 + 1, room.characters):
         yield prose(edit.caption)
         if edit.diff:
-            yield _without_markers(_block("diff", list(map(str, edit.diff))))
+            yield without_markers(block("diff", list(map(str, edit.diff))))
     yield prose(blame.text)
 
 
@@ -178,7 +161,7 @@ def _figures(report: Report, comparison: Comparison, room: Room) -> str:
     subjects, tables = [], []
     if scores := score_rows(report)[: room.cases]:
         rows = [
-            [f"{_cell(row.measure.check)} {row.measure.kind}", row.before, row.after, row.change]
+            [f"{cell(row.measure.check)} {row.measure.kind}", row.before, row.after, row.change]
             for row in scores
         ]
         subjects.append("scores")
@@ -196,9 +179,9 @@ def _passing_table(comparison: Comparison, room: Room) -> str:
 
     overall = Shift(name="", before=comparison.before, after=comparison.after)
     rows = [row("**All cases**", overall)]
-    rows += [row(f"Check {_cell(s.name)}", s) for s in comparison.checks[: room.cases]]
+    rows += [row(f"Check {cell(s.name)}", s) for s in comparison.checks[: room.cases]]
     rows += [
-        row(f"{_cell(s.column or '')} = {_cell(s.name)}", s)
+        row(f"{cell(s.column or '')} = {cell(s.name)}", s)
         for s in most_moved(comparison.slices, room.cases)
     ]
     return _table(["Passing", "Before", "Now", "Points"], rows)
@@ -237,36 +220,12 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))
 
 
-def _cell(text: str) -> str:
-    # Parsers disagree on a backslash before an escaped bar, so the two never touch.
-    return code(text, 60).replace("\\|", "\\\u200b|").replace("|", "\\|")
-
-
-def _block(language: str, lines: Sequence[str]) -> str:
-    fence = _fence_for("\n".join(lines), 3)
-    return "\n".join([fence + language, *lines, fence])
-
-
-def _fence_for(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _without_markers(text: str) -> str:
-    # The zero-width space keeps others' words from holding our hidden marker, even as text.
-    return text.replace("<!--", "<\u200b!--")
-
-
 def _folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
 def _more(total: int, room: Room) -> str:
     return f"\n\n…and {total - room.cases:,} more in the stored run." if total > room.cases else ""
-
-
-def _defused(symbol: re.Match[str]) -> str:
-    # A backslash does not stop a mention or a reference, but a zero-width space does.
-    return f"{symbol[1]}\u200b" if symbol[1] in "@#" else f"\\{symbol[1]}"
 
 
 def _url(url: str) -> str:

@@ -29,6 +29,8 @@ class Report:
     fix_path: str | None = None
     # The command that reproduces a red verdict at a desk.
     command: str | None = None
+    # The run that it was compared with, for the edit and for the old mistakes.
+    baseline: Run | None = None
 
     @property
     def blame(self) -> Blame | None:

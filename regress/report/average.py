@@ -1,0 +1,41 @@
+"""The one meaning of "the average": the mean pass rate of the few runs before a run, without it.
+
+if found := average.of(summary, earlier):  # the branch's earlier runs, oldest first
+    found.rate, found.gap, found.in_words()
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from regress.gate.drift import trailing_average
+from regress.records.summary import Summary
+from regress.records.verdict import Drift
+from regress.records.words import points
+from regress.report import style
+
+
+class Average(NamedTuple):
+    runs: int
+    rate: float
+    # How far the run lies above it.
+    gap: float
+
+    def in_words(self) -> str:
+        """Such as "3.6 points below the average of the 7 runs before (91.2%)"."""
+        past = "the run before" if self.runs == 1 else f"the average of the {self.runs} runs before"
+        side = f"{points(self.gap)} {'above' if self.gap > 0 else 'below'}"
+        return f"{side if round(self.gap, 3) else 'level with'} {past} ({style.percent(self.rate)})"
+
+
+def of(run: Summary, earlier: Sequence[Summary]) -> Average | None:
+    """The one that its verdict gave. `earlier` serves a run whose summary has none."""
+    runs, rate = trailing_average(earlier)
+    return as_recorded(
+        run.drift or Drift(trailing_runs=runs, trailing_average=rate), run.screened.rate
+    )
+
+
+def as_recorded(drift: Drift | None, pass_rate: float | None) -> Average | None:
+    if drift is None or not drift.trailing_runs or pass_rate is None:
+        return None
+    return Average(drift.trailing_runs, drift.trailing_average, pass_rate - drift.trailing_average)

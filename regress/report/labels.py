@@ -1,0 +1,216 @@
+"""How each label and each slice fared, worst first, and which mistakes are new.
+
+    for found in labels.breakdowns(run, comparison, baseline):  # the last two may be None
+        found.title                  # the column, or else the check
+        for label in found.labels:   # every one: name, before, after, delta, broken, cases
+        for mistake in found.mistakes:  # every one, new first: expected, answered, before, now
+
+Labels are found with or without `slices`: they are what an `equals` check expects, if that repeats.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from regress.records.base import as_text
+from regress.records.case import CaseResult, Sample, column_key
+from regress.records.run import Run, count, count_check
+from regress.records.target import CheckRecord
+from regress.records.verdict import Comparison, Count
+
+OTHER = "(not a label)"
+MAX_LABEL_CHARACTERS, MAX_NUMBER_LABELS = 100, 20
+
+
+class Label(NamedTuple):
+    name: str
+    # With a baseline, both count only the cases that the two runs share.
+    before: Count | None
+    after: Count
+    cases: list[str]
+    # Those of its cases that now fail for good.
+    broken: list[str]
+
+    @property
+    def delta(self) -> float:
+        if self.before is None or self.before.rate is None or self.after.rate is None:
+            return 0
+        return self.after.rate - self.before.rate
+
+
+class Mistake(NamedTuple):
+    expected: str
+    answered: str
+    # How many answers made it. None if the baseline's are not known.
+    before: int | None
+    now: int
+    # The cases that make it now.
+    cases: list[str]
+
+    @property
+    def is_new(self) -> bool:
+        return self.before == 0
+
+    @property
+    def trend(self) -> str:
+        if self.before is None:
+            return ""
+        if self.is_new or not self.now:
+            return "new" if self.now else "gone"
+        return "more" if self.now > self.before else "fewer" if self.now < self.before else "same"
+
+
+class Breakdown(NamedTuple):
+    title: str
+    labels: list[Label]
+    # The golden set's column and the check that the labels come from. One of them may be None.
+    column: str | None
+    check: str | None = None
+    mistakes: Sequence[Mistake] = ()
+    # Why the baseline, or some of the cases, are left out.
+    note: str = ""
+
+    @property
+    def worse(self) -> list[Label]:
+        return [label for label in self.labels if label.delta < 0]
+
+
+def breakdowns(run: Run, comparison: Comparison | None, baseline: Run | None) -> list[Breakdown]:
+    """A column that is both a slice and a check's labels appears once, with the gate's counts."""
+    lost = set(comparison.lost if comparison else ())
+    slices = {column_key(found.title): found for found in _slices(run, comparison, lost)}
+    found = []
+    for check in run.checks:
+        if labelled := _of_check(check, run, baseline, lost):
+            sliced = slices.pop(column_key(labelled.column or ""), None)
+            found.append(labelled._replace(labels=sliced.labels) if sliced else labelled)
+    return [*found, *slices.values()]
+
+
+def _slices(run: Run, comparison: Comparison | None, lost: set[str]) -> list[Breakdown]:
+    members: dict[str, dict[str, list[CaseResult]]] = defaultdict(lambda: defaultdict(list))
+    for case in run.cases:
+        for column, name in case.slices.items():
+            members[column][name].append(case)
+    shifts = {(s.column, s.name): s for s in comparison.slices} if comparison else {}
+
+    def label(column: str, name: str, cases: list[CaseResult]) -> Label:
+        ids, shift = [case.id for case in cases], shifts.get((column, name))
+        after = shift.after if shift else count(_samples(cases))
+        return Label(
+            name, shift.before if shift else None, after, ids, [i for i in ids if i in lost]
+        )
+
+    return [
+        Breakdown(column, _worst_first(label(column, *pair) for pair in named.items()), column)
+        for column, named in members.items()
+        # One value for every case would only repeat the pass rate.
+        if len(named) > 1 or sum(map(len, named.values())) < len(run.cases)
+    ]
+
+
+def _of_check(
+    check: CheckRecord, run: Run, baseline: Run | None, lost: set[str]
+) -> Breakdown | None:
+    if check.type != "equals" or check.settings.get("negate"):
+        return None
+    expected = {
+        case.id: score.expected.strip()
+        for case in run.cases
+        for sample in case.samples
+        if (score := sample.scores.get(check.name)) and score.expected
+    }
+    # A reply that no check could read has no score, and so its label is read from the column.
+    if column := _column_of(check, run, expected):
+        expected = {c.id: text for c in run.cases if (text := as_text(c.get(column)).strip())}
+    spelling = {text.casefold(): text for text in sorted(set(expected.values()))}
+    if not _are_labels(list(spelling), len(expected)):
+        return None
+    old, note = _old_cases(check, run, baseline)
+    members = defaultdict(list)
+    for case in run.cases:
+        if case.id in expected:
+            members[spelling[expected[case.id].casefold()]].append(case)
+
+    def answered(cases: Iterable[CaseResult]) -> list[tuple[str, str]]:
+        return [
+            (case.id, spelling.get(as_text(score and score.actual).strip().casefold(), OTHER))
+            for case in cases
+            for sample in case.samples
+            if ((score := sample.scores.get(check.name)) and not score.passed) or sample.failure
+        ]
+
+    labels, mistakes = [], []
+    for name, cases in members.items():
+        shared = [case for case in cases if case.id in old]
+        then, now, ids = [old[c.id] for c in shared], shared or cases, [c.id for c in cases]
+        before = count_check(_samples(then), check.name) if shared else None
+        broken = [i for i in ids if i in lost]
+        labels.append(Label(name, before, count_check(_samples(now), check.name), ids, broken))
+        is_known = shared and baseline and baseline.has_text
+        mistakes += _mistakes(name, answered(then) if is_known else None, answered(now))
+    mistakes.sort(key=lambda m: (not m.is_new, (m.before or 0) - m.now, -m.now, m.expected))
+    title = column or check.name
+    return Breakdown(title, _worst_first(labels), column, check.name, mistakes, note)
+
+
+def _column_of(check: CheckRecord, run: Run, expected: dict[str, str]) -> str | None:
+    """The column that the check expects, as long as every score bears that out."""
+    named = re.fullmatch(r"\{\{\s*(\w+)\s*\}\}", as_text(check.settings.get("expected")))
+    if not (named and run.has_text):
+        return None
+    scored = (case for case in run.cases if case.id in expected)
+    is_borne_out = all(as_text(c.get(named[1])).strip() == expected[c.id] for c in scored)
+    return named[1] if is_borne_out else None
+
+
+def _are_labels(names: Sequence[str], cases: int) -> bool:
+    """Labels are short and repeat. Free text does not, and the results of sums are no labels."""
+    are_numbers = all(re.fullmatch(r"[-+$]?[\d,.]+%?", name) for name in names)
+    most = min(MAX_NUMBER_LABELS, cases // 2) if are_numbers else cases * 4 // 5
+    return 2 <= len(names) <= most and max(map(len, names)) <= MAX_LABEL_CHARACTERS
+
+
+def _old_cases(
+    check: CheckRecord, run: Run, baseline: Run | None
+) -> tuple[dict[str, CaseResult], str]:
+    """Those of the baseline that were the same case, and were scored on both sides."""
+    if baseline is None:
+        return {}, ""
+    if not any((c.name, c.fingerprint) == (check.name, check.fingerprint) for c in baseline.checks):
+        return {}, "The baseline's answers were stored under another check, so are not shown."
+    same = {(case.id, case.fingerprint) for case in run.cases if case.pass_rate is not None}
+    old = {
+        case.id: case
+        for case in baseline.cases
+        if (case.id, case.fingerprint) in same and case.pass_rate is not None
+    }
+    notes = [] if baseline.has_text else ["The baseline's answers were not stored."]
+    if 0 < len(old) < len(run.cases):
+        notes.append(f"Compared on the {len(old):,} cases that both runs scored.")
+    return old, " ".join(notes)
+
+
+def _mistakes(
+    label: str, before: list[tuple[str, str]] | None, now: list[tuple[str, str]]
+) -> list[Mistake]:
+    then, times = (Counter(given for _, given in side or ()) for side in (before, now))
+    return [
+        Mistake(
+            expected=label,
+            answered=given,
+            before=None if before is None else then[given],
+            now=times[given],
+            cases=list(dict.fromkeys(case_id for case_id, other in now if other == given)),
+        )
+        for given in sorted(then | times)
+    ]
+
+
+def _samples(cases: Iterable[CaseResult]) -> list[Sample]:
+    return [sample for case in cases for sample in case.samples]
+
+
+def _worst_first(labels: Iterable[Label]) -> list[Label]:
+    return sorted(labels, key=lambda x: (x.delta, -len(x.broken), x.after.rate or 0, x.name))
