@@ -151,6 +151,23 @@ def test_a_path_may_start_at_the_golden_set(shop):
     assert (shop.run().code, sent(shop)) == (0, [[image(RED_URL)]])
 
 
+@pytest.mark.usefixtures("no_charts")
+def test_a_pull_request_that_edits_an_image_and_the_prompt_says_what_it_could_not_ask(repo):
+    repo.model.respond = lambda _: completion("Red.")
+    keys = {"prompt": "../prompts/main.yaml", "dataset": "../cases.json", "output": None}
+    repo.suite("evals/regress.yaml", checks=[{"type": "length", "min": 1}], **keys)
+    repo.write("photos/a.png", RED)
+    repo.cases([{"id": "a", "question": "../photos/a.png"}, {"id": "b", "question": RED_URL}])
+    assert repo.push().run(config="evals/regress.yaml").outcome == (0, "pass")
+    repo.branch()
+    repo.write("photos/a.png", BLUE)
+    job = repo.pull_request("Name the colour.").run(config="evals/regress.yaml")
+    assert job.outcome == (0, "warn")
+    assert "could not be run to see whether it hides a break" in job.summary
+    assert sent(repo).count([image(BLUE_URL)]) == 2
+    assert b64encode(RED).decode() not in job.summary + repo.stored(job).model_dump_json()
+
+
 def test_a_check_reads_the_cell_as_it_was_typed(shop):
     shop.model.respond = lambda _: completion("photos/red.png")
     shop.suite(output=None, checks=[{"type": "equals", "expected": "{{ question }}"}])

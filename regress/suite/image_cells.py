@@ -8,7 +8,7 @@ from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.errors import WITHHELD, UsageError
 from regress.records.target import Target
-from regress.records.verdict import Finding, note
+from regress.records.verdict import Finding, note, quoted
 from regress.suite.image_files import MAX_IMAGE_BYTES, ImageFiles
 from regress.targets.cell_types import written_structure
 from regress.targets.images import is_url, reference_to, url_in, with_url
@@ -65,18 +65,18 @@ class ImageCells:
             or (is_all and (any(map(is_url, named)) or self._files.points_here(named[0])))
         ):
             reader = "model" if target.kind == "model" else "judge"
-            text = f"The images that the column `{column}` names reach the {reader} as images."
+            text = f"The images in the column {quoted(column)} reach the {reader} as images."
             self._notices.append(note(text))
             return True
         if is_all and target.kind == "model":
             text = (
-                f"The column `{column}` names image files, but none of them is in the repository, "
+                f"The column {quoted(column)} names image files, but none is in the repository, "
                 "so the model gets only their names. Write each path from the suite file's "
                 f"folder or, if names are meant, write `{{{{ {column_key(column)} | string }}}}`."
             )
             self._notices.append(Finding(level="warn", cause="test", text=text))
         else:
-            text = f"The column `{column}` names some images, which are sent only as text."
+            text = f"The column {quoted(column)} names some images, which are sent only as text."
             self._notices.append(note(text))
         return False
 

@@ -105,7 +105,7 @@ def _body(entry: Any) -> dict[str, Any] | None:
 
 
 def _turn(turn: Message) -> Message:
-    if (role := as_text(turn["role"]).lower()) not in ROLES:
+    if (role := as_text(turn["role"]).strip().lower()) not in ROLES:
         raise _UnusableError("with a `role` that the chat format lacks")
     kept = {key: turn[key] for key in _TURN_KEYS if turn.get(key)}
     content = _content(turn.get("content"))

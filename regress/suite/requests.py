@@ -7,7 +7,7 @@ from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.errors import UsageError
 from regress.records.target import Target
-from regress.records.verdict import Finding, note
+from regress.records.verdict import Finding, note, quoted
 from regress.records.words import listed, plural
 from regress.suite.conversations import conversation_findings
 from regress.targets.cell_types import as_used
@@ -76,7 +76,7 @@ def _retyped(cases: Sequence[Case], target: Target) -> Iterator[Finding]:
                 kind = "true or false" if isinstance(value, str | bool) else "a number"
                 kinds[name] = "a list or an object" if is_structure else kind
     for name, kind in kinds.items():
-        yield note(f"The prompt uses `{name}` as {kind}, so its text is read as that.")
+        yield note(f"The prompt uses {quoted(name)} as {kind}, so its text is read as that.")
 
 
 def _unfilled(cases: Sequence[Case], target: Target) -> Iterator[Finding]:
@@ -115,7 +115,7 @@ def _unattached(case: Case, target: Target) -> Iterator[Finding]:
     for name, value in case.values.items():
         if is_reference(value) and any(example.get(name) for example in shown):
             text = (
-                f"The few-shot examples' `{name}` is sent as text, and not as an image. "
+                f"The few-shot examples' {quoted(name)} is sent as text, and not as an image. "
                 "Write them as `messages`, with `image_url` parts that hold URLs."
             )
             yield Finding(level="warn", cause="test", text=text)

@@ -46,8 +46,11 @@ def _turns(target: Target, case: Case) -> list[Message]:
 
 
 def prompt_templates(prompt: Prompt | None) -> list[str]:
-    prompt = expanded(prompt)
-    return texts_of(prompt) if prompt else []
+    if (prompt := expanded(prompt)) is None:
+        return []
+    # This runs for every case, and `texts_of` copies the prompt.
+    plain = [text for text in (prompt.system_prompt, prompt.user_prompt) if text]
+    return texts_of(prompt) if prompt.messages else plain
 
 
 def prompt_columns(prompt: Prompt | None) -> list[str]:
