@@ -28,13 +28,18 @@ def main() -> None:
     from dashboard import shell
 
     st.set_page_config(page_icon=ICON, layout="wide")
-    pages = [
-        st.Page(f"views/{name}.py", title=name.title(), icon=icon, default=name == "overview")
+    pages = {
+        name: st.Page(f"views/{name}.py", title=name.title(), icon=icon)
         for name, icon in PAGES.items()
-    ]
-    page = st.navigation(pages, position="top")
+    }
+    # Streamlit serves the default page only at the root, so the overview is there twice.
+    root = st.Page(
+        "views/overview.py", title="Overview", icon=PAGES["overview"], url_path="root", default=True
+    )
+    page = st.navigation([*pages.values(), root], position="hidden")
+    name = page.url_path or "overview"
     st.html(HERE / "style.css")
-    shell.frame(page.run)
+    shell.frame(name, pages | {name: page})
 
 
 main()

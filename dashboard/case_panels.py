@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dashboard import history
+from dashboard.address import Address
 from dashboard.casebook import HABIT_NAMES, Casebook, Entry, Habit, record_name
 from dashboard.markup import (
     Html,
@@ -10,7 +11,6 @@ from dashboard.markup import (
     datum,
     fields,
     join,
-    link,
     muted,
     pill,
     table,
@@ -36,10 +36,6 @@ _ADVICE: dict[Habit, str] = {
 }
 
 
-def _link(book: Casebook, text: str, **query: str) -> Html:
-    return link(text, "cases", suite=book.run.suite, run=book.run.run_id, **query)
-
-
 def _tone(outcome: Outcome) -> str:
     return _TONES.get(outcome.result, "plain")
 
@@ -52,25 +48,28 @@ def _result(outcome: Outcome) -> Html:
     return join([pill(RESULT_NAMES[outcome.result], _tone(outcome)), *said])
 
 
-def habit_lists(book: Casebook) -> Html:
+def habit_lists(book: Casebook, at: Address) -> Html:
     cards = []
     for habit, name in HABIT_NAMES.items():
         if habit != "never_differs" and not has_pass_rate(book.run):
             continue
         advice = _ADVICE[habit] if has_pass_rate(book.run) else "Tied under every prompt tried."
         ids = [entry.case.id for entry in book.entries if entry.habit == habit]
-        named = [_link(book, style.clipped(id_, 30), case=id_) for id_ in ids[:MAX_NAMED]]
+        named = [at.changed(case=id_).link(style.clipped(id_, 30)) for id_ in ids[:MAX_NAMED]]
         if len(ids) > MAX_NAMED:
-            named.append(_link(book, f"and {len(ids) - MAX_NAMED:,} more", outcome=habit))
+            all_of_them = at.on("cases", outcome=habit, q=None, slice=None, check=None)
+            named.append(all_of_them.link(f"and {len(ids) - MAX_NAMED:,} more"))
         parts = muted(name), tag("b", f"{len(ids):,}"), muted(advice)
         cards.append(tag("div.card.tile", *parts, tag("div.row", *named)))
     return tag("div.tiles", *cards)
 
 
-def cases_table(book: Casebook, entries: Sequence[Entry]) -> Html:
+def cases_table(book: Casebook, at: Address, entries: Sequence[Entry]) -> Html:
     rows = [
         [
-            tag("span.whole", _link(book, style.clipped(entry.case.id, 30), case=entry.case.id)),
+            tag(
+                "span.whole", at.changed(case=entry.case.id).link(style.clipped(entry.case.id, 30))
+            ),
             tag(
                 "div",
                 style.clipped(book.run.input_of(entry.case), 220) or muted("No text"),
@@ -88,7 +87,7 @@ def cases_table(book: Casebook, entries: Sequence[Entry]) -> Html:
     )
 
 
-def case_history(book: Casebook, entry: Entry) -> Html:
+def case_history(book: Casebook, entry: Entry, at: Address) -> Html:
     case, verb = entry.case, "Passed" if has_pass_rate(book.run) else "Won or tied"
     card = tag(
         f"div.card.verdict.{_tone(entry.now)}",
@@ -99,7 +98,7 @@ def case_history(book: Casebook, entry: Entry) -> Html:
             pill("Must pass", "wary") if case.must_pass else None,
             entry.habit and pill(HABIT_NAMES[entry.habit]),
             muted("{} in {} of {} runs".format(verb, *entry.record)),
-            _link(book, "All cases"),
+            at.changed(case=None).link("All cases"),
         ),
         fields(
             (style.title(column), datum(value))

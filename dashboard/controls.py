@@ -1,4 +1,4 @@
-"""Widgets. A control's state lives in the URL, so that every view has one."""
+"""Widgets. A control's state lives in the address, so that every view has one."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -8,8 +8,10 @@ from typing import TypeVar
 
 import streamlit as st
 
+from dashboard.address import CARRIED
 from dashboard.charts import Spec
-from dashboard.markup import Html, join, tag
+from dashboard.markup import Html, join, muted, tag
+from dashboard.navigation import change, here
 
 T = TypeVar("T")
 
@@ -22,23 +24,17 @@ def chart(spec: Spec, description: str) -> None:
     st.vega_lite_chart(spec=spec, width="stretch", alt=description)
 
 
-def _bound(name: str, value: object, resets: Sequence[str]) -> tuple[str, Callable[[], None]]:
+def _bound(name: str, value: object, resets: Sequence[str] = ()) -> tuple[str, Callable[[], None]]:
     """A widget's key and callback.
 
     Streamlit's own binding drops a default from the URL, and here defaults move with each new run.
     """
     key = f"control-{name}"
     st.session_state[key] = value
-    return key, partial(_write, name, key, resets)
-
-
-def _write(name: str, key: str, resets: Sequence[str]) -> None:
-    for stale in resets:
-        st.query_params.pop(stale, None)
-    if chosen := st.session_state[key]:
-        st.query_params[name] = chosen
-    else:
-        st.query_params.pop(name, None)
+    # The lists start again from their first page, unless the visitor only looks into a case.
+    page_numbers = [other for other in here().query if other not in (*CARRIED, "case")]
+    stale = dict.fromkeys(resets if name == "case" else [*resets, *page_numbers])
+    return key, lambda: change(stale | {name: st.session_state[key]})
 
 
 def choose(
@@ -46,13 +42,13 @@ def choose(
     name: str,
     options: Mapping[str, str],
     value: str | None = None,
-    resets: Sequence[str] = ("page",),
+    resets: Sequence[str] = (),
     *,
     takes_any: bool = False,
 ) -> str:
-    """Unless `value` says otherwise: the URL's choice, or else the first."""
-    value = st.query_params.get(name) if value is None else value
-    value = value if value is not None and value in options else next(iter(options))
+    """Unless `value` says otherwise: the address's choice, or else the first."""
+    value = here().get(name) if value is None else value
+    value = value if value in options else next(iter(options))
     key, write = _bound(name, value, resets)
     # Streamlit tells options apart by what they show.
     uses = Counter(options.values())
@@ -69,8 +65,8 @@ def choose(
 
 
 def choose_several(label: str, name: str, options: Mapping[str, str]) -> list[str]:
-    values = [value for value in dict.fromkeys(st.query_params.get_all(name)) if value in options]
-    key, write = _bound(name, values, ["page"])
+    values = [value for value in dict.fromkeys(here().query.get(name, ())) if value in options]
+    key, write = _bound(name, values)
     st.multiselect(
         label,
         list(options),
@@ -83,24 +79,36 @@ def choose_several(label: str, name: str, options: Mapping[str, str]) -> list[st
 
 
 def search(label: str, name: str, placeholder: str) -> str:
-    value = st.query_params.get(name, "")
-    key, write = _bound(name, value, ["page"])
+    value = here().get(name)
+    key, write = _bound(name, value)
     st.text_input(label, key=key, on_change=write, placeholder=placeholder)
     return value
 
 
 def page_number(name: str = "page") -> int:
-    asked = st.query_params.get(name, "")
+    asked = here().get(name)
     return max(int(asked), 1) if asked.isdecimal() and len(asked) < 10 else 1
 
 
 def paged(
-    items: Sequence[T], size: int, draw: Callable[[Sequence[T]], Html], name: str = "page"
+    items: Sequence[T],
+    size: int,
+    draw: Callable[[Sequence[T]], Html],
+    name: str = "page",
+    *,
+    may_be_more: bool = False,
 ) -> None:
     pages = max(ceil(len(items) / size), 1)
     number = min(page_number(name), pages)
-    show(draw(items[(number - 1) * size : number * size]))
+    start, end = (number - 1) * size, min(number * size, len(items))
+    show(draw(items[start:end]))
     if pages > 1:
         # This widget objects to having its state set, so each page number gets a new one.
         key = f"control-{name}-{number}"
-        st.pagination(pages, default=number, key=key, on_change=partial(_write, name, key, ()))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.pagination(pages, default=number, key=key, on_change=partial(_turn, name, key))
+            show(muted(f"{start + 1:,} to {end:,} of {len(items):,}{' or more' * may_be_more}"))
+
+
+def _turn(name: str, key: str) -> None:
+    change({name: str(st.session_state[key])})

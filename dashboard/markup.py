@@ -6,7 +6,6 @@ Streamlit reads Markdown in nearly every label, so stored text reaches a page on
 import json
 from collections.abc import Iterable, Sequence
 from html import escape
-from urllib.parse import urlencode
 
 from regress.records.base import as_text
 from regress.records.verdict import Status
@@ -54,9 +53,8 @@ def dotted(*parts: str | None) -> Html:
     return tag("span", Html(" · ".join(join([part]) for part in parts if part)))
 
 
-def link(text: str, page: str, **query: str | None) -> Html:
-    """Relative, so that it holds wherever the app is mounted."""
-    return tag("a", text, href=f"{page}?{urlencode({k: v for k, v in query.items() if v})}")
+def folded(summary: str, *children: str | None) -> Html:
+    return tag("details", tag("summary", summary), *children)
 
 
 def outside_link(text: str, url: str) -> Html:

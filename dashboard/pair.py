@@ -9,7 +9,6 @@ from regress.gate.stored import compare_stored
 from regress.gate.unscored import unscored_verdict
 from regress.records.base import as_text
 from regress.records.run import Run
-from regress.records.summary import Summary
 from regress.records.target import Prompt, Target
 from regress.records.verdict import Verdict
 
@@ -38,14 +37,6 @@ class Line(NamedTuple):
     kind: Literal["same", "removed", "added", "gap"]
     # Each stretch of the line, and whether it is the part that differs.
     parts: list[tuple[str, bool]]
-
-
-def usual_baseline(run: Summary, newest_first: Sequence[Summary]) -> str | None:
-    """The gate's own. An imported run has none, and is held against the one before it."""
-    if run.baseline_run_id or run.status != "not_evaluated":
-        return run.baseline_run_id
-    ids = [other.run_id for other in newest_first]
-    return next(iter(ids[ids.index(run.run_id) + 1 :]), None) if run.run_id in ids else None
 
 
 def judge(run: Run, baseline: Run | None) -> Judged:

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from dashboard.address import Address
 from dashboard.markup import (
     Html,
     answer,
     dotted,
     heading,
     join,
-    link,
     muted,
     pill,
     prose,
@@ -147,7 +147,9 @@ def confusion_matrix(
     return tag("div.matrix", table(["Expected ↓ Answered →", *answers], rows))
 
 
-def case_card(report: view.Report, run: Run, listing: Listing, found: CaseChange) -> Html:
+def case_card(
+    report: view.Report, run: Run, listing: Listing, found: CaseChange, at: Address
+) -> Html:
     case = report.cases.get(found.id)
     if listing.score:
         sides = _scored_sides(found, listing.score)
@@ -157,7 +159,7 @@ def case_card(report: view.Report, run: Run, listing: Listing, found: CaseChange
         f"div.card.case.{_TONES[listing.kind]}",
         tag(
             "div.row",
-            tag("b", link(found.id, "cases", suite=run.suite, run=run.run_id, case=found.id)),
+            tag("b", at.on("cases", case=found.id).link(found.id)),
             pill("Must pass", "wary") if case and case.must_pass else None,
             *(pill(style.clipped(value, 40)) for value in (case.slices.values() if case else ())),
             muted(dotted(listing.record_of(found), None if found.confirmed else "not asked again")),

@@ -2,44 +2,59 @@
 
 from collections.abc import Sequence
 
-import streamlit as st
-
 from dashboard import history
 from dashboard.archive import Archive
 from dashboard.controls import choose, show
+from dashboard.defaults import usual_baseline, usual_run
 from dashboard.markup import note, prose
+from dashboard.navigation import here
 from regress.records.run import Run
 from regress.records.summary import Summary
 from regress.records.verdict import quoted
+from regress.report import style
 
-MAX_LISTED_RUNS = 300
+MAX_LISTED_RUNS, MAX_LISTED_IMPORTS = 300, 20
 
 
 def choose_suite(runs: Archive) -> str:
-    """A run in the URL settles it. Otherwise the choice follows the visitor from page to page."""
-    named = runs.summary(st.query_params.get("run"))
-    asked = named.suite if named else st.query_params.get("suite")
-    if asked and asked not in runs.suites:
+    asked = here().get("suite")
+    if asked not in runs.suites:
         show(note(prose(f"There is no suite {quoted(asked)} here."), tone="wary"))
-    elif not asked and len(runs.suites) > 1 and "suite" in st.session_state:
-        asked = st.query_params["suite"] = st.session_state["suite"]
-    options = {suite: suite for suite in runs.suites}
-    resets = ("run", "baseline", "case", "slice", "check", "page")
-    suite = st.session_state["suite"] = choose("Suite", "suite", options, asked or "", resets)
-    return suite
+    resets = ("run", "baseline", "case", "slice", "check", "label")
+    return choose("Suite", "suite", {suite: suite for suite in runs.suites}, resets=resets)
 
 
-def run_options(runs: Sequence[Summary | None]) -> dict[str, str]:
+def choose_run(runs: Archive, suite: str, resets: Sequence[str] = ()) -> Summary | None:
+    """Any run's id can be typed in, so the list need not hold thousands."""
+    run = runs.summary(here().get("run")) or usual_run(runs, suite, here().page)
+    if run:
+        options = _options([*runs.newest(suite, MAX_LISTED_RUNS), run])
+        choose(_label("Run", runs, suite), "run", options, run.run_id, resets, takes_any=True)
+    return run
+
+
+def choose_baseline(runs: Archive, run: Summary) -> str | None:
+    usual = usual_baseline(runs, run)
+    # The address's baseline goes with the address's run, not with one shown in its place.
+    chosen = (here().get("run") == run.run_id and here().get("baseline")) or usual
+    listed = runs.newest(run.suite, MAX_LISTED_RUNS) + runs.newest("imported", MAX_LISTED_IMPORTS)
+    options = {} if usual else {"": "None"}
+    options |= _options([*listed, *map(runs.summary, (usual, chosen))])
+    options.pop(run.run_id, None)
+    for run_id in filter(None, (usual, chosen)):
+        options.setdefault(run_id, style.clipped(run_id, 80))
+    label = _label("Baseline", runs, run.suite)
+    return choose(label, "baseline", options, chosen or "", takes_any=True) or None
+
+
+def _options(runs: Sequence[Summary | None]) -> dict[str, str]:
     return {run.run_id: history.long_name(run) for run in runs if run}
 
 
-def choose_run(
-    runs: Archive, listed: Sequence[Summary], usual: Summary, resets: Sequence[str]
-) -> Summary:
-    """Any run's id can be typed in, so the list need not hold thousands."""
-    run = runs.summary(st.query_params.get("run")) or usual
-    choose("Run", "run", run_options([*listed, run]), run.run_id, resets, takes_any=True)
-    return run
+def _label(name: str, runs: Archive, suite: str) -> str:
+    stored = len(runs.suites[suite])
+    cut = f" (the newest {MAX_LISTED_RUNS} of {stored:,}; paste an id for another)"
+    return name + cut * (stored > MAX_LISTED_RUNS)
 
 
 def missing(run_id: str, instead: str) -> None:
@@ -48,7 +63,7 @@ def missing(run_id: str, instead: str) -> None:
 
 
 def open_run(runs: Archive, summary: Summary) -> Run | None:
-    if (asked := st.query_params.get("run")) and asked != summary.run_id:
+    if (asked := here().get("run")) and asked != summary.run_id:
         missing(asked, "This is the latest run instead.")
     run = runs.run(summary.run_id)
     if run is None:

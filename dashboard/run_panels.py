@@ -4,11 +4,11 @@ from base64 import b64encode
 from collections.abc import Callable, Sequence
 
 from dashboard import history
+from dashboard.address import Address
 from dashboard.markup import (
     Html,
     dotted,
     join,
-    link,
     muted,
     note,
     outside_link,
@@ -32,7 +32,8 @@ NOTHING = muted("\N{EN DASH}")
 
 
 def comparison_link(text: str, run: Summary) -> Html:
-    return link(text, "compare", suite=run.suite, run=run.run_id, baseline=run.baseline_run_id)
+    query = {"suite": run.suite, "run": run.run_id, "baseline": run.baseline_run_id}
+    return Address("compare").changed(**query).link(text)
 
 
 def origin_links(run: Summary) -> Html:
@@ -75,8 +76,8 @@ def suite_card(suite: str, state: State) -> Html:
                 now.label,
                 now.model,
                 comparison_link("Latest comparison", now),
-                link("Trends", "trends", suite=suite),
-                link("Cases", "cases", suite=suite),
+                Address("trends").changed(suite=suite).link("Trends"),
+                Address("cases").changed(suite=suite, run=now.run_id).link("Cases"),
             ),
         ),
         outage,

@@ -1,18 +1,20 @@
 """What surrounds every page: opening the runs, and saying what could not be read."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import streamlit as st
+from streamlit.navigation.page import Page
 
+from dashboard import navigation
 from dashboard.archive import Archive
 from dashboard.controls import show
-from dashboard.markup import Html, note, prose, tag
+from dashboard.markup import Html, folded, note, prose, tag
 from dashboard.source import Source
 from regress.records.errors import RegressError
 from regress.records.words import plural
 
-MAX_PROBLEMS = 5
+MAX_OPEN_PROBLEMS = 5
 
 
 @st.cache_resource(show_spinner="Reading the runs", max_entries=4)
@@ -24,14 +26,17 @@ def archive() -> Archive:
     return _open(Source.from_env(os.environ))
 
 
-def frame(page: Callable[[], None]) -> None:
-    """Draws the page, and above it whatever turned out to be unreadable."""
-    source, notes = Source.from_env(os.environ), st.container()
+def frame(name: str, pages: Mapping[str, Page]) -> None:
+    """Draws one page, and above it the menu and whatever turned out to be unreadable."""
+    source, top, notes = Source.from_env(os.environ), st.container(), st.container()
     try:
         runs = archive()
         runs.refresh()
         if runs.suites:
-            page()
+            navigation.arrive(runs, name)
+            with top:
+                navigation.menu(runs, pages)
+            pages[name].run()
         else:
             show(_welcome(source))
     except (RegressError, OSError) as error:
@@ -43,7 +48,8 @@ def frame(page: Callable[[], None]) -> None:
             text = "Could not fetch new runs, so these may be out of date. "
             show(note(text, tag("code", runs.outage), tone="wary"))
         if problems := runs.problems:
-            listed = tag("ul", *(tag("li", problem) for problem in problems[:MAX_PROBLEMS]))
+            listed = tag("ul", *(tag("li", problem) for problem in problems))
+            listed = folded("Which", listed) if len(problems) > MAX_OPEN_PROBLEMS else listed
             show(note(f"{plural(len(problems), 'run')} could not be read.", listed, tone="wary"))
 
 

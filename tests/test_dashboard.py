@@ -61,6 +61,15 @@ class Screen(HTMLParser):
         return self.read(self.app.get_by_key(f"control-{name}").set_value(value))
 
     @property
+    def address(self):
+        return dict(self.app.query_params)
+
+    @property
+    def menu(self):
+        links = (link.proto for link in self.app.get("page_link"))
+        return {link.label: dict(parse_qsl(link.query_string)) for link in links}
+
+    @property
     def charts(self):
         return self.app.get("vega_lite_chart")
 
@@ -107,6 +116,10 @@ def store(tmp_path, monkeypatch):
 @pytest.fixture
 def runs(store, recorded):
     return [keep(store, run) for run in recorded]
+
+
+def query_of(link):
+    return dict(parse_qsl(urlsplit(link).query))
 
 
 def keep(store, run):
@@ -246,7 +259,7 @@ def test_a_pair_that_the_gate_never_saw_is_unconfirmed(runs):
     assert "Unconfirmed" in screen.text
     assert "6 fixed cases" in screen.text
     screen.choose("run", runs[1].run_id)
-    assert "baseline" not in screen.app.query_params
+    assert screen.app.query_params["baseline"] == runs[0].run_id
     assert runs[1].verdict.headline in screen.text
 
 
@@ -279,13 +292,43 @@ def test_a_stale_address_gives_a_note_and_the_latest(runs, page, query, note):
     assert screen.rows
 
 
-def test_the_chosen_suite_follows_the_visitor(store, runs):
-    keep(store, variant(runs[0], -1, suite="search"))
-    screen = Screen("trends").choose("suite", "search")
-    screen.app.query_params.clear()
-    screen.read(screen.app.switch_page("views/cases.py"))
-    assert screen.app.query_params["suite"] == "search"
-    assert "in 1 run," in screen.text
+def test_the_menu_leads_to_addresses_that_hold_the_whole_view(store, runs):
+    other = keep(store, variant(runs[0], -1, suite="search"))
+    menu = Screen("trends").choose("suite", "search").menu
+    assert {query["suite"] for query in menu.values()} == {"search"}
+    assert menu["Cases"]["run"] == menu["Compare"]["run"] == other.run_id
+    assert Screen("overview").menu["Trends"] == {"suite": "mail"}
+
+    view = {"suite": "mail", "run": runs[1].run_id, "q": "question", "outcome": "fail"}
+    menu = Screen("cases", case="c1", page="2", **view).menu
+    assert menu["Trends"] == menu["Cases"] == view
+    assert menu["Compare"] == view | {"baseline": runs[0].run_id}
+
+
+def test_an_address_gains_the_defaults_that_it_shows(runs):
+    assert Screen("compare").address == {
+        "suite": "mail",
+        "run": runs[2].run_id,
+        "baseline": runs[0].run_id,
+    }
+    assert Screen("compare", run="on its way").address == {"suite": "mail", "run": "on its way"}
+
+
+def test_choosing_a_run_keeps_the_baseline_and_offers_the_gates_pair(store, runs):
+    newest = keep(store, variant(runs[2]))
+    screen = Screen("compare", run=newest.run_id, baseline=runs[1].run_id, fixed="2")
+    screen.choose("run", runs[2].run_id)
+    assert screen.address == {"suite": "mail", "run": runs[2].run_id, "baseline": runs[1].run_id}
+    assert f"compare?suite=mail&run={runs[2].run_id}&baseline={runs[0].run_id}" in screen.links
+
+
+def test_leaving_a_case_keeps_the_run_and_the_filter(runs):
+    view = {"suite": "mail", "run": runs[1].run_id, "slice": "group:g1", "outcome": "fail"}
+    listed = Screen("cases", **view)
+    assert view | {"case": "c5"} in map(query_of, listed.links)
+    case = Screen("cases", case="c5", **view)
+    assert view in map(query_of, case.links)
+    assert case.choose("case", "").address == view
 
 
 def test_the_diff_marks_words_and_names_settings():

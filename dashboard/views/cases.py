@@ -4,10 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard import case_panels, charts, controls, history, picking, shell
+from dashboard import case_panels, charts, controls, picking, shell
 from dashboard.archive import Archive
 from dashboard.casebook import HABIT_NAMES, Casebook, Filter, as_csv, open_casebook
 from dashboard.markup import heading, note, prose
+from dashboard.navigation import here
 from dashboard.outcomes import result_names
 from regress.records.run import Run
 from regress.records.verdict import quoted
@@ -21,29 +22,26 @@ def draw(archive: Archive) -> None:
     left, middle, right = st.columns([1, 2, 2])
     with left:
         suite = picking.choose_suite(archive)
-    listed = archive.newest(suite, picking.MAX_LISTED_RUNS)
-    if not listed:
-        return
     with middle:
-        usual = history.state(archive, suite, 10).known or listed[0]
-        summary = picking.choose_run(archive, listed, usual, ["page"])
-    if (run := picking.open_run(archive, summary)) is None:
+        # The baseline was chosen for another run, on a page that is out of sight.
+        summary = picking.choose_run(archive, suite, resets=["baseline"])
+    if summary is None or (run := picking.open_run(archive, summary)) is None:
         return
     book = open_casebook(archive, run, summary)
     entries = {entry.case.id: entry for entry in book.entries}
     with right:
         names = {"": "All cases"} | {case.id: style.clipped(case.id, 80) for case in run.cases}
-        chosen = controls.choose("Case", "case", names, resets=())
+        chosen = controls.choose("Case", "case", names)
     if chosen:
-        controls.show(case_panels.case_history(book, entries[chosen]))
+        controls.show(case_panels.case_history(book, entries[chosen], here()))
         return
-    if asked := st.query_params.get("case"):
+    if asked := here().get("case"):
         controls.show(note(prose(f"This run has no case {quoted(asked)}."), tone="wary"))
     _draw_all(book)
 
 
 def _draw_all(book: Casebook) -> None:
-    controls.show(case_panels.habit_lists(book))
+    controls.show(case_panels.habit_lists(book, here()))
     entries = list(filter(_choose_filter(book.run).admits, book.entries))
     if not entries:
         controls.show(note("No case matches. Clear a filter to see more."))
@@ -66,7 +64,7 @@ def _draw_all(book: Casebook) -> None:
             on_click="ignore",
             icon=":material/download:",
         )
-    controls.paged(entries, ROWS, partial(case_panels.cases_table, book))
+    controls.paged(entries, ROWS, partial(case_panels.cases_table, book, here()))
 
 
 def _choose_filter(run: Run) -> Filter:

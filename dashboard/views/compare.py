@@ -7,31 +7,28 @@ import streamlit as st
 
 from dashboard import controls, pair, pair_panels, picking, shell
 from dashboard.archive import Archive
-from dashboard.markup import Html, heading, join, link, note, prose, table
-from dashboard.run_panels import origin_links
+from dashboard.markup import Html, heading, join, note, prose, table
+from dashboard.navigation import here
+from dashboard.run_panels import comparison_link, origin_links
 from regress.records.errors import UsageError
 from regress.records.run import Run
-from regress.records.summary import Summary
 from regress.records.verdict import CaseChange
 from regress.report import figures, style, view
 from regress.report.listings import Listing
 
 CASES_PER_PAGE, MAX_SLICES = 10, 40
-_PAGERS = ("broken", "fragile", "fixed", "flaky")
 
 
 def draw(archive: Archive) -> None:
     left, middle, right = st.columns([1, 2, 2])
     with left:
         suite = picking.choose_suite(archive)
-    listed = archive.newest(suite, picking.MAX_LISTED_RUNS)
-    if not listed:
-        return
     with right:
-        latest = next((run for run in listed if run.origin.event != "base"), listed[0])
-        summary = picking.choose_run(archive, listed, latest, ("baseline", *_PAGERS))
+        summary = picking.choose_run(archive, suite)
+    if summary is None:
+        return
     with middle:
-        baseline_id = _choose_baseline(archive, listed, summary)
+        baseline_id = picking.choose_baseline(archive, summary)
     if (run := picking.open_run(archive, summary)) is None:
         return
     baseline = archive.run(baseline_id) if baseline_id else None
@@ -44,8 +41,9 @@ def draw(archive: Archive) -> None:
         return
 
     report, comparison = view.Report(suite, verdict, run), verdict.comparison
-    query = {"suite": suite, "run": run.run_id, "baseline": baseline_id}
-    links = [origin_links(summary), link("Permanent link", "compare", **query)]
+    links = [origin_links(summary)]
+    if not by_the_gate and summary.baseline_run_id:
+        links.append(comparison_link("Show the pair that the gate judged", summary))
     card = pair_panels.verdict_card(report, links, by_the_gate=by_the_gate)
     if not run.cases:
         # A run that an outage stopped holds only its error.
@@ -62,22 +60,6 @@ def draw(archive: Archive) -> None:
         _draw_cases(report, run)
     else:
         controls.show(note("Choose a baseline to see which cases differ."))
-
-
-def _choose_baseline(archive: Archive, listed: list[Summary], run: Summary) -> str | None:
-    asked = st.query_params.get("baseline")
-    # The URL's baseline goes with the URL's run, not with one shown in its place.
-    if asked == run.run_id or st.query_params.get("run", run.run_id) != run.run_id:
-        asked = None
-    usual = pair.usual_baseline(run, listed)
-    chosen = asked or usual
-    others = [*listed, *archive.newest("imported", 20), *map(archive.summary, (usual, chosen))]
-    options = ({} if usual else {"": "None"}) | picking.run_options(others)
-    options.pop(run.run_id, None)
-    for run_id in filter(None, (usual, chosen)):
-        options.setdefault(run_id, style.clipped(run_id, 80))
-    value = chosen or ""
-    return controls.choose("Baseline", "baseline", options, value, _PAGERS, takes_any=True) or None
 
 
 def _prompt_diff(baseline: Run, run: Run, *, is_inherited: bool) -> Html:
@@ -124,7 +106,9 @@ def _draw_breakdown(report: view.Report, run: Run, baseline: Run | None) -> None
 
 def _draw_cases(report: view.Report, run: Run) -> None:
     def cards(listing: Listing, changes: Sequence[CaseChange]) -> Html:
-        return join(pair_panels.case_card(report, run, listing, change) for change in changes)
+        return join(
+            pair_panels.case_card(report, run, listing, change, here()) for change in changes
+        )
 
     listings = [*report.losses, *report.other_changes]
     for listing in listings:

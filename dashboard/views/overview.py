@@ -1,5 +1,7 @@
 """Each suite's present state, and the latest runs."""
 
+from functools import partial
+
 from dashboard import controls, history, shell
 from dashboard.archive import Archive
 from dashboard.markup import heading
@@ -15,8 +17,10 @@ def draw(archive: Archive) -> None:
         *(suite_card(suite, history.state(archive, suite, SPARKLINE_RUNS)) for suite in suites),
         heading("Recent runs", "Open one to see what changed"),
     )
-    runs = history.recent(archive, suites, ROWS * (controls.page_number() + PAGES_AHEAD))
-    controls.paged(runs, ROWS, lambda shown: runs_table(shown, with_suite=len(suites) > 1))
+    most = ROWS * (controls.page_number() + PAGES_AHEAD)
+    runs = history.recent(archive, suites, most)
+    table = partial(runs_table, with_suite=len(suites) > 1)
+    controls.paged(runs, ROWS, table, may_be_more=len(runs) == most)
 
 
 draw(shell.archive())
