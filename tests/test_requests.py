@@ -113,6 +113,7 @@ def test_with_no_prompt_a_conversation_keeps_its_system_message(load):
         ({"user_prompt": "{{ q }}"}, [{"q": [ASKS]}], "note", "as JSON, within one message"),
         ({"user_prompt": "{{ q | join }}"}, [{"q": '["a"]'}], "note", "uses `q` as a list"),
         ({"system_prompt": "Answer ${q}"}, [{"q": "a"}], "warn", "`${q}` is sent as it stands"),
+        ({"system_prompt": "Answer {q}"}, [{"q": "a"}], "note", "`template: format`"),
         ({"system_prompt": "Use [[doc]]"}, [{"q": "a", "doc": "b"}], "note", "`{{ doc }}`"),
         (
             SYSTEM | {"few_shot_examples": [{"q": "{{ q }}", "a": "b"}]},

@@ -18,7 +18,7 @@ from regress.targets.templates import columns_in
 # What a spreadsheet or a script leaves where a value was lost.
 _LOST = re.compile(r"#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|ERROR!)|\[object Object\]|nan|NaN|<NA>")
 _OTHER_PLACEHOLDER = re.compile(
-    r"(?<!\{)\$?\{(\w+)\}(?!\})|\$(\w+)|%\((\w+)\)s|\[\[\s*(\w+)\s*\]\]|<<\s*(\w+)\s*>>"
+    r"\$\{(\w+)\}|\$(\w+)|%\((\w+)\)s|\[\[\s*(\w+)\s*\]\]|<<\s*(\w+)\s*>>"
 )
 
 
