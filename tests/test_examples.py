@@ -7,11 +7,11 @@ from collections import Counter
 import pytest
 
 from regress.store.folder import FolderStore
-from tests.support.model import completion, is_judge, system_prompt
+from tests.support.model import completion, is_judge, response, system_prompt
 from tests.support.project import KEY, ROOT, regress
 
 ORDER = '{"item": "kettle", "quantity": 1, "coupon": "007"}'
-TIMER = {"function": {"name": "set_timer", "arguments": '{"minutes": 15}'}}
+TIMER = {"type": "function_call", "name": "set_timer", "arguments": '{"minutes": 15}'}
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ TIMER = {"function": {"name": "set_timer", "arguments": '{"minutes": 15}'}}
     [
         ("extraction", completion(ORDER), ["leading-zeros"]),
         ("rag", completion("It says so."), ["return-window", "small-order", "dropped-in-water"]),
-        ("tools", completion(None, tool_calls=[TIMER]), ["quarter-hour", "idiom"]),
+        ("tools", response(TIMER), ["quarter-hour", "idiom"]),
     ],
 )
 def test_an_example_passes_just_the_cases_that_one_fixed_reply_suits(

@@ -14,6 +14,7 @@ import pytest
 
 from regress.providers.apis.chat import CHAT
 from regress.providers.faults import Kind, read_reply
+from regress.providers.meter import Meter
 from regress.providers.wire import Reply
 from tests.support.model import Model, case_number, completion, error, is_judge, system_prompt
 from tests.support.project import JUDGE, KEY, LABEL, ROOT, breaking, make_cases
@@ -21,6 +22,10 @@ from tests.support.server import Response
 
 RIGHT = '{"label": "yes", "summary": "s"}'
 pytestmark = pytest.mark.usefixtures("impatient")
+
+
+def routed(raw):
+    return error(400, "Provider returned error", code=400, metadata={"raw": raw})
 
 
 def mode_of(request):
@@ -86,6 +91,10 @@ def test_the_token_cap_goes_out_under_the_name_that_is_honoured(project, model):
         ("temperature", error(400, "Unsupported value.", param="temperature")),
         ("seed", Response(400, [{"error": {"code": 400, "message": 'Unknown name "seed"'}}])),
         ("max_tokens", error(400, "max_tokens is too large: 7.")),
+        ("top_p", routed(json.dumps({"error": {"message": "No.", "param": "top_p"}}))),
+        ("seed", routed(json.dumps([{"error": {"message": 'Unknown name "seed"'}}]))),
+        ("top_k", routed("top_k is not supported")),
+        ("top_k", routed(json.dumps(routed({"detail": "No top_k here."}).body))),
     ],
 )
 def test_a_refused_parameter_is_exit_2_and_named(project, model, name, refusal):
@@ -102,6 +111,8 @@ def test_a_refused_parameter_is_exit_2_and_named(project, model, name, refusal):
         (Response(400, [{"error": {"message": "API key not valid."}}]), "refused the key"),
         (error(429, "No.", type="insufficient_quota", code="credit_balance_exhausted"), "is spent"),
         (error(429, "No.", code="project_spend_limit_exceeded"), "is spent"),
+        (error(429, "No.", details={"error_code": "enforced_spend_limit_reached"}), "is spent"),
+        (error(400, "You have reached your specified workspace API usage limits."), "is spent"),
         (error(402, "Insufficient credits", code=402), "is spent"),
         (error(429, "Slow down.", {"Retry-After": 86400}), "24.0 hours"),
         (error(404, "No such model.", code="model_not_found"), "'model-a' is unknown or retired"),
@@ -201,6 +212,10 @@ def test_trouble_on_the_changed_side_only_is_a_failure(project, model, trouble):
     [
         error(400, "Failed to generate JSON.", code="json_validate_failed", failed_generation="{"),
         error(400, "Filtered.", code="content_filter"),
+        error(400, "Content Exists Risk"),
+        error(400, "Flagged as potentially violating our usage policy.", code="invalid_prompt"),
+        error(200, "PROHIBITED_CONTENT", code=502),
+        routed('{"error": {"message": "Output blocked by content filtering policy"}}'),
     ],
 )
 def test_a_400_about_the_models_own_output_is_a_failure(project, model, reply):
@@ -329,6 +344,41 @@ def test_cost_comes_from_the_price_list_or_the_suite(project):
 
 
 @pytest.mark.parametrize(
+    ("name", "usage", "cost"),
+    [
+        ("gemini-2.5-flash", {"total_tokens": 3010}, (1000 * 0.3 + 2010 * 2.5) / 1e6),
+        (
+            "gpt-6-luna",
+            {"prompt_tokens_details": {"cache_write_tokens": 1000}},
+            (1000 * 0.125 + 10 * 0.5) / 1e6,
+        ),
+    ],
+)
+def test_thinking_and_cache_writes_are_billed(project, model, name, usage, cost):
+    reply = completion(RIGHT)
+    reply.body["usage"] = {"prompt_tokens": 1000, "completion_tokens": 10} | usage
+    model.intercept = lambda request: reply
+    assert project.run("--model", name)["cost_usd"] == pytest.approx(20 * cost)
+
+
+@pytest.mark.parametrize("name", ["deepseek-r1", "gpt-oss-20b", "mistral-small-latest"])
+def test_a_model_that_may_run_on_this_network_has_no_hosted_price(name):
+    for address in ("http://127.0.0.1:8000/v1", "http://10.0.0.2/v1", "http://ollama:11434/v1"):
+        assert Meter({}).price(name, address, 1000, 10) is None
+    assert Meter({}).price(name, "https://gateway.example.com/v1", 1000, 10) > 0
+
+
+@pytest.mark.parametrize("cut", [1, 70])
+def test_a_400_for_a_reached_output_limit_is_a_cut_off_sample(project, model, cut):
+    reply = error(400, "Could not finish because max_tokens or model output limit was reached.")
+    model.intercept = lambda request: reply if case_number(request) < cut else None
+    project.suite(params={"max_tokens": 5}, concurrency=1)
+    project.cases(make_cases(80))
+    failures = [case.samples[0].failure for case in project.stored(project.run()).cases]
+    assert failures == ["the reply was cut off at the token cap"] * cut + [None] * (80 - cut)
+
+
+@pytest.mark.parametrize(
     "limit", [{"max_calls": 5}, {"max_cost_usd": 0.0005, "prices": {"model-a": {"input": 1}}}]
 )
 def test_a_budget_spent_while_screening_is_exit_3_and_wastes_nothing(project, model, limit):
@@ -398,6 +448,7 @@ def test_a_full_disk_leaves_no_damaged_run(project):
         "from regress.cli import main; sys.exit(main(['run']))"
     )
     env = {**os.environ, **project.env, "PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
+    env.pop("SSL_CERT_FILE", None)
     done = subprocess.run(
         [sys.executable, "-c", limited], cwd=project.folder, env=env, capture_output=True, text=True
     )

@@ -3,6 +3,8 @@ prompt: prompt.txt
 dataset: requests.jsonl
 input: request
 model: gpt-6-luna
+# This model takes tools together with reasoning only through Responses.
+api: responses
 tools:
   - name: get_forecast
     description: The weather forecast for a city.

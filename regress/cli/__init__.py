@@ -21,12 +21,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
 
     from regress.ci.console import Console
+    from regress.providers.network import trusting_private_ca
     from regress.records.errors import RegressError
 
     env = dict(os.environ)
     console = Console(env)
     try:
-        with _interruptible(), _seldom_collecting():
+        with _interruptible(), _seldom_collecting(), trusting_private_ca(console.say):
             code: int = import_module(f"regress.cli.{arguments.module}").main(
                 arguments, env, console
             )

@@ -94,7 +94,9 @@ def _verdict(run: Run, result: Result, baseline: Baseline, sampler: Sampler) -> 
     if run.output_mode not in (None, MODES[0]):
         how = quoted(run.output_mode or "")
         findings.append(
-            note(f"The endpoint refused a strict schema, so JSON was asked for by {how}.")
+            note(
+                f"The endpoint refused or ignored a strict schema, so JSON was asked for by {how}."
+            )
         )
     gate = setup.on.gate if setup else run.gate
     findings += [] if run.partial else limit_findings(gate, run.screened, result.comparison)

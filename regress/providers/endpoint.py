@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -10,7 +11,11 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
+from regress.providers.apis import API_AT_PATH
+from regress.providers.apis.base import GREETING, MODES, Request
+from regress.providers.apis.chat import CHAT
 from regress.providers.faults import FILTERED, Fault, IsAnswer, Kind, read_reply
+from regress.providers.network import CA_VARIABLE
 from regress.providers.pacing import LONGEST_WAIT_SECONDS, Pacer, RateLimit
 from regress.providers.timeouts import HungError, Timeouts, Wait
 from regress.providers.wire import Wire
@@ -32,6 +37,9 @@ OUTAGE_SECONDS, UNREACHABLE_SECONDS = 30, 5
 MAX_OPENING_REFUSALS = 30
 SAY_EVERY_SECONDS = 10
 CHARACTERS_PER_TOKEN = 4
+# An image is billed by its size in pixels, and not by the length of its encoding.
+TOKENS_PER_IMAGE = 1000
+_ENCODED_IMAGE = re.compile(rb'(?:;base64,|"data":")[\w+/=]{4000,}')
 
 
 @dataclass(frozen=True)
@@ -112,7 +120,7 @@ class Endpoint:
                 if result.mentions(FILTERED):
                     raise refusal
                 raise CrashError(str(refusal), refusal.detail)
-            self._raise_if_final(result, model)
+            self._raise_if_final(result, path, model)
             attempts[result.kind] += 1
             if attempts[result.kind] == MAX_ATTEMPTS[result.kind]:
                 raise FailingError(result)
@@ -122,7 +130,7 @@ class Endpoint:
         await self._wire.close()
 
     async def _attempt(self, path: str, body: Any, is_answer: IsAnswer | None) -> Answered | Fault:
-        async with self.pacer.turn(_tokens(body)):
+        async with self.pacer.turn(_input_tokens(body) + _reserved_tokens(path, body)):
             sent_at = monotonic()
             notice = asyncio.get_running_loop().call_later(SAY_EVERY_SECONDS, self._silent, sent_at)
             try:
@@ -162,7 +170,7 @@ class Endpoint:
         model = _model(body, is_answer)
         if model not in self._key_probes or self._key_probes[model].done():
             good = self._last_good.get(model)
-            path, body = (good.path, good.body) if good else (path, _harmless(body, model))
+            path, body = (good.path, good.body) if good else (path, _harmless(path, body, model))
             probe = self._is_forbidden(path, body, is_answer)
             self._key_probes[model] = asyncio.ensure_future(probe)
         return await self._key_probes[model]
@@ -174,18 +182,18 @@ class Endpoint:
             return False
         return isinstance(result, Fault) and result.status in (401, 403)
 
-    def _raise_if_final(self, fault: Fault, model: str) -> None:
+    def _raise_if_final(self, fault: Fault, path: str, model: str) -> None:
         # With no status there was no reply, and the words are the HTTP client's.
         said = f"({fault.summary}: {self.quote(fault.message) if fault.status else fault.message})"
         if fault.kind is Kind.REFUSED:
-            self._refusals += not (self._succeeded_at or fault.body.get("failed_generation"))
+            self._refusals += not (self._succeeded_at or fault.is_about_the_answer)
             if (
                 self._refusals > MAX_OPENING_REFUSALS + 3 * self.pacer.width
                 and not self._succeeded_at
             ):
                 raise CannotEvaluateError(f"{self.address} refuses every request {said}.")
             raise RefusedError(fault)
-        if error := self._explain(fault, model, said):
+        if error := self._explain(fault, path, model, said):
             raise error
         # Timed by model, since a judge can be down while the target beside it answers.
         failing = monotonic() - self._failing_since.setdefault(model, monotonic())
@@ -193,12 +201,14 @@ class Endpoint:
         if failing > (LONGEST_WAIT_SECONDS if fault.kind is Kind.THROTTLED else patience):
             state = "is down" if self._has_replied else "cannot be reached"
             stop = self.pacer.stop if fault.kind is Kind.THROTTLED else CannotEvaluateError
+            advice = "Check the address and the provider's status, then run again."
+            if fault.mentions("CERTIFICATE_VERIFY_FAILED"):
+                advice = f"If a private CA signed it, name that CA's file in {CA_VARIABLE}."
             raise stop(
-                f"{self.address} {state}: nothing succeeded for {failing:.0f} s {said}. "
-                "Check the address and the provider's status, then run again."
+                f"{self.address} {state}: nothing succeeded for {failing:.0f} s {said}. {advice}"
             )
 
-    def _explain(self, fault: Fault, model: str, said: str) -> RegressError | None:
+    def _explain(self, fault: Fault, path: str, model: str, said: str) -> RegressError | None:
         match fault.kind:
             case Kind.KEY if not self._has_key:
                 return MissingKeyError(f"{self.address} needs a key. Set {self._key_name}.")
@@ -214,6 +224,8 @@ class Endpoint:
                 return UnknownModelError(f"{problem} {advice}", model)
             case Kind.ADDRESS:
                 advice = "Check the address: a base URL usually ends in /v1."
+                if (api := API_AT_PATH.get(path, CHAT)) is not CHAT:
+                    advice += f" If it does not serve `api: {api.name}`, set `api: chat`."
                 return CannotEvaluateError(f"Nothing answers at {self.address} {said}. {advice}")
         if fault.wait and fault.wait > LONGEST_WAIT_SECONDS:
             return self.pacer.stop(
@@ -279,16 +291,23 @@ def _model(body: Any, is_answer: IsAnswer | None) -> str:
     return str(body.get("model", "")) if is_answer else ""
 
 
-def _harmless(body: Any, model: str) -> dict[str, Any]:
+def _harmless(path: str, body: Any, model: str) -> dict[str, Any]:
     """A request of the same kind, with nothing in it for a filter to object to."""
     if not model:
         return dict.fromkeys(body, "Hello")
-    if "messages" in body:
-        return {"model": model, "messages": [{"role": "user", "content": "Hello"}]}
+    if api := API_AT_PATH.get(path):
+        return api.body(model, Request([GREETING]), MODES[0], api.cap_names("")[0])
     return {"model": model, "input": ["Hello"]}
 
 
-def _tokens(body: Any) -> int:
-    """An estimate. Providers count the output cap against the limit, used or not."""
+def _input_tokens(body: Any) -> int:
+    """An estimate."""
+    text, images = _ENCODED_IMAGE.subn(b"", to_json(body))
+    return len(text) // CHARACTERS_PER_TOKEN + images * TOKENS_PER_IMAGE
+
+
+def _reserved_tokens(path: str, body: Any) -> int:
+    if not API_AT_PATH.get(path, CHAT).limits_count_the_cap:
+        return 0
     caps = (v for k, v in body.items() if k.startswith("max_") and k.endswith("tokens"))
-    return len(to_json(body)) // CHARACTERS_PER_TOKEN + sum(c for c in caps if isinstance(c, int))
+    return sum(cap for cap in caps if isinstance(cap, int))

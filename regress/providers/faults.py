@@ -38,10 +38,32 @@ class Fault:
         said = f"{self.body.get('code')} {self.body.get('param')} {self.message}"
         return bool(re.search(pattern, said, re.IGNORECASE))
 
+    @property
+    def is_about_the_answer(self) -> bool:
+        """The request was accepted, and it is what the model wrote that failed."""
+        return bool(self.body.get("failed_generation")) or self.mentions(OUTPUT_LIMIT)
+
 
 MAX_MESSAGE_CHARACTERS = 400
-FILTERED = r"content_filter|moderation"
-_BILLING = r"insufficient_quota|credit.balance|spend_limit_exceeded|billing_not_active"
+# A gateway may pass on another gateway's error.
+MAX_WRAPPINGS = 3
+FILTERED = (
+    r"content.?filter|moderation|content.?(management.)?polic|ResponsibleAIPolicy|policy.violation"
+    r"|usage (polic|guidelines)|(cyber|bio)_policy|prohibited.content|block.?reason"
+    r"|guardrail.intervened"
+    r"|blocked (by|due to|for) .{0,20}(safety|guardrail)|violated guardrail|safety (system|filter)"
+    r"|data.?inspection.?failed|content exists risk|(sensitive|inappropriate) content"
+)
+OUTPUT_LIMIT = r"output limit was reached"
+# Words that send the caller to Responses, or away from it.
+OTHER_API = r"v1/responses|responses (api|endpoint)|not a chat model"
+_BILLING = (
+    r"insufficient_quota|credit.balance|spend_limit_(exceeded|reached)|billing_(not_active|error)"
+    r"|billing_hard_limit|reached your .{0,30}usage limit"
+)
+_BAD_REQUEST = rf"invalid_(prompt|request)|image|context_length|{OUTPUT_LIMIT}"
+# A router's 404 when none of its providers takes some part of the request.
+_NO_ROUTE = r"no endpoints found that"
 _BAD_KEY = r"invalid.api.key|api key not valid|incorrect api key"
 _NO_MODEL = (
     r"model_not_found|model_decommissioned|DeploymentNotFound|not a valid model|invalid model"
@@ -57,11 +79,7 @@ def read_reply(reply: Reply, is_answer: IsAnswer | None) -> Any | Fault:
     text = reply.content.decode(errors="replace")
     if is_answer is None and 200 <= reply.status < 300:
         return text
-    try:
-        data = json.loads(text)
-    except ValueError:
-        data = None
-    data = data if isinstance(data, dict) else first_item(data)
+    data = _object_in(text)
     # A gateway may put the error inside the answer that it replaces.
     errors = (part.get("error") for part in (data, *map(first_item, data.values())))
     error = next(filter(None, errors), None)
@@ -69,16 +87,16 @@ def read_reply(reply: Reply, is_answer: IsAnswer | None) -> Any | Fault:
         return data
 
     body = error if isinstance(error, dict) else {**data, "message": error or data.get("message")}
+    code, body = body.get("code"), _with_its_cause(body)
     message = " ".join(str(body.get("message") or body.get("detail") or text).split())
     if len(message) > MAX_MESSAGE_CHARACTERS:
         message = f"{message[:MAX_MESSAGE_CHARACTERS]}…"
     status, summary = reply.status, f"HTTP {reply.status}"
+    said = f"{body.get('type')} {body.get('code')} {message} {body.get('details')}"
     if status == 200:
-        # OpenRouter reports a failure in the body once it has sent the status.
-        code = body.get("code")
-        status = code if isinstance(code, int) and code >= 400 else 502
+        # OpenRouter and Responses report a failure in the body, once they have sent the status.
+        status = _status_meant(code, said) if error else 502
         summary = "HTTP 200 with an error in it" if error else "HTTP 200 with no answer in it"
-    said = f"{body.get('type')} {body.get('code')} {message}"
     kind = _kind(status, said)
     if is_answer is None and status in (404, 410):
         # A team's own service may say this of one case, such as an order that it cannot find.
@@ -91,6 +109,40 @@ def first_item(value: object) -> dict[str, Any]:
     return value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else {}
 
 
+def _object_in(text: str) -> dict[str, Any]:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return data if isinstance(data, dict) else first_item(data)
+
+
+def _with_its_cause(error: dict[str, Any]) -> dict[str, Any]:
+    """A router says only that the provider failed, and attaches what the provider said."""
+    for _ in range(MAX_WRAPPINGS):
+        metadata = error.get("metadata")
+        if not (raw := metadata.get("raw") if isinstance(metadata, dict) else None):
+            break
+        text = raw if isinstance(raw, str) else json.dumps(raw)
+        cause = _object_in(text)
+        inner = cause.get("error")
+        cause = inner if isinstance(inner, dict) else {"message": inner, **cause}
+        message = cause.get("message") or cause.get("detail") or text
+        error = {**error, "metadata": None, **cause, "message": message}
+    return error
+
+
+def _status_meant(code: object, said: str) -> int:
+    if re.search(FILTERED, said, re.IGNORECASE):
+        return 400
+    if re.fullmatch(r"[45]\d\d", str(code)):
+        return int(str(code))
+    if "rate_limit" in said:
+        return 429
+    is_refusal = re.search(_BAD_REQUEST, said, re.IGNORECASE) and "server_error" not in said
+    return 400 if is_refusal else 502
+
+
 def _kind(status: int, said: str) -> Kind:
     def says(pattern: str) -> bool:
         return bool(re.search(pattern, said, re.IGNORECASE))
@@ -101,6 +153,8 @@ def _kind(status: int, said: str) -> Kind:
         return Kind.THROTTLED
     if status >= 500 or status in (408, 409):
         return Kind.TRANSIENT
+    if status in (400, 404) and (says(OTHER_API) or says(_NO_ROUTE)):
+        return Kind.REFUSED
     if says(_NO_MODEL) or (status in (404, 410) and says(r"\bmodel")):
         return Kind.MODEL
     if status in (401, 403) or says(_BAD_KEY):

@@ -1,12 +1,19 @@
 """What the calls cost, and when to stop making them."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
+from regress.providers.apis.base import Usage
+from regress.providers.connection import is_local
 from regress.records.base import Settings
 from regress.records.errors import BudgetSpentError
+
+# Models that no one can run on a machine of their own, so a local address is a gateway to them.
+_HOSTED_ONLY = re.compile(r"gpt-(?!oss)[3-9]|^o\d|claude|gemini|grok-(?![12]\b)", re.IGNORECASE)
 
 
 class Price(Settings):
@@ -47,33 +54,50 @@ class Meter:
         self._known_cost += cost_usd or 0
 
     def price(
-        self, model: str, endpoint: str, tokens_in: int | None, tokens_out: int, cached_in: int = 0
+        self,
+        model: str,
+        endpoint: str,
+        tokens_in: int | None,
+        tokens_out: int | None,
+        cache_read: int = 0,
+        cache_write: int = 0,
     ) -> float | None:
+        """The counts are those of a `Usage`, in its order."""
         if tokens_in is None:
             return None
         if price := self._prices.get(model):
-            return (tokens_in * price.input + tokens_out * price.output) / 1e6
-        return _listed_price(model, endpoint, tokens_in, tokens_out, min(cached_in, tokens_in))
+            return (tokens_in * price.input + (tokens_out or 0) * price.output) / 1e6
+        cache_read = min(cache_read, tokens_in)
+        cache_write = min(cache_write, tokens_in - cache_read)
+        return _listed_price(model, endpoint, Usage(tokens_in, tokens_out, cache_read, cache_write))
 
 
 @lru_cache(maxsize=4096)
-def _listed_price(model: str, endpoint: str, tokens_in: int, out: int, cached: int) -> float | None:
-    from genai_prices import Usage, calc_price
+def _listed_price(model: str, endpoint: str, usage: Usage) -> float | None:
+    import genai_prices
 
     if (provider := _provider(model, endpoint)) is None:
         return None
-    usage = Usage(input_tokens=tokens_in, output_tokens=out, cache_read_tokens=cached or None)
-    return float(calc_price(usage, model, provider_id=provider).total_price)
+    billed = genai_prices.Usage(
+        input_tokens=usage.input,
+        output_tokens=usage.output or 0,
+        cache_read_tokens=usage.cache_read or None,
+        cache_write_tokens=usage.cache_write or None,
+    )
+    return float(genai_prices.calc_price(billed, model, provider_id=provider).total_price)
 
 
 @lru_cache
 def _provider(model: str, endpoint: str) -> str | None:
     """Behind an address that the price list does not know, such as a gateway, the name decides."""
-    from genai_prices import Usage, calc_price
+    import genai_prices
 
+    if is_local(urlsplit(endpoint).hostname or "") and not _HOSTED_ONLY.search(model):
+        return None
+    one_token = genai_prices.Usage(input_tokens=1)
     for address in (endpoint, None):
         try:
-            return calc_price(Usage(input_tokens=1), model, provider_api_url=address).provider.id
+            return genai_prices.calc_price(one_token, model, provider_api_url=address).provider.id
         except LookupError:
             continue
     return None

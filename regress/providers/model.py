@@ -1,30 +1,20 @@
 """One model at one endpoint, and what it learns from refusals."""
 
-import re
-from collections.abc import Callable
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from regress.providers.apis.base import CAP_NAMES, MODES, Api, Request
+from regress.providers import refusals
+from regress.providers.apis import endings
+from regress.providers.apis.base import GREETING, MODES, Api, Request
 from regress.providers.apis.chat import CHAT
-from regress.providers.endpoint import Answered, Endpoint, RefusedError
-from regress.providers.faults import FILTERED, Fault
+from regress.providers.endpoint import Endpoint, RefusedError
+from regress.providers.faults import Fault
 from regress.providers.meter import Meter
-from regress.providers.output import encodable
+from regress.providers.output import json_or_none, violation
 from regress.records.case import Sample
-from regress.records.errors import CannotEvaluateError, CrashError, UsageError
-
-_FORMAT = (
-    r"response.?format|json.?schema|json.?object|json mode|structured.output|response.?schema"
-    r"|response.?mime|invalid schema|guided|grammar"
-)
-_OVERFLOW = (
-    r"context.(length|window|size)|prompt is too long|too many tokens|maximum number of tokens"
-)
-_FAILED_GENERATIONS = {
-    "json_validate_failed": "the reply is not valid JSON",
-    "tool_use_failed": "the tool call is malformed",
-}
-_UNWANTED = r"unsupported|not supported|unknown|unrecognized|not permitted|instead"
+from regress.records.errors import SampleError, UsageError
 
 
 class Model:
@@ -34,69 +24,90 @@ class Model:
         self.endpoint, self.name, self._api, self._meter = endpoint, name, api, meter
         self.mode, self.has_answered = MODES[0], False
         self._cap_names = api.cap_names(endpoint.address)
+        self._ignores_schemas: bool | None = None if api.checks_enforcement else False
+        self._finding_out = asyncio.Lock()
 
     def cache_key(self, request: Request) -> list[object]:
-        key = [self.endpoint.address, self.name, vars(request)]
+        key: list[object] = [self.endpoint.address, self.name, vars(request)]
         return key if self._api is CHAT else [*key, self._api.name]
 
     async def ask(self, request: Request) -> Sample:
         self._meter.start_call()
-        api = self._api
         while True:
             mode, cap_name = self.mode, self._cap_names[0]
-            body = api.body(self.name, request, mode, cap_name)
+            body = self._api.body(self.name, request, mode, cap_name)
             try:
-                return self._read(await self.endpoint.post(api.path, body, api.is_answer), body)
+                sample = await self._send(body)
             except RefusedError as refusal:
-                fault = refusal.fault
-                if failed := _model_failure(fault, self.endpoint.quote):
+                fault, modes = refusal.fault, self._api.modes
+                if failed := refusals.failed_sample(fault, self.endpoint.quote):
                     return failed
-                if request.schema is not None and mode != MODES[-1] and fault.mentions(_FORMAT):
-                    self.mode = max(self.mode, MODES[MODES.index(mode) + 1], key=MODES.index)
+                can_step_down = request.schema is not None and mode != modes[-1]
+                if can_step_down and refusals.refuses_the_format(fault):
+                    self.mode = max(self.mode, modes[modes.index(mode) + 1], key=modes.index)
                 elif not (cap_name in body and self._renames_the_cap(fault, cap_name)):
-                    self._raise_if_about_a_param(fault, request, cap_name)
+                    self._raise_if_about_the_suite(fault, request, cap_name)
                     raise
+                continue
+            if mode != MODES[0] or not await self._schema_was_ignored(request, sample):
+                return sample
+            self.mode = MODES[-1]
+            self._meter.start_call()
+
+    async def _send(self, body: dict[str, Any]) -> Sample:
+        api = self._api
+        reply, latency_ms = await self.endpoint.post(api.path, body, api.is_answer)
+        self.has_answered = True
+        sample = api.read(reply, body)
+        sample.latency_ms = latency_ms
+        sample.cost_usd = self._meter.price(self.name, self.endpoint.address, *api.usage(reply))
+        self._meter.charge(sample.cost_usd)
+        return sample
+
+    async def _schema_was_ignored(self, request: Request, sample: Sample) -> bool:
+        """A bad reply alone earns no second try. A greeting that is answered in prose decides."""
+        if self._ignores_schemas is False or request.schema is None or not _is_free_text(sample):
+            return False
+        if not violation(request.schema, json_or_none(sample.output or "")):
+            return False
+        async with self._finding_out:
+            if self._ignores_schemas is None:
+                self._ignores_schemas = await self._answers_in_prose(request)
+        return self._ignores_schemas
+
+    async def _answers_in_prose(self, request: Request) -> bool:
+        greeting = replace(request, messages=[GREETING])
+        self._meter.start_call()
+        with suppress(SampleError):
+            reply = await self._send(
+                self._api.body(self.name, greeting, MODES[0], self._cap_names[0])
+            )
+            text = (reply.output or "").lstrip()
+            is_json = text.startswith(("{", "[", '"')) or json_or_none(text) is not None
+            return _is_free_text(reply) and not is_json
+        return False
 
     def _renames_the_cap(self, fault: Fault, refused: str) -> bool:
-        if not (fault.mentions(refused) and fault.mentions(_UNWANTED)):
+        if not refusals.refuses_the_name(fault, refused):
             return False
         self._cap_names = [name for name in self._cap_names if name != refused] or [refused]
         return self._cap_names[0] != refused
 
-    def _raise_if_about_a_param(self, fault: Fault, request: Request, cap_name: str) -> None:
-        for name in [*request.params, *(["tools"] if request.tools else [])]:
-            sent_as = cap_name if name in CAP_NAMES else name
-            if fault.mentions(rf"\b{re.escape(sent_as)}\b"):
-                raise UsageError(
-                    f"The model {self.name!r} refuses `{name}` "
-                    f"({self.endpoint.quote(fault.message)}). "
-                    "Change it or take it out of the suite file."
-                )
-
-    def _read(self, answered: Answered, body: dict[str, Any]) -> Sample:
-        self.has_answered = True
-        sample, cached = self._api.read(answered.data, body), self._api.usage(answered.data)[2]
-        sample.latency_ms = answered.latency_ms
-        sample.cost_usd = self._meter.price(
-            self.name, self.endpoint.address, sample.input_tokens, sample.output_tokens or 0, cached
-        )
-        self._meter.charge(sample.cost_usd)
-        return sample
+    def _raise_if_about_the_suite(self, fault: Fault, request: Request, cap_name: str) -> None:
+        api, said = self._api, self.endpoint.quote(fault.message)
+        param = refusals.refused_param(fault, request, api, cap_name)
+        refuses = f"The model {self.name!r} refuses {f'`{param}`' if param else 'this request'}"
+        if better := refusals.better_api(fault, request, api, self.endpoint.address, param):
+            raise UsageError(
+                f"{refuses} through `api: {api.name}` ({said}). "
+                f"Set `api: {better.name}` on the suite, or on the judge that uses this model."
+            )
+        if param:
+            raise UsageError(f"{refuses} ({said}). Change it or take it out of the suite file.")
 
 
-def _model_failure(fault: Fault, quote: Callable[[str], str]) -> Sample | None:
-    """Some refusals are really about what the model did with this case."""
-    for code, failure in _FAILED_GENERATIONS.items():
-        if fault.mentions(code):
-            return Sample(output=encodable(fault.body.get("failed_generation")), failure=failure)
-    if fault.mentions(FILTERED):
-        return Sample(output="", failure="the provider's content filter refused the request")
-    if fault.mentions("rate_limit_exceeded"):
-        raise CannotEvaluateError(
-            "One request is larger than the endpoint's limit for a minute "
-            f"({quote(fault.message)}). "
-            "Lower `max_tokens`, shorten the prompt, or raise the limit."
-        )
-    if fault.mentions(_OVERFLOW):
-        raise CrashError("the prompt does not fit the model's context", fault.message)
-    return None
+def _is_free_text(sample: Sample) -> bool:
+    """Whether a schema would have shaped it, as it does not shape a refusal or a tool call."""
+    return (
+        bool(sample.output) and not sample.tool_calls and sample.failure in (None, endings.CUT_OFF)
+    )

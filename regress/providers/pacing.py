@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from time import monotonic
+from datetime import datetime
+from time import monotonic, time
 
 from pydantic import Field
 
@@ -13,6 +14,14 @@ from regress.records.base import Settings
 from regress.records.errors import LimitReachedError
 
 LONGEST_WAIT_SECONDS = 300
+# The headers of each limit, where the gap is `limit`, `remaining` or `reset`.
+_HEADERS = {
+    "x-ratelimit-{}-requests": "requests",
+    "x-ratelimit-{}-tokens": "tokens",
+    "anthropic-ratelimit-requests-{}": "requests",
+    "anthropic-ratelimit-input-tokens-{}": "tokens",
+    "anthropic-ratelimit-output-tokens-{}": "output tokens",
+}
 
 
 class RateLimit(Settings):
@@ -36,14 +45,15 @@ class Pacer:
     ) -> None:
         self._ceiling, self._rate_limit, self._waiting = concurrency, rate_limit, waiting
         self.width = float(concurrency)
-        self._allowances = {"requests": _Allowance(), "tokens": _Allowance()}
+        self._allowances = {unit: _Allowance() for unit in _HEADERS.values()}
         self._narrowed_at = self._lowered_at = self._paused_until = self._next_turn = 0.0
         self._queue, self._changed = asyncio.Lock(), asyncio.Event()
         self._stopped, self._why_stopped = asyncio.Event(), ""
 
     @asynccontextmanager
     async def turn(self, tokens: int) -> AsyncIterator[None]:
-        needs = {"requests": 1, "tokens": tokens}
+        # An answer's length is not known, so it waits only once that limit is used up.
+        needs = {"requests": 1, "tokens": tokens, "output tokens": 1}
         async with self._queue:
             while (delay := self._delay(needs)) != 0:
                 self._changed.clear()
@@ -59,12 +69,10 @@ class Pacer:
             self._changed.set()
 
     def observe(self, headers: Mapping[str, str]) -> None:
-        for unit, allowance in self._allowances.items():
-            remaining = headers.get(f"x-ratelimit-remaining-{unit}", "")
-            if remaining.isdigit() and (
-                reset := seconds(headers.get(f"x-ratelimit-reset-{unit}", ""))
-            ):
-                limit = headers.get(f"x-ratelimit-limit-{unit}", "")
+        for name, unit in _HEADERS.items():
+            remaining = headers.get(name.format("remaining"), "")
+            if remaining.isdigit() and (reset := _until(headers.get(name.format("reset"), ""))):
+                allowance, limit = self._allowances[unit], headers.get(name.format("limit"), "")
                 allowance.limit = int(limit) if limit.isdigit() else 0
                 allowance.remaining = int(remaining) - allowance.in_flight
                 allowance.resets_at = monotonic() + reset
@@ -132,5 +140,15 @@ class Pacer:
         for unit, amount in needs.items():
             self._allowances[unit].remaining -= amount
             self._allowances[unit].in_flight += amount
-            if per_minute := getattr(self._rate_limit, f"{unit}_per_minute"):
+            if per_minute := getattr(self._rate_limit, f"{unit}_per_minute", None):
                 self._next_turn = max(self._next_turn, monotonic() + 60 * amount / per_minute)
+
+
+def _until(reset: str) -> float | None:
+    """Seconds from now, given a duration or a timestamp."""
+    if "T" not in reset:
+        return seconds(reset)
+    try:
+        return max(datetime.fromisoformat(reset).timestamp() - time(), 0)
+    except ValueError:
+        return None

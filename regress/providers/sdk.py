@@ -1,67 +1,66 @@
-"""The OpenAI SDK's client, set up for many small calls. Importing it takes most of a second."""
+"""The OpenAI SDK, set up for many small calls. Importing it takes most of a second."""
 
-import os
-from typing import Any
+from urllib.parse import urlsplit
 
+import aiohttp
 import httpx2
 import openai
-from openai._models import FinalRequestOptions
 
+from regress.providers.apis import API_AT_PATH
 from regress.providers.connection import Connection
 from regress.providers.reply_size import read_limited
 
+MAX_REDIRECTS = 10
 
-class Client(openai.AsyncOpenAI):
+
+class Client:
+    """Sends on the SDK's HTTP client: its typed calls cost five times the CPU."""
+
     def __init__(self, connection: Connection, key: str | None, connect_seconds: float) -> None:
         # The SDK insists on a key, and local servers ignore it.
-        key = key or "none"
-        super().__init__(
-            base_url=connection.base_url,
-            api_key=key,
-            default_headers={} if connection.is_suites else _headers_for_a_stranger(key),
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=connect_seconds),
-            http_client=openai.DefaultAioHttpClient(event_hooks={"response": [_read]}),
+        self._key, self._base = key or "none", urlsplit(connection.base_url)
+        self._http = openai.DefaultAioHttpClient(
+            timeout=httpx2.Timeout(None, connect=connect_seconds), follow_redirects=False
         )
-        self._options = FinalRequestOptions.construct(method="post", url="")
-        self._blanks: dict[str, httpx2.Request] = {}
+        self._headers = httpx2.Headers(self._http.headers)
+        self._headers["Content-Type"] = self._headers["Accept"] = "application/json"
+        self._headers["Authorization"] = f"Bearer {self._key}"
+        # What the SDK finds in the environment is meant for the suite's own endpoint.
+        if connection.is_suites:
+            sdk = openai.AsyncOpenAI(
+                base_url=connection.base_url, api_key=self._key, http_client=self._http
+            )
+            for name, value in sdk.default_headers.items():
+                if isinstance(value, str):
+                    self._headers[name] = value
+        self._routes: dict[str, tuple[httpx2.URL, httpx2.Headers]] = {}
 
-    async def send(self, url: str, content: bytes) -> httpx2.Response:
-        """Untyped, since building the SDK's models would take longer than all else that we do."""
-        options = self._options.model_copy(update={"url": url, "content": content})
+    async def post(self, path: str, content: bytes) -> tuple[httpx2.Response, bytes]:
+        url, headers = self._routes.get(path) or self._routes.setdefault(path, self._route(path))
+        request = httpx2.Request("POST", url, headers=headers, content=content)
         try:
-            return await self.request(httpx2.Response, options)
-        except openai.APIStatusError as error:
-            return error.response
-        except openai.APIConnectionError as error:
-            raise ConnectionError(str(error.__cause__ or "") or error.message) from None
+            for _ in range(MAX_REDIRECTS):
+                response = await self._http.send(request, stream=True)
+                try:
+                    if response.next_request is None:
+                        return response, await read_limited(response.aiter_bytes())
+                finally:
+                    await response.aclose()
+                request = response.next_request
+                if "Authorization" not in request.headers:
+                    # It leads to another host, and the client knows only that header as a key's.
+                    request.headers.pop("x-api-key", None)
+        except (httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            raise ConnectionError(str(error) or type(error).__name__) from None
+        raise ConnectionError("too many redirects")
 
-    def _build_request(self, options: Any, **rest: Any) -> httpx2.Request:
-        """Calls to one URL differ only in their body, and the rest is a quarter of their cost."""
-        if (blank := self._blanks.get(options.url)) is None:
-            blank = self._blanks[options.url] = super()._build_request(options, **rest)
-            del blank.headers["Content-Length"]
-        return httpx2.Request(
-            blank.method,
-            blank.url,
-            headers=blank.headers,
-            content=options.content,
-            extensions=blank.extensions,
-        )
+    async def close(self) -> None:
+        await self._http.aclose()
 
-
-async def _read(response: httpx2.Response) -> None:
-    """As `aread` does, which has no limit on size and which the SDK calls even on an error."""
-    response._content = await read_limited(response.aiter_bytes())
-
-
-def _headers_for_a_stranger(key: str) -> dict[str, Any]:
-    """What the SDK finds in the environment is meant for the suite's own endpoint."""
-    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-    ambient = [
-        "OpenAI-Organization",
-        "OpenAI-Project",
-        *(h.partition(":")[0].strip() for h in custom),
-    ]
-    omitted = {name: openai.omit for name in ambient if name.lower() != "authorization"}
-    return {**omitted, "Authorization": f"Bearer {key}"}
+    def _route(self, path: str) -> tuple[httpx2.URL, httpx2.Headers]:
+        # The path goes before a query such as api-version.
+        url = self._base._replace(path=self._base.path.rstrip("/") + path).geturl()
+        api = API_AT_PATH.get(path)
+        headers = httpx2.Headers(api.headers(self._key) if api else {})
+        headers.update(self._headers)
+        return httpx2.URL(url), headers

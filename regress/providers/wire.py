@@ -1,12 +1,13 @@
 """One request and its reply, with no retry and no opinion."""
 
+import ssl
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
-from urllib.parse import urlsplit
 
 from pydantic_core import to_json
 
 from regress.providers.connection import Connection
+from regress.providers.network import proxy_for
 from regress.providers.reply_size import read_limited
 
 CONNECT_SECONDS = 10
@@ -31,15 +32,12 @@ class OpenAIWire:
     def __init__(self, connection: Connection, key: str | None) -> None:
         from regress.providers.sdk import Client
 
-        self._base = urlsplit(connection.base_url)
         self._client = Client(connection, key, CONNECT_SECONDS)
 
     async def post(self, path: str, body: Any) -> Reply:
-        # The SDK would put the path after a query such as api-version.
-        url = self._base._replace(path=self._base.path.rstrip("/") + path).geturl()
-        response = await self._client.send(url, to_json(body))
+        response, content = await self._client.post(path, to_json(body))
         # A plain dict, since the client's own mapping is slow to find that a header is absent.
-        return Reply(response.status_code, dict(response.headers.items()), response.content)
+        return Reply(response.status_code, dict(response.headers.items()), content)
 
     async def close(self) -> None:
         await self._client.close()
@@ -53,7 +51,10 @@ class PlainWire:
         self._session = aiohttp.ClientSession(
             headers=headers,
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
-            connector=aiohttp.TCPConnector(limit=0),
+            # Its own context is made on import, perhaps before a private CA was added.
+            connector=aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context()),
+            # `trust_env` would also send the passwords in .netrc.
+            proxy=proxy_for(url),
         )
 
     async def post(self, path: str, body: Any) -> Reply:

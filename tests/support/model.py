@@ -1,4 +1,4 @@
-"""A scripted model behind the OpenAI wire format.
+"""A scripted model behind all three wire formats.
 
 Case N asks "question N", and the right label is "yes". The prompt says where to go wrong:
 "break 1 2" answers "no" to those, "flaky 3" tosses a coin, "wavers 4" is wrong every second time,
@@ -23,26 +23,60 @@ def completion(content, model="model-a", finish_reason="stop", **message):
     return Response(200, {"model": model, "choices": [choice], "usage": usage})
 
 
+def response(*output, model="model-a", **rest):
+    """In the Responses format. An item that is a string is a message with that text."""
+    items = [
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": item}]}
+        if isinstance(item, str)
+        else item
+        for item in output
+    ]
+    usage = {"input_tokens": 100, "output_tokens": 20}
+    body = {"model": model, "status": "completed", "error": None, "output": items, "usage": usage}
+    return Response(200, body | rest)
+
+
+def message(*content, model="model-a", **rest):
+    """In the Messages format. A block that is a string is text."""
+    blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in content]
+    usage = {"input_tokens": 100, "output_tokens": 20}
+    body = {"type": "message", "model": model, "content": blocks, "stop_reason": "end_turn"}
+    return Response(200, body | {"usage": usage} | rest)
+
+
+def reply_to(request, text, model="model-a"):
+    """In the request's own format."""
+    formats = {"responses": response, "messages": message}
+    return formats.get(request.path.rpartition("/")[2], completion)(text, model=model)
+
+
+def turns(request):
+    body = request.body
+    system = [{"role": "system", "content": body["system"]}] if "system" in body else []
+    listed = body["input"] if request.path.endswith("/responses") else body.get("messages", [{}])
+    return system + listed
+
+
 def error(status, message, headers=None, **details):
     return Response(status, {"error": {"message": message, **details}}, headers or {})
 
 
 def is_judge(request):
-    return request.body.get("messages", [{}])[0].get("content", "").startswith("Grade an answer")
+    return turns(request)[0].get("content", "").startswith("Grade an answer")
 
 
 def case_number(request):
-    found = re.search(r"question (\d+)", request.body["messages"][-1]["content"])
+    found = re.search(r"question (\d+)", turns(request)[-1]["content"])
     return int(found[1]) if found else None
 
 
 def system_prompt(request):
-    return request.body["messages"][0]["content"]
+    return turns(request)[0]["content"]
 
 
 class Model(Server):
-    def __init__(self):
-        super().__init__()
+    def __init__(self, tls=None):
+        super().__init__(tls)
         self.base_url = f"{self.url}/v1"
         self.retired = set()
         # Cases that each model now gets wrong whatever the prompt, and the name it is served under.
@@ -61,12 +95,12 @@ class Model(Server):
             return error(404, f"The model `{model}` does not exist", code="model_not_found")
         served = self.served_as.get(model, model)
         if is_judge(request):
-            rambles = "ramble" in json.loads(request.body["messages"][-1]["content"])["answer"]
+            rambles = "ramble" in json.loads(turns(request)[-1]["content"])["answer"]
             verdict = {
                 "reason": "It rambles." if rambles else "On point.",
                 "score": 1 if rambles else 5,
             }
-            return completion(json.dumps(verdict), served)
+            return reply_to(request, json.dumps(verdict), served)
         case = case_number(request)
 
         def told(word):
@@ -79,6 +113,6 @@ class Model(Server):
             self._asked[case] += 1
             wrong |= self._asked[case] % 2 == 1
         summary = "a ramble" if told("ramble") else f"about question {case}"
-        return completion(
-            json.dumps({"label": "no" if wrong else "yes", "summary": summary}), served
+        return reply_to(
+            request, json.dumps({"label": "no" if wrong else "yes", "summary": summary}), served
         )

@@ -34,14 +34,16 @@ class Response:
 class Server:
     """`intercept(request)` may return a Response to send in place of the usual one."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.intercept = lambda request: None
         self.closing = threading.Event()
         self.lock = threading.RLock()
         self._http = _Quiet(("127.0.0.1", 0), _Handler)
         self._http.owner = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()

@@ -11,6 +11,8 @@ from regress.records.base import fingerprint
 from regress.records.case import Sample, ToolCall
 
 Message = dict[str, Any]
+# For a request that asks about the endpoint, and not about a case.
+GREETING: Message = {"role": "user", "content": "Hello"}
 # Ways to ask for JSON, the strictest first.
 MODES = ("json_schema", "json_object", "instructions")
 # Names under which a suite's `params` may give the token cap.

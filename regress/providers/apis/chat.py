@@ -96,6 +96,8 @@ def _refusal(message: dict[str, Any]) -> object:
 def _stopped(reply: dict[str, Any]) -> str | None:
     """A router that has no word for the provider's reason says `stop`, and keeps the original."""
     choice = _choice(reply)
+    if as_object(reply.get("promptFeedback")).get("blockReason"):
+        return endings.FILTERED
     return endings.failure_of(choice.get("finish_reason"), choice.get("native_finish_reason"))
 
 
