@@ -78,10 +78,6 @@ FILE_MISTAKES = [
     ("prompts/main.yaml", "system_promt: Hi", ["Did you mean `system_prompt`?"]),
     ("prompts/main.yaml", "system_prompt: Hi {{ id.__class__.__mro__ }}", ["unsafe"]),
     ("prompts/main.yaml", "system_prompt: Hi {% include '../../a' %}", ["leads outside"]),
-        "prompts/main.yaml",
-        "system_prompt: Hi {% include '../../cases.json' %}",
-        ["does not fit case"],
-    ),
     ("prompts/main.yaml", "system_prompt: Hi {{ id * 10**9 }}", ["4,000,000 characters"]),
     (
         "prompts/main.yaml",

@@ -384,3 +384,10 @@ def test_a_key_or_flag_with_no_effect_is_said(project, keys, flags, says):
     project.suite(**{"prompt": None, "model": None, "output": None} | keys)
     said = project.regress("validate", *flags).out.partition("\n\n")[0].partition("\n")[2]
     assert says in said if says else said == ""
+
+
+def test_init_starts_a_valid_suite_from_a_prompty(project):
+    (project.folder / "regress.yaml").unlink()
+    project.write("a.prompty", PROMPTY)
+    assert "Name your model" not in project.regress("init", "--prompt", "a.prompty").out
+    assert project.regress("validate").code == 0

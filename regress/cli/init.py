@@ -15,7 +15,7 @@ from regress.store.git import Git
 from regress.suite import from_logs, starter, workflows
 from regress.suite.dataset import MAX_CASES, read_records
 from regress.suite.files import FolderFiles
-from regress.suite.formats import load_prompt
+from regress.suite.formats import load_prompt, read_prompt, source_of
 from regress.suite.logs import read_log
 from regress.targets.messages import prompt_columns
 
@@ -72,8 +72,11 @@ def _for_a_golden_set(arguments: Namespace, files: FolderFiles, workflow: str) -
     has_dataset = arguments.dataset or Path(dataset).exists()
     has_prompt = arguments.prompt or Path(prompt).exists()
     # No `input` is known yet, so a plain file is read as the system prompt.
-    written = load_prompt(files, prompt, "?") if has_prompt else None
+    file = read_prompt(source_of(files, prompt)._replace(input_column="?")) if has_prompt else None
+    written = file.prompt if file else None
     used = prompt_columns(written)
+    if file and file.form == "prompty":
+        used = [name for name in used if name not in file.optional] or used
     reading = {key: value for key in ("encoding", "sheet") if (value := getattr(arguments, key))}
     cases = (
         [values for _, values in read_records(files, dataset, used, **reading)]
@@ -88,7 +91,7 @@ def _for_a_golden_set(arguments: Namespace, files: FolderFiles, workflow: str) -
     planned = {SUITE: suite + (starter.as_yaml(reading) if reading else "")}
     planned |= {} if has_dataset else {dataset: starter.as_yaml(cases)}
     planned |= {} if has_prompt else {prompt: starter.prompt_file(columns)}
-    steps = [] if arguments.model else [_NAME_A_MODEL]
+    steps = [] if arguments.model or (file and file.model) else [_NAME_A_MODEL]
     steps += [] if has_prompt else [f"Put your prompt in {prompt}."]
     return _Plan(workflow, planned, [*steps, *_RUN_AND_COMMIT])
 

@@ -16,8 +16,9 @@ TURNS = "{% turns %}\n"
 ROLES = ("system", "developer", "user", "assistant")
 # A noncharacter, which no text has a use for.
 _MARK = "\ufdd0"
+_GAP = "[ \t\xa0]*"
 ROLE_LINE = re.compile(
-    rf"^[ \t]*(?:#[ \t]*)?({'|'.join(ROLES)})(?:[ \t]*(\[.*\]))?[ \t]*:[ \t]*$",
+    rf"^{_GAP}(?:#{_GAP})?({'|'.join(ROLES)})(?:{_GAP}(\[.*\]))?{_GAP}:{_GAP}$",
     re.IGNORECASE | re.MULTILINE | re.ASCII,
 )
 
