@@ -57,6 +57,8 @@ class Summary(Record):
     # A fingerprint of each other part that the target has, by the name of its field.
     target_parts: dict[str, str] | None = None
     fingerprints: Fingerprints
+    # A harness holds its own cases, so `fingerprints.cases` does not tell when they change.
+    harness_cases: str | None = None
 
     @property
     def is_good(self) -> bool:
@@ -114,6 +116,9 @@ def summarize(run: Run) -> Summary:
             name: fingerprint(part) for name in TARGET_PARTS if (part := getattr(run.target, name))
         },
         fingerprints=run.fingerprints,
+        harness_cases=fingerprint({case.id: case.fingerprint for case in run.cases})
+        if run.target.is_harness
+        else None,
     )
 
 
