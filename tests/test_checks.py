@@ -1,6 +1,7 @@
 """Each check, on recorded outputs."""
 
 import json
+from base64 import b64encode
 
 import pytest
 
@@ -15,7 +16,7 @@ OBJECT = {"type": "object", "required": ["order"]}
 
 def scores(project, check, output, cell=None):
     """The check's score, and the same check's negated."""
-    always = {"name": "always", "type": "length", "min": 0}
+    always = {"name": "always", "type": "length", "max": 1000}
     checks = [always, check | {"name": "plain"}, check | {"name": "negated", "negate": True}]
     project.suite(
         prompt=None, output=None, target={"type": "recorded", "column": "output"}, checks=checks
@@ -54,7 +55,12 @@ def scores(project, check, output, cell=None):
         ({"type": "equals", "expected": CELL, "field": "order.paid"}, NESTED, "TRUE", True),
         ({"type": "equals", "expected": CELL, "extract": r"\[(\w+)\]"}, "[No]? [Yes]", "yes", True),
         ({"type": "contains", "expected": CELL}, "A Refund, twice", ["refund", "twice"], True),
-        ({"type": "contains", "expected": CELL}, "A refund", ["refund", "twice"], False),
+        (
+            {"type": "contains", "expected": CELL, "match": "all"},
+            "A refund",
+            ["refund", "twice"],
+            False,
+        ),
         (
             {"type": "contains", "expected": CELL, "match": "any", "separator": ";"},
             "A refund",
@@ -93,6 +99,17 @@ def scores(project, check, output, cell=None):
         ),
         ({"type": "json_match", "expected": {"order": {"paid": 1}}}, NESTED, None, False),
         ({"type": "json_match", "expected": {"items": []}, "field": "order"}, NESTED, None, False),
+        ({"type": "equals", "expected": CELL}, "**billing**", "billing", False),
+        ({"type": "equals", "expected": CELL}, "\uff2f\uff2b", "OK", True),
+        ({"type": "equals", "expected": CELL}, "<reasoning>a</reasoning>b", "b", True),
+        ({"type": "contains", "expected": CELL}, "[THINK]a[/THINK]b", "a", False),
+        ({"type": "contains", "expected": CELL, "whole_words": True}, "15", "5", False),
+        ({"type": "regex", "pattern": "^<reasoning>"}, "<reasoning>a</reasoning>b", None, True),
+        ({"type": "regex", "pattern": "can't"}, "can\u2019t", None, False),
+        ({"type": "regex", "pattern": "café"}, "cafe\u0301", None, True),
+        ({"type": "length", "max": 4}, "cafe\u0301", None, True),
+        ({"type": "json_match", "expected": {"a": "é"}}, 'So: {"a": "e\u0301"}', None, True),
+        ({"type": "json_schema", "schema": {"enum": ["é"]}}, '"e\u0301"', None, True),
         (JUDGE | {"field": None}, "a ramble", None, False),
         (JUDGE | {"field": None, "pass_score": 1}, "a ramble", None, True),
     ],
@@ -100,6 +117,9 @@ def scores(project, check, output, cell=None):
 def test_a_check_and_its_negation(project, check, output, cell, passes):
     plain, negated = scores(project, check, output, cell)
     assert (plain.passed, negated.passed) == (passes, not passes)
+    failed = negated if passes else plain
+    assert failed.expected
+    assert failed.actual
 
 
 @pytest.mark.parametrize(
@@ -223,3 +243,79 @@ def test_any_column_can_be_named_in_a_template(project, column, name):
         checks=[{"type": "equals", "field": "label", "expected": f"{{{{ {name} }}}}{{{{ '' }}}}"}]
     )
     assert project.run()["pass_rate"] == 1
+
+
+def first_sample(project):
+    return project.stored(project.run()).cases[0].samples[0]
+
+
+def test_one_banned_phrase_of_a_list_fails_the_answer(project):
+    found = scores(project, {"type": "contains", "expected": ["guarantee", "sue"]}, "I guarantee")
+    assert [score.passed for score in found] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("check", "reply", "expected", "actual"),
+    [
+        ({"type": "tool_call", "tool": "book"}, "Which day?", "book()", "Which day?"),
+        ({"type": "regex", "pattern": "a", "field": "b"}, "Hm.", "a match for a", "Hm."),
+        ({"type": "length", "max": 1, "extract": "x"}, "Hm.", "at most 1 characters", "Hm."),
+        ({"type": "equals", "expected": "a", "field": "b"}, '{"b": null}', "a", "null"),
+        ({"type": "equals", "expected": "a"}, "", "a", "(empty)"),
+        (
+            {"type": "python", "function": "rules.py:never"},
+            "Hm.",
+            "an answer that rules.py:never accepts, given yes",
+            "Hm.",
+        ),
+    ],
+)
+def test_a_failure_records_what_was_expected_and_got(
+    project, model, check, reply, expected, actual
+):
+    project.write("rules.py", "def never(answer, case):\n    return False\n")
+    project.suite(output=None, tools=[{"name": "book"}], checks=[check])
+    project.cases([{"question": "q", "expected": "yes"}])
+    model.intercept = lambda request: completion(reply)
+    [score] = first_sample(project).scores.values()
+    assert (score.passed, score.expected, score.actual) == (False, expected, actual)
+
+
+def test_so_does_a_reply_that_is_not_json(project, model):
+    model.intercept = lambda request: completion("Sorry.")
+    sample = first_sample(project)
+    score = sample.scores["label"]
+    assert (bool(sample.failure), score.expected, score.actual) == (True, "yes", "Sorry.")
+
+
+def test_reasoning_that_a_teams_own_code_lets_out_is_scored(project):
+    project.write("bot.py", "def answer(question):\n    return '<think>Hm.</think>yes'\n")
+    target = {"type": "python", "function": "bot.py:answer"}
+    checks = [{"type": "equals", "expected": "yes"}]
+    project.suite(prompt=None, output=None, target=target, checks=checks)
+    project.cases([{"question": "q"}])
+    assert project.run()["pass_rate"] == 0
+
+
+@pytest.mark.parametrize("kind", ["judge", "pairwise"])
+def test_a_judge_is_shown_tool_calls_and_images(project, model, kind):
+    url = "data:image/png;base64," + b64encode(b"\x89PNG\r\n\x1a\n a picture").decode()
+    image = {"type": "image_url", "image_url": {"url": url}}
+    project.cases([{"question": [{"role": "user", "content": [image]}]}])
+    check = {"type": kind, "rubric": "It books.", "model": "judge"}
+    project.suite(output=None, tools=[{"name": "book"}], checks=[check])
+
+    def reply(request):
+        if request.body["model"] == "judge":
+            return completion('{"reason": "Fine.", "score": 5, "winner": "tie"}')
+        town = "Leeds" if "Leeds" in str(request.body) else "Bath"
+        call = {"function": {"name": "book", "arguments": json.dumps({"town": town})}}
+        return completion("One moment.", tool_calls=[call])
+
+    model.intercept = reply
+    project.run()
+    project.run(prompt="Leeds.")
+    asked = next(request for request in model.requests if request.body["model"] == "judge")
+    text, attached = asked.body["messages"][-1]["content"]
+    assert attached == image
+    assert [word in text["text"] for word in ("One moment.", "Leeds", url)] == [True, True, False]

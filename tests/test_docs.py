@@ -48,7 +48,10 @@ def test_the_schema_accepts_our_suites_and_not_a_typo(path):
 def test_the_suite_reference_names_every_key_and_check():
     schema = json_schema()
     keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
-    assert keys | check_types().keys() <= named_in("suite.md")
+    assert keys <= named_in("suite.md") | named_in("checks.md")
+    for name, kind in check_types().items():
+        own = {field.alias or key for key, field in kind.model_fields.items()}
+        assert {name, *own} <= named_in("checks.md")
 
 
 def test_the_command_reference_names_every_command_flag_and_json_key():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from regress.checks.base import Check
 from regress.checks.judge import RUBRICS, Judge
 from regress.cli.project import Project as OnDisk
 from regress.records.base import fingerprint
@@ -33,8 +34,9 @@ def test_each_format_opens_with_nothing_lost(version, kind, name):
     assert holds(json.loads(encode(decode(kind, content, name))), json.loads(content))
 
 
-def test_the_suite_behind_the_fixture_still_has_its_fingerprints(tmp_path, model):
+def test_the_suite_behind_the_fixture_still_has_its_fingerprints(tmp_path, model, monkeypatch):
     """If they moved, every team's next run would see its prompt and test as changed."""
+    monkeypatch.setattr(Check, "revision", 1)
     stored = decode(Run, (FIXTURES / "format-1/results.json").read_bytes(), "results.json")
     project = Project(tmp_path, model)
     project.suite(checks=[LABEL, JUDGE], slices=["group"], base_url=stored.target.endpoint)
@@ -97,7 +99,7 @@ def test_the_judges_wording_goes_with_its_revision():
     """If this fails, raise `Judge.revision` and add the new wording's fingerprint."""
     judge = Judge(type="judge", rubric="relevance")
     request = judge.request("answer", {"rubric": "relevance", "context": 1, "reference": 2}, "in")
-    assert fingerprint([vars(request), RUBRICS]) == {1: "9a1020a1a3734710"}[Judge.revision]
+    assert fingerprint([vars(request), RUBRICS]) == {2: "9a1020a1a3734710"}[Judge.revision]
 
 
 def test_a_new_revision_of_a_check_is_not_blamed_on_the_provider(project, model, monkeypatch):
@@ -108,3 +110,4 @@ def test_a_new_revision_of_a_check_is_not_blamed_on_the_provider(project, model,
     model.intercept = lambda request: harsh if is_judge(request) else None
     result = project.run("--no-cache")
     assert (result["verdict"], result["causes"], result["delta"]) == ("pass", ["test"], 0)
+    assert "Another release" in result["findings"][0]["text"]

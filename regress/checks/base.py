@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +12,18 @@ from pydantic import AfterValidator, field_validator, model_validator
 
 from regress.checks.patterns import find
 from regress.providers.connection import ApiName, Connection, checked_url
-from regress.providers.output import field_at, read_json
+from regress.providers.json_text import whole_json
+from regress.providers.output import read_field
+from regress.providers.reasoning import without_reasoning
 from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import UsageError
 from regress.records.gate import MeanLimits
+from regress.records.target import Target
 from regress.targets.session import Session, Slot
 from regress.targets.templates import TemplateError, columns_in, fill
 
-MAX_SHOWN_CHARACTERS = 2000
+MAX_SHOWN_CHARACTERS = 10_000
 
 
 class NoAnswerError(Exception):
@@ -33,10 +37,17 @@ class Context:
     session: Session
     connection: Connection
     folder: Path
+    target: Target
     case: Case
     input: Any
     sample: Sample
     slot: Slot
+
+    def answer(self, sample: Sample, wording: str = "") -> str:
+        """The output after a model's reasoning. What a team's own code returns is all answer."""
+        output = sample.output or ""
+        is_a_models = self.target.kind in ("model", "recorded")
+        return without_reasoning(output, wording) if is_a_models else output
 
 
 def checked_pattern(pattern: str) -> str:
@@ -52,7 +63,7 @@ class Check(Settings):
     templated: ClassVar[tuple[str, ...]] = ()
     # Raised when a release changes how the same output scores, so that stored outputs are scored
     # again and the difference is not blamed on the provider.
-    revision: ClassVar[int] = 1
+    revision: ClassVar[int] = 2
 
     type: str
     name: str = ""
@@ -91,41 +102,72 @@ class Check(Settings):
     def prepare(self, values: dict[str, Any]) -> dict[str, Any]:
         return values
 
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        """Why, as it is written, it or a part of it could never fail."""
+        yield from ()
+
+    @abstractmethod
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        """What passes, in a few words."""
+
+    def expected_text(self, arguments: dict[str, Any]) -> str:
+        return shown(f"{'not: ' * self.negate}{self.expectation(arguments)}")
+
     async def apply(self, context: Context) -> Score | None:
-        if (arguments := self._arguments_or_mistake(context.case)) is None:
+        """A failed score always says both what was expected and what came."""
+        if (arguments := self._arguments_or_mistake(context)) is None:
             return None
+        answer: Any = context.sample.output or ""
         try:
-            answer = await self._read(context.sample.output or "", context.session)
+            answer = await self._read(context.sample, arguments, context)
             score = await self.score(answer, arguments, context)
         except NoAnswerError as missing:
             # Negation does not turn a missing answer into a right one.
-            wanted = arguments.get("expected")
-            return Score(passed=False, expected=shown(wanted) or None, reason=str(missing))
-        if self.field or self.extract:
-            score.actual = score.actual or shown(answer)
-        if self.negate:
-            score.passed = not score.passed
-            score.expected = score.expected and f"not: {score.expected}"
+            score = Score(passed=False, reason=str(missing))
+        else:
+            score.passed = score.passed != self.negate
+        if not score.passed or self._always_says_expected(arguments):
+            score.expected = self.expected_text(arguments)
+        if not score.actual and (self.field or self.extract or not score.passed):
+            is_part = answer != (context.sample.output or "")
+            score.actual = shown_part(answer) if is_part else shown_reply(context.sample)
         return score
+
+    def unread(self, context: Context) -> Score | None:
+        """The score of a reply that failed before any check could read it."""
+        if (arguments := self._arguments_or_mistake(context)) is None:
+            return None
+        expected, actual = self.expected_text(arguments), shown_reply(context.sample)
+        return Score(passed=False, expected=expected, actual=actual)
 
     @abstractmethod
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score: ...
 
-    def _arguments_or_mistake(self, case: Case) -> dict[str, Any] | None:
-        try:
-            return self.arguments(case)
-        except TemplateError as error:
-            raise UsageError(f"Case {case.id!r}, check `{self.name}`: {error}.") from None
+    def _always_says_expected(self, arguments: dict[str, Any]) -> bool:
+        return True
 
-    async def _read(self, output: str, session: Session) -> Any:
-        answer: Any = output
+    def _case(self, context: Context) -> Case:
+        return context.session.images.as_typed(context.case)
+
+    def _arguments_or_mistake(self, context: Context) -> dict[str, Any] | None:
+        try:
+            return self.arguments(self._case(context))
+        except TemplateError as error:
+            raise UsageError(f"Case {context.case.id!r}, check `{self.name}`: {error}.") from None
+
+    def _wording(self, arguments: dict[str, Any], context: Context) -> str:
+        """A check is shown reasoning only if this names its tag."""
+        return as_text([self.extract, arguments])
+
+    async def _read(self, sample: Sample, arguments: dict[str, Any], context: Context) -> Any:
+        answer: Any = context.answer(sample, self._wording(arguments, context))
         if self.field:
             try:
-                answer = field_at(read_json(output), self.field)
+                answer = read_field(answer, self.field)
             except (ValueError, LookupError):
                 raise NoAnswerError(f"The output has no JSON field {self.field}.") from None
         if self.extract:
-            answer = await find(session, self.extract, as_text(answer), last=True)
+            answer = await find(context.session, self.extract, as_text(answer), last=True)
             if answer is None:
                 raise NoAnswerError(f"Nothing in the output matches {self.extract}.")
         return answer
@@ -183,7 +225,7 @@ def as_list(value: Any) -> list[Any]:
     """A spreadsheet cell holds a list as JSON."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(ValueError):
-            value = read_json(value)
+            value = whole_json(value)
     return value if isinstance(value, list) else [value]
 
 
@@ -191,9 +233,18 @@ def as_json(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return read_json(value)
+        return whole_json(value)
     except ValueError as error:
         raise ValueError(f"{shown(value)[:60]!r} is not JSON: {error}") from error
+
+
+def shown_part(answer: object) -> str:
+    return "null" if answer is None else shown(answer) if as_text(answer).strip() else "(empty)"
+
+
+def shown_reply(sample: Sample) -> str:
+    calls = [f"{call.name}({call.arguments})" for call in sample.tool_calls or ()]
+    return shown_part("\n".join(filter(None, [sample.output, *calls])))
 
 
 def shown(value: object) -> str:

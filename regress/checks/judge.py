@@ -1,18 +1,18 @@
 """A model grades the answer against a rubric."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from regress.checks.base import Context, shown
-from regress.checks.judging import Judging, or_tool_calls, reasoned
+from regress.checks.judging import Judging, Verdict, reasoned, with_tool_calls
 from regress.providers.apis.base import Request
-from regress.providers.output import read_json
 from regress.records.base import as_text
-from regress.records.case import Sample, Score
+from regress.records.case import Score
 from regress.records.gate import MeanLimits
-from regress.records.target import PASS_SCORE
+from regress.records.target import PASS_SCORE, Target
 
 SCORES = (1, 2, 3, 4, 5)
 RUBRICS = {
@@ -63,15 +63,24 @@ class Judge(Judging):
             raise ValueError(f"a score from 1 to 5 cannot fall by more than {widest}. Lower `mean`")
         return self
 
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        if self.pass_score == SCORES[0] and not (self.negate or self.mean):
+            yield "passes even the lowest score. Raise `pass_score`, or give it a `mean`"
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return as_text(arguments["reference"]) or f"a score of {self.pass_score} or more"
+
+    def expected_text(self, arguments: dict[str, Any]) -> str:
+        is_a_mark = self.negate and not arguments["reference"]
+        return f"a score under {self.pass_score}" if is_a_mark else super().expected_text(arguments)
+
+    def _always_says_expected(self, arguments: dict[str, Any]) -> bool:
+        return bool(arguments["reference"])
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        request = self.request(or_tool_calls(answer, context.sample), arguments, context.input)
+        request = self.request(with_tool_calls(answer, context.sample), arguments, context.input)
         score, reason = await self.verdict(request, read_verdict, context)
-        return Score(
-            passed=score >= self.pass_score,
-            value=score,
-            expected=shown(arguments["reference"]) or None,
-            reason=shown(reason),
-        )
+        return Score(passed=score >= self.pass_score, value=score, reason=shown(reason))
 
     def request(self, answer: Any, arguments: dict[str, Any], case_input: Any) -> Request:
         rubric = RUBRICS.get(as_text(arguments["rubric"]), as_text(arguments["rubric"]))
@@ -84,9 +93,8 @@ class Judge(Judging):
         return Request(messages, self.params, schema)
 
 
-def read_verdict(reply: Sample) -> tuple[int, str]:
-    verdict = read_json(reply.output or "")
-    score = str(verdict.get("score")).removesuffix(".0") if isinstance(verdict, dict) else ""
-    if reply.failure or score not in map(str, SCORES):
+def read_verdict(verdict: dict[str, Any]) -> Verdict:
+    score = str(verdict.get("score")).removesuffix(".0")
+    if score not in map(str, SCORES):
         raise ValueError("no score from 1 to 5")
     return int(score), as_text(verdict.get("reason"))

@@ -1,18 +1,25 @@
 """What the checks that ask a judge share: its settings, its request and its retries."""
 
+import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any
 
 from pydantic import Field
 from pydantic_core import to_json
 
 from regress.checks.base import Context, ModelCheck, is_empty, shown
 from regress.providers.apis.base import Request
-from regress.records.case import Sample
+from regress.providers.json_text import json_or_none, pieces_of_json
+from regress.providers.reasoning import without_reasoning
+from regress.records.base import as_text
+from regress.records.case import Case, Sample
 from regress.records.errors import SampleError
+from regress.targets.images import content_parts
 from regress.targets.templates import columns_in
 
-T = TypeVar("T")
+# A grade, and the reason for it.
+Verdict = tuple[int, str]
 ATTEMPTS = 3
 
 
@@ -34,26 +41,36 @@ class Judging(ModelCheck):
             is_empty(value) and columns_in(getattr(self, name)) for name, value in values.items()
         )
 
+    def _case(self, context: Context) -> Case:
+        """Its images stay references, to be attached to the request."""
+        return context.case
+
     def messages(
         self, instructions: str, case_input: Any, arguments: dict[str, Any], **answers: Any
     ) -> list[dict[str, Any]]:
         """Case text travels as JSON strings, which no text can break out of."""
         data = {"input": case_input, **{k: arguments[k] for k in ("context", "reference")}}
-        data = {key: value for key, value in data.items() if value is not None} | answers
-        return [
-            {"role": "system", "content": instructions},
-            {"role": "user", "content": to_json(data, indent=1).decode()},
-        ]
+        data = {key: value for key, value in data.items() if value is not None}
+        text = to_json(data | answers, indent=1).decode()
+        # Only the case's: an answer must not be able to name a file to send.
+        _, *images = content_parts(data)
+        content = [{"type": "text", "text": text}, *images] if images else text
+        return [{"role": "system", "content": instructions}, {"role": "user", "content": content}]
 
-    async def verdict(self, request: Request, read: Callable[[Sample], T], context: Context) -> T:
-        """`read` raises ValueError for a reply that holds no verdict."""
+    async def verdict(
+        self, request: Request, read: Callable[[dict[str, Any]], Verdict], context: Context
+    ) -> Verdict:
+        """`read` raises ValueError for a JSON object that is no verdict."""
         judge = context.session.model(self.connection(context.connection), self.model or "")
+
+        def verdict_in(reply: Sample) -> Verdict:
+            return own_verdict(reply, read, as_text(request.messages[-1]))
 
         async def ask() -> Sample:
             for _ in range(ATTEMPTS):
-                reply = await judge.ask(request)
+                reply = await judge.ask(context.session.images.attach(request))
                 try:
-                    read(reply)
+                    verdict_in(reply)
                 except ValueError:
                     continue
                 return reply
@@ -62,15 +79,41 @@ class Judging(ModelCheck):
 
         # One slot for every screening sample, so that an answer given twice is judged once.
         slot = None if context.slot is None else 0
-        return read(await context.session.remembered(judge.cache_key(request), slot, ask))
+        return verdict_in(await context.session.remembered(judge.cache_key(request), slot, ask))
 
 
-def or_tool_calls(answer: Any, sample: Sample) -> Any:
-    return (
-        [c.model_dump() for c in sample.tool_calls]
-        if answer == "" and sample.tool_calls
-        else answer
-    )
+def own_verdict(reply: Sample, read: Callable[[dict[str, Any]], Verdict], judged: str) -> Verdict:
+    """Never one quoted from `judged`. Raises ValueError for none, or for two that differ."""
+    text = "" if reply.failure else without_reasoning(reply.output or "")
+    if isinstance(whole := json_or_none(text), dict):
+        return read(whole)
+    judged, verdicts = _squeezed(judged), []
+    for piece in pieces_of_json(text):
+        value = json_or_none(piece.text)
+        if value is None and piece.stands_alone and _squeezed(piece.text) not in judged:
+            raise ValueError("its verdict may be the JSON that is broken")
+        if not isinstance(value, dict):
+            continue
+        if not all(_squeezed(as_text({key: item}))[1:-1] in judged for key, item in value.items()):
+            with suppress(ValueError):
+                verdicts.append((read(value), "reason" in value))
+    # One with a reason has the form that was asked for.
+    chosen = [found for found, has_reason in verdicts if has_reason] or [v for v, _ in verdicts]
+    if len({grade for grade, _ in chosen}) != 1:
+        raise ValueError("there is no one verdict")
+    return chosen[-1]
+
+
+def _squeezed(json_text: str) -> str:
+    """Alike however it is laid out, and however often it was put in a JSON string."""
+    return re.sub(r"\\+[nrt]|[\s\\\"']", "", json_text)
+
+
+def with_tool_calls(answer: Any, sample: Sample) -> Any:
+    calls = [call.model_dump() for call in sample.tool_calls or ()]
+    if not calls:
+        return answer
+    return calls if answer == "" else {"text": answer, "tool_calls": calls}
 
 
 def reasoned(reasoning: str, **verdict: dict[str, Any]) -> dict[str, Any]:

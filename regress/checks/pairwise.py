@@ -5,9 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from regress.checks.base import Context, NoAnswerError, shown
-from regress.checks.judging import Judging, or_tool_calls, reasoned
+from regress.checks.judging import Judging, Verdict, reasoned, with_tool_calls
 from regress.providers.apis.base import Request
-from regress.providers.output import read_json
 from regress.records.base import as_text
 from regress.records.case import Sample, Score
 from regress.records.gate import MeanLimits
@@ -48,9 +47,15 @@ class Pairwise(Judging):
     async def apply(self, context: Context) -> None:
         """One answer alone has no score."""
 
+    def unread(self, context: Context) -> None:
+        """Nor has a reply that failed."""
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return "an answer as good as the old one"
+
     async def compare(self, before: Any, after: Any, context: Context) -> Score | None:
         """The value is 1 if `after` wins, -1 if `before` does, and 0 for a tie."""
-        if (arguments := self._arguments_or_mistake(context.case)) is None:
+        if (arguments := self._arguments_or_mistake(context)) is None:
             return None
         if before == after:
             return Score(passed=True, value=0, reason="The two answers are the same.")
@@ -77,17 +82,16 @@ class Pairwise(Judging):
 
     async def answer_in(self, sample: Sample, context: Context) -> Any:
         """None if it holds none."""
-        if sample.failure:
+        if sample.failure or (arguments := self._arguments_or_mistake(context)) is None:
             return None
         try:
-            return or_tool_calls(await self._read(sample.output or "", context.session), sample)
+            return with_tool_calls(await self._read(sample, arguments, context), sample)
         except NoAnswerError:
             return None
 
 
-def _read(reply: Sample) -> tuple[int, str]:
-    verdict = read_json(reply.output or "")
-    winner = as_text(verdict.get("winner")).strip().lower() if isinstance(verdict, dict) else ""
-    if reply.failure or winner not in LEADS:
+def _read(verdict: dict[str, Any]) -> Verdict:
+    winner = as_text(verdict.get("winner")).strip().lower()
+    if winner not in LEADS:
         raise ValueError("no winner")
     return LEADS[winner], as_text(verdict.get("reason"))

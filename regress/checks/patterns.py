@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from regress.checks import matching
+from regress.checks.characters import composed, value_composed
 from regress.providers import output
 from regress.records.base import as_text
 from regress.records.errors import UsageError
@@ -29,12 +30,15 @@ _UNBOUNDED = re.compile(r"\)[*+{]|\\[1-9]|\(\?P=|\(\?[a-z]*x")
 async def find(
     session: Session, pattern: str, text: str, flags: int = 0, *, last: bool = False
 ) -> str | None:
+    # A pattern that spells an accent apart is looking for just that.
+    text = composed(text) if pattern == composed(pattern) else text
     if _is_quick(pattern, len(text)):
         return matching.find(pattern, text, flags, last)
     return await _apart(session, [pattern], "matching:find", _HERE, pattern, text, flags, last)
 
 
 async def violation(session: Session, schema: dict[str, Any], value: object) -> str | None:
+    schema, value = value_composed(schema), value_composed(value)
     patterns = list(_patterns_in(schema))
     length = _longest_text(value) if patterns else 0
     if slow := [pattern for pattern in patterns if not _is_quick(pattern, length)]:

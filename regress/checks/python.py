@@ -7,7 +7,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from regress.checks.base import Context, Graded, shown
-from regress.records.case import Score
+from regress.records.base import as_text
+from regress.records.case import Case, Score
 from regress.records.errors import SampleError
 from regress.targets.custom import Function, source_of
 
@@ -36,11 +37,27 @@ class PythonCheck(Graded):
     def reads_whole_case(self) -> bool:
         return self.argument is None
 
+    def arguments(self, case: Case) -> dict[str, Any] | None:
+        arguments = super().arguments(case)
+        return {"argument": case.get("expected")} if self.argument is None else arguments
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        given = as_text(arguments["argument"])
+        return f"an answer that {self.function} accepts{f', given {given}' if given else ''}"
+
+    def _always_says_expected(self, arguments: dict[str, Any]) -> bool:
+        return False
+
+    def _wording(self, arguments: dict[str, Any], context: Context) -> str:
+        """A function may well read a tag that the prompt asks for."""
+        prompt = context.target.prompt
+        return as_text([self.extract, arguments, prompt and prompt.model_dump()])
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         workers = context.session.workers(
             self.function, context.folder, self.python or sys.executable
         )
-        given = context.case.values if self.argument is None else arguments["argument"]
+        given = self._case(context).values if self.argument is None else arguments["argument"]
         result, _ = await workers.call(answer, given)
         grade, *reason = result if isinstance(result, list) and len(result) == 2 else [result]
         if not (isinstance(grade, int | float) and isfinite(grade)):

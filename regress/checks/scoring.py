@@ -5,31 +5,38 @@ from typing import Any
 
 from regress.checks.base import Check, Context
 from regress.checks.patterns import violation
+from regress.checks.structure import like_schema
 from regress.providers.output import read_json
 from regress.records.case import Sample
 from regress.records.errors import SampleError
+from regress.records.target import Target
+
+_NOT_JSON, _MISFIT = "the reply is not valid JSON", "the reply does not fit the schema"
 
 
 async def score(checks: Sequence[Check], schema: dict[str, Any] | None, context: Context) -> Sample:
     """A sample passes when every check does. If one cannot tell, the sample is errored."""
-    sample = context.sample
+    sample = _as_it_came(context.sample, context.target)
 
     def result(**fields: object) -> Sample:
         return sample.model_copy(update={"passed": None, "scores": {}, **fields})
 
+    def failed(**why: str) -> Sample:
+        unread = {check.name: found for check in checks if (found := check.unread(context))}
+        return result(passed=False, scores=unread, **why)
+
     if sample.failure:
-        return result(passed=False)
+        return failed()
     if schema is not None and not sample.tool_calls:
         try:
-            problem = await violation(context.session, schema, read_json(sample.output or ""))
+            value = read_json(context.answer(sample), like_schema(schema))
+            problem = await violation(context.session, schema, value)
         except ValueError:
-            return result(passed=False, failure="the reply is not valid JSON")
+            return failed(failure=_NOT_JSON)
         except SampleError as error:
             return result(error=f"the output's schema: {error}", detail=error.detail or None)
         if problem:
-            return result(
-                passed=False, failure="the reply does not fit the schema", detail=problem[:500]
-            )
+            return failed(failure=_MISFIT, detail=problem[:500])
     scores = {}
     for check in checks:
         try:
@@ -38,3 +45,12 @@ async def score(checks: Sequence[Check], schema: dict[str, Any] | None, context:
             return result(error=f"{check.name}: {error}", detail=error.detail or None)
     applied = {name: found for name, found in scores.items() if found}
     return result(passed=all(found.passed for found in applied.values()), scores=applied)
+
+
+def _as_it_came(sample: Sample, target: Target) -> Sample:
+    """Without what an earlier scoring held against it, since this one may read it better."""
+    # A provider that refuses its own model's JSON uses the same words, but gives no timed reply.
+    is_the_providers = target.kind == "model" and sample.latency_ms is None
+    if sample.failure not in (_NOT_JSON, _MISFIT) or sample.output is None or is_the_providers:
+        return sample
+    return sample.model_copy(update={"failure": None, "detail": None})

@@ -1,16 +1,18 @@
 """Closeness in meaning, by an embeddings endpoint."""
 
 import json
+from collections.abc import Iterator
 from math import fsum, hypot
 from typing import Any, Literal
 
 from pydantic import Field
 
-from regress.checks.base import Context, ModelCheck, NoAnswerError, as_list, shown
+from regress.checks.base import Context, ModelCheck, NoAnswerError, as_list
 from regress.providers.faults import first_item
 from regress.records.base import as_text
 from regress.records.case import Sample, Score
 from regress.records.errors import SampleError
+from regress.records.target import Target
 
 
 class Similar(ModelCheck):
@@ -26,6 +28,13 @@ class Similar(ModelCheck):
     """Embeddings have one format, whatever the suite's is."""
     threshold: float = Field(default=0.8, ge=-1, le=1)
     """The least cosine similarity that passes."""
+
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        if self.threshold <= 0 and not (self.negate or self.mean_limits()):
+            yield "passes unrelated texts too. Raise `threshold`, or give it a `mean`"
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return " or ".join(map(as_text, as_list(arguments["expected"])))
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         options = [as_text(option) for option in as_list(arguments["expected"])]
@@ -48,7 +57,6 @@ class Similar(ModelCheck):
         return Score(
             passed=similarity >= self.threshold,
             value=similarity,
-            expected=shown(" or ".join(options)),
             reason=f"The similarity is {similarity:.2f}; {self.threshold:g} passes.",
         )
 

@@ -1,30 +1,39 @@
 """Checks on JSON and on tool calls."""
 
 import json
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from pydantic import Field
 
-from regress.checks.base import Check, Context, NoAnswerError, as_json, is_empty, shown
+from regress.checks.base import Check, Context, NoAnswerError, as_json, is_empty, shown, shown_reply
+from regress.checks.characters import value_as_read
 from regress.checks.patterns import violation
+from regress.checks.schema_keywords import unenforced
 from regress.providers.output import json_or_none, read_json, schema_problem
 from regress.records.base import as_text
 from regress.records.case import Score
+from regress.records.target import Target
+from regress.records.verdict import quoted
 from regress.targets.templates import columns_in
 
 
-def mismatch(expected: Any, given: Any, path: str = "$") -> str | None:
+def mismatch(expected: Any, given: Any) -> str | None:
     """Where `given` first lacks something of `expected`. Only objects may have more."""
+    return _mismatch(value_as_read(expected), value_as_read(given), "$")
+
+
+def _mismatch(expected: Any, given: Any, path: str) -> str | None:
     if isinstance(expected, dict) and isinstance(given, dict):
         for key, value in expected.items():
             if key not in given:
                 return f"{path}.{key} is missing"
-            if problem := mismatch(value, given[key], f"{path}.{key}"):
+            if problem := _mismatch(value, given[key], f"{path}.{key}"):
                 return problem
         return None
     if isinstance(expected, list) and isinstance(given, list) and len(expected) == len(given):
         pairs = enumerate(zip(expected, given, strict=True))
-        return next(filter(None, (mismatch(e, g, f"{path}[{i}]") for i, (e, g) in pairs)), None)
+        return next(filter(None, (_mismatch(e, g, f"{path}[{i}]") for i, (e, g) in pairs)), None)
     if expected == given and isinstance(expected, bool) == isinstance(given, bool):
         return None
     if isinstance(expected, str) and _stands_for(expected, given):
@@ -53,12 +62,23 @@ def _without_empty_cells(written: Any, filled: Any) -> Any:
     }
 
 
+def like(example: Any) -> Callable[[Any], bool]:
+    """Tells the JSON that a check is about from other JSON in an answer, right or wrong."""
+    if isinstance(example, dict):
+        return lambda value: isinstance(value, dict) and bool(not example or example.keys() & value)
+    return lambda value: isinstance(value, list) == isinstance(example, list)
+
+
+def like_schema(schema: dict[str, Any]) -> Callable[[Any], bool]:
+    return like([] if schema.get("type") == "array" else schema.get("properties", {}))
+
+
 class JsonCheck(Check):
-    def read_value(self, answer: Any) -> Any:
+    def read_value(self, answer: Any, is_wanted: Callable[[Any], bool]) -> Any:
         if self.field and not self.extract:
             return answer
         try:
-            return read_json(answer)
+            return read_json(answer, is_wanted)
         except ValueError:
             raise NoAnswerError("The output is not JSON.") from None
 
@@ -78,8 +98,19 @@ class JsonSchema(JsonCheck):
             raise ValueError(f"the schema cannot be used: {problem}")
         return {"schema": schema}
 
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        return unenforced(arguments["schema"])
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return f"JSON that fits {as_text(arguments['schema'])}"
+
+    def _always_says_expected(self, arguments: dict[str, Any]) -> bool:
+        return False
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        problem = await violation(context.session, arguments["schema"], self.read_value(answer))
+        schema = arguments["schema"]
+        value = self.read_value(answer, like_schema(schema))
+        problem = await violation(context.session, schema, value)
         return Score(passed=problem is None, reason=problem and shown(problem))
 
 
@@ -98,9 +129,13 @@ class JsonMatch(JsonCheck):
     def prepare(self, values: dict[str, Any]) -> dict[str, Any]:
         return {"expected": as_json(_without_empty_cells(self.expected, values["expected"]))}
 
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return as_text(arguments["expected"])
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        problem = mismatch(arguments["expected"], self.read_value(answer))
-        return Score(passed=problem is None, expected=shown(arguments["expected"]), reason=problem)
+        expected = arguments["expected"]
+        problem = mismatch(expected, self.read_value(answer, like(expected)))
+        return Score(passed=problem is None, reason=problem)
 
 
 class ToolCalled(Check):
@@ -121,6 +156,24 @@ class ToolCalled(Check):
             "arguments": {} if is_empty(wanted) else as_json(wanted),
         }
 
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        functions = [tool["function"] for tool in target.tools or ()]
+        offered = {f.get("name"): f.get("parameters") for f in functions if isinstance(f, dict)}
+        tool, wanted = arguments["tool"], arguments["arguments"]
+        if not offered:
+            yield "looks for a tool call, but the suite offers no tool. Add `tools`"
+        elif tool and tool not in offered:
+            names = ", ".join(quoted(as_text(name)) for name in offered)
+            yield f"looks for {quoted(tool)}, which the suite does not offer. Its tools are {names}"
+        elif self.negate and isinstance(wanted, dict) and isinstance(offered.get(tool), dict):
+            known = (offered[tool] or {}).get("properties")
+            for name in sorted(wanted.keys() - known) if known else ():
+                yield f"bans the argument {quoted(name)}, which {quoted(tool)} does not take"
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        wanted = arguments["arguments"]
+        return f"{arguments['tool'] or 'any tool'}({as_text(wanted) if wanted else ''})"
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         tool, wanted, calls = (
             arguments["tool"],
@@ -134,11 +187,11 @@ class ToolCalled(Check):
             for call in calls
             if tool in ("", call.name)
         ]
-        return Score(
-            passed=None in problems,
-            expected=shown(f"{tool or 'any tool'}({as_text(wanted) if wanted else ''})"),
-            actual=shown(
-                "; ".join(f"{call.name}({call.arguments})" for call in calls) or "no tool call"
-            ),
-            reason=problems[0] if problems and None not in problems else None,
+        passed = None in problems
+        reason = (
+            problems[0] if problems and not passed else None if calls else "No tool was called."
         )
+        called = "; ".join(f"{call.name}({call.arguments})" for call in calls)
+        # Words in place of a call are recorded where they fail the check.
+        actual = shown(called) or ("no tool call" if self.negate else shown_reply(context.sample))
+        return Score(passed=passed, actual=actual, reason=reason)

@@ -1,9 +1,9 @@
 """Checks on the words of an answer."""
 
 import re
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
+from contextlib import suppress
 from typing import Any, Literal, Self
-from unicodedata import normalize
 
 from pydantic import model_validator
 
@@ -16,17 +16,14 @@ from regress.checks.base import (
     is_empty,
     shown,
 )
+from regress.checks.characters import as_read, composed, value_as_read
 from regress.checks.patterns import find
-from regress.providers.output import json_or_none, unfenced
+from regress.checks.phrases import Passage
+from regress.providers.json_text import json_or_none, read_json, unfenced
 from regress.records.base import as_text
 from regress.records.case import Score
+from regress.records.target import Target
 from regress.records.words import plural
-
-
-def _comparable(value: object, *, ignore_case: bool, trim: bool = True) -> str:
-    text = normalize("NFC", as_text(value)).replace("\r\n", "\n").replace("\xa0", " ")
-    text = text.strip() if trim else text
-    return text.casefold() if ignore_case else text
 
 
 class Equals(Check):
@@ -41,6 +38,9 @@ class Equals(Check):
     trim: bool = True
     """Ignore spaces, and a code fence, around the answer."""
 
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return " or ".join(map(as_text, as_list(arguments["expected"])))
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         expected = arguments["expected"]
         options = as_list(expected)
@@ -50,18 +50,17 @@ class Equals(Check):
             self._plain(given) == self._plain(option) or _same_value(given, option)
             for option in [*options, expected]
         )
-        return Score(
-            passed=passed, expected=shown(" or ".join(map(as_text, options))), actual=shown(given)
-        )
+        return Score(passed=passed, actual=shown(given))
 
     def _plain(self, value: object) -> str:
-        return _comparable(value, ignore_case=self.ignore_case, trim=self.trim)
+        text = as_read(as_text(value), ignore_case=self.ignore_case)
+        return text.strip() if self.trim else text
 
 
 def _same_value(given: object, expected: object) -> bool:
     """3.0 is the number 3, and a list or an object is the same however its JSON is laid out."""
     if isinstance(given, list | dict):
-        return bool(given == json_or_none(as_text(expected)))
+        return bool(value_as_read(given) == value_as_read(json_or_none(as_text(expected))))
     try:
         return type(given) in (int, float) and given == float(as_text(expected))
     except ValueError:
@@ -76,10 +75,23 @@ class Contains(Check):
     type: Literal["contains"]
     expected: Any
     """A phrase, or a list of them."""
-    match: Literal["all", "any"] = "all"
+    match: Literal["all", "any"] | None = None
+    """By default `all`. With `negate` it is `any`, so that one banned phrase fails the answer."""
     separator: str | None = None
     """Splits a cell such as `refund; invoice` into phrases."""
     ignore_case: bool = True
+    whole_words: bool = False
+    """Do not find a phrase inside another word or number."""
+
+    @model_validator(mode="after")
+    def _default_is_not_an_edit(self) -> Self:
+        if self.match == "all" and not self.negate:
+            self.match = None
+        return self
+
+    @property
+    def _match(self) -> str:
+        return self.match or ("any" if self.negate else "all")
 
     def prepare(self, values: dict[str, Any]) -> dict[str, Any]:
         phrases = [as_text(phrase) for phrase in as_list(values["expected"])]
@@ -89,18 +101,25 @@ class Contains(Check):
             raise ValueError("there is no phrase to look for")
         return {"expected": list(filter(None, phrases))}
 
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        if self.negate and any(re.fullmatch(r"\[['\"].*\]", p) for p in arguments["expected"]):
+            yield "bans a list as if it were one phrase. Write the list as JSON, in double quotes"
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return f"{self._match} of: {', '.join(arguments['expected'])}"
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         phrases, items = arguments["expected"], answer if isinstance(answer, list) else [answer]
-        text = _comparable("\n".join(map(as_text, items)), ignore_case=self.ignore_case, trim=False)
-        found = [
-            p for p in phrases if _comparable(p, ignore_case=self.ignore_case, trim=False) in text
+        passages = [
+            Passage(as_text(item), ignore_case=self.ignore_case, whole_words=self.whole_words)
+            for item in items
         ]
+        found = [phrase for phrase in phrases if any(part.holds(phrase) for part in passages)]
         missing = [phrase for phrase in phrases if phrase not in found]
-        passed = bool(found) if self.match == "any" else not missing
+        passed = bool(found) if self._match == "any" else not missing
         return Score(
             passed=passed,
             value=len(found) / len(phrases),
-            expected=shown(f"{self.match} of: {', '.join(phrases)}"),
             reason=shown(
                 f"Found: {', '.join(found)}" if passed else f"Missing: {', '.join(missing)}"
             ),
@@ -119,12 +138,24 @@ class Regex(Check):
     def prepare(self, values: dict[str, Any]) -> dict[str, Any]:
         return {"expected": checked_pattern(as_text(values["pattern"]))}
 
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        pattern = arguments["expected"]
+        if not self.negate:
+            # With nothing that looks ahead, what matches no text matches the start of any.
+            if not re.search(r"\$|\\[ZzB]|\(\?<?[=!]", pattern) and re.match(pattern, ""):
+                yield "matches every answer, even an empty one. Make some part of it required"
+        elif "\b" in pattern:
+            yield "holds a backspace, as \\b is in double quotes. Put the pattern in single quotes"
+        elif re.fullmatch(r"/.+/[gimsu]{1,4}", pattern):
+            yield "takes the slashes and flags round its pattern as text to find. Remove them"
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return f"a match for {arguments['expected']}"
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         flags = re.IGNORECASE if self.ignore_case else re.NOFLAG
         found = await find(context.session, arguments["expected"], as_text(answer), flags)
-        return Score(
-            passed=found is not None, expected=shown(f"a match for {arguments['expected']}")
-        )
+        return Score(passed=found is not None)
 
 
 class Length(Check):
@@ -156,13 +187,23 @@ class Length(Check):
                 raise ValueError(f"`{name}` is {bound!r}, which is not a whole number")
         return {name: int(bound) for name, bound in bounds.items()}
 
-    async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
-        size = len(self._units(as_text(answer).strip()))
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        # These also fail an answer that lacks the part to measure.
+        reads_a_part = self.field or self.extract or self.unit == "items"
+        if self.max is None and self.min in (0, "0") and not (self.negate or reads_a_part):
+            yield "passes an answer of any length. Raise `min`, or give a `max`"
+        if self.negate and "max" in arguments and arguments.get("min", 0) > arguments["max"]:
+            yield "bans no length, since `min` is above `max`. Swap them"
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
         words = {"min": "at least", "max": "at most"}
+        return f"{' and '.join(f'{words[k]} {v}' for k, v in arguments.items())} {self.unit}"
+
+    async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
+        size = len(self._units(composed(as_text(answer)).strip()))
         return Score(
             passed=arguments.get("min", 0) <= size <= arguments.get("max", size),
             value=size,
-            expected=f"{' and '.join(f'{words[k]} {v}' for k, v in arguments.items())} {self.unit}",
             reason=f"It has {plural(size, self.unit.removesuffix('s'))}.",
         )
 
@@ -171,6 +212,7 @@ class Length(Check):
             return {"characters": text, "words": text.split(), "lines": text.splitlines()}[
                 self.unit
             ]
-        if not isinstance(items := json_or_none(text), list):
-            raise NoAnswerError("The answer is not a JSON list.")
-        return items
+        with suppress(ValueError):
+            if isinstance(items := read_json(text, lambda value: isinstance(value, list)), list):
+                return items
+        raise NoAnswerError("The answer is not a JSON list.")

@@ -13,7 +13,7 @@ from regress.engine.arm import Arm, ask_suite
 from regress.engine.runtime import Runtime, with_session
 from regress.engine.sampler import Sampler
 from regress.history.lineage import local_lineage
-from regress.providers.output import field_at, read_json
+from regress.providers.output import read_field
 from regress.records.base import as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import CannotEvaluateError, UsageError
@@ -134,7 +134,7 @@ def _judged(
 def _answer(output: str, field: str | None) -> str:
     """A row may hold the whole JSON output, or just the field that the judge reads."""
     try:
-        return as_text(field_at(read_json(output), field)) if field else output
+        return as_text(read_field(output, field)) if field else output
     except (ValueError, LookupError):
         return output
 

@@ -77,8 +77,9 @@ class Sampler:
         suite = self.suite
         shown = {name: case.get(name) for name in suite.input_columns}
         given = next(iter(shown.values())) if len(shown) == 1 else shown
-        typed = suite.images.as_typed(case)
-        return Context(self.session, suite.connection, suite.folder, typed, given, answer, slot)
+        return Context(
+            self.session, suite.connection, suite.folder, suite.target, case, given, answer, slot
+        )
 
     async def screen(
         self,

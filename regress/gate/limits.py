@@ -1,4 +1,4 @@
-"""The optional limits, which are plain thresholds on the screen."""
+"""Plain thresholds on the screen: the optional limits, and a pass rate too low to fall."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,8 @@ def limit_findings(gate: Gate, screened: Count, comparison: Comparison | None) -
             "change" if comparison and comparison.changes and comparison.delta < 0 else None
         )
         findings.append(Finding(level="fail", cause=cause, text=text))
+    else:
+        findings += _no_room_to_fall(gate, screened, comparison)
     if comparison and comparison.changes:
         before, after = comparison.usage_before, comparison.usage_after
         rises: Sequence[tuple[str, float | None, float | None, float | None]] = (
@@ -26,3 +28,22 @@ def limit_findings(gate: Gate, screened: Count, comparison: Comparison | None) -
                 text = f"The {name} rose {new / old - 1:.0%}; the limit is {limit:.0%}."
                 findings.append(Finding(level="warn", cause="change", text=text))
     return findings
+
+
+def _no_room_to_fall(gate: Gate, screened: Count, comparison: Comparison | None) -> list[Finding]:
+    """Where the rate has only just fallen this low, the fall is the finding."""
+    rate, before = screened.rate, comparison.before.rate if comparison else None
+    if rate is None or (rate and rate >= gate.fail) or (before and before >= gate.fail):
+        return []
+    if not rate:
+        text = (
+            f"Nothing passes ({screened}), so the pass rate cannot get worse. "
+            "See whether the checks fit the answers."
+        )
+        return [Finding(level="warn", text=text)]
+    text = (
+        f"Only {screened} pass, so the pass rate cannot fall by the {gate.fail * 100:g} points "
+        "that fail the gate."
+    )
+    # A limit of 1 is how a team says that it wants warnings only.
+    return [Finding(level="note" if gate.fail == 1 else "warn", text=text)]

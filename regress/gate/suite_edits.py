@@ -20,6 +20,8 @@ class Edits:
     added_checks: list[str]
     # Edited or removed.
     changed_checks: list[str]
+    # Written as before, but scored differently by this release.
+    revised_checks: list[str]
 
     @classmethod
     def between(cls, base: Run, run: Run) -> "Edits":
@@ -27,8 +29,12 @@ class Edits:
         old_checks = {check.fingerprint for check in base.checks}
         new_checks = {check.fingerprint for check in run.checks}
         # An imported run has no fingerprints. It is matched by id and taken at its word.
-        changed = [c.name for c in base.checks if c.fingerprint not in {"", *new_checks}]
-        known = {*changed, *(c.name for c in base.checks if not c.fingerprint)}
+        moved = [c for c in base.checks if c.fingerprint not in {"", *new_checks}]
+        # A `python` check's fingerprint also moves with its code.
+        written = [(c.name, c.type, c.settings) for c in run.checks if c.type != "python"]
+        revised = [c.name for c in moved if (c.name, c.type, c.settings) in written]
+        changed = [c.name for c in moved if c.name not in revised]
+        known = {*changed, *revised, *(c.name for c in base.checks if not c.fingerprint)}
         return cls(
             added_cases=[id_ for id_ in new if id_ not in old],
             edited_cases=[
@@ -44,6 +50,7 @@ class Edits:
                 if c.fingerprint not in old_checks and c.name not in known
             ],
             changed_checks=changed,
+            revised_checks=revised,
         )
 
     def findings(self) -> list[Finding]:
@@ -58,8 +65,13 @@ class Edits:
             )
             if names
         ]
-        text = f"The test changed: {'; '.join(parts)}."
-        return [note(text, "test")] if parts else []
+        texts = [f"The test changed: {'; '.join(parts)}."] if parts else []
+        if self.revised_checks:
+            texts.append(
+                f"Another release of regress scored the base's {listed(self.revised_checks, 3)}, "
+                "so its answers were scored again."
+            )
+        return [note(text, "test") for text in texts]
 
 
 def is_same_case(

@@ -1,17 +1,27 @@
 """Finding the answer in what a model wrote, and holding it to a schema."""
 
-import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json, to_json
 
+from regress.providers.json_text import json_or_none, read_json
+from regress.providers.reasoning import without_thinking
 from regress.records.base import as_text
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
-_FENCE = re.compile(r"```(?:[\w-]*[ \t]*(?:\r?\n|(?=[{\[])))?(.*?)```", re.DOTALL)
+__all__ = [
+    "encodable",
+    "field_at",
+    "json_or_none",
+    "read_field",
+    "read_json",
+    "schema_problem",
+    "violation",
+    "without_thinking",
+]
 
 
 def encodable(value: object) -> str:
@@ -19,38 +29,17 @@ def encodable(value: object) -> str:
     return as_text(value).encode(errors="replace").decode()
 
 
-def without_thinking(text: str) -> str:
-    """Some servers leave the reasoning in, at times with one of its tags missing."""
-    if "think>" not in text or (text.lstrip().startswith(("{", "[")) and json_or_none(text)):
-        return text
-    if "</think>" in text:
-        return text.partition("</think>")[2].lstrip()
-    if text.lstrip().startswith("<think>"):
-        start = text.find("\n{")
-        return text[start + 1 :] if start >= 0 else ""
-    return text
+def read_field(text: str, path: str) -> Any:
+    """From the JSON in the text that has it. Raises ValueError or LookupError if none does."""
 
+    def has_it(value: Any) -> bool:
+        try:
+            field_at(value, path)
+        except LookupError:
+            return False
+        return True
 
-def unfenced(text: str) -> str:
-    whole = _FENCE.fullmatch(text.strip())
-    return whole[1].strip() if whole else text
-
-
-def read_json(text: str) -> Any:
-    """The text itself, or else its first code fence. Raises ValueError if neither is JSON."""
-    try:
-        return from_json(unfenced(text), allow_inf_nan=False)
-    except ValueError:
-        if fence := _FENCE.search(text):
-            return from_json(fence[1], allow_inf_nan=False)
-        raise
-
-
-def json_or_none(text: str) -> Any:
-    try:
-        return from_json(unfenced(text), allow_inf_nan=False)
-    except ValueError:
-        return None
+    return field_at(read_json(text, has_it), path)
 
 
 def field_at(value: Any, path: str) -> Any:
@@ -97,9 +86,12 @@ def _validator(schema_text: bytes) -> "Validator":
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
+    from regress.providers.schema_formats import format_checker
+
     schema = from_json(schema_text)
+    kind = validators.validator_for(schema, Draft202012Validator)
     # An empty registry, so that a $ref can never make it fetch a URL or open a file.
-    return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    return kind(schema, registry=Registry(), format_checker=format_checker())
 
 
 def _outside_refs(value: object) -> list[str]:

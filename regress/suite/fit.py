@@ -8,6 +8,7 @@ from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.errors import WITHHELD
 from regress.records.target import Target
+from regress.suite.blind_spots import report_blind_spots, report_unenforced_schema
 from regress.suite.problems import Problems, suggest
 from regress.targets.messages import messages_for, prompt_columns, sends_input
 from regress.targets.templates import TemplateError, forget_overruns
@@ -65,18 +66,24 @@ def check_arguments(
     dataset: str,
     problems: Problems,
     store_text: bool,
+    target: Target,
 ) -> None:
+    report_unenforced_schema(target, problems)
     unchecked = {case.id: None for case in cases}
     for check in checks:
+        used = {}
         for case in cases if check.columns() else cases[:1]:
             try:
-                if check.arguments(case) is not None:
+                if (arguments := check.arguments(case)) is not None:
                     unchecked.pop(case.id, None)
+                    used[case.id] = arguments
             except ValueError as error:
                 why = error if store_text else WITHHELD
                 problems.add(f"{dataset}, case {case.id!r}, check `{check.name}`: {why}.")
                 unchecked.clear()
                 break
+        else:
+            report_blind_spots(check, used, cases, target, problems, store_text)
     if unchecked and all(check.columns() for check in checks):
         problems.add(
             f"{dataset}, case {next(iter(unchecked))!r}: every check's cell is empty, so it would "

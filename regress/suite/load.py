@@ -93,7 +93,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
                 raise UsageError(f"{place}: no message places a column, as `{{{{input}}}}`. {hint}")
             raise UsageError(f"{place}: `input` is missing. Name the column to send. {hint}")
         fit.check_prompt(target, cases, prompt_place, problems, config.store_text)
-    fit.check_arguments(checks, cases, dataset, problems, config.store_text)
+    fit.check_arguments(checks, cases, dataset, problems, config.store_text, target)
     problems.raise_any()
 
     columns, inputs = _columns_read(cases, checks, inputs, outputs)

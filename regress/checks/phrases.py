@@ -1,0 +1,81 @@
+"""Whether a reader would find a phrase in a text."""
+
+import re
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+from unicodedata import category, name
+
+from regress.checks.characters import as_read
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# Scripts in which a word has no space after it. Korean joins its particles on.
+_UNSPACED = (
+    "CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR",
+    "TIBETAN",
+)  # fmt: skip
+# Where a word or a number goes on through punctuation: 1.5, 1,200, -5, can't and non-refundable.
+_JOINED = re.compile(
+    r"(?<=\d[.,:])\d|(?<=\d)[.,:]\d|(?<=[^\w.][.-])\d|(?<=^[.-])\d|(?<=n)'t\b|(?<=\bnon-)\w",
+    re.IGNORECASE,
+)
+# Markdown would read 2*3*4 as 234.
+_TIMES = re.compile(r"(?<=[A-Za-z\d])\*(?=[A-Za-z\d])|(?<=\d)\*\*(?=\d)")
+# It also leaves these in beside punctuation, in text without spaces.
+_LEFT_OVER_BOLD = re.compile(r"(?<=[^\0-\x7f])\*\*|\*\*(?=[^\0-\x7f])")
+
+
+class Passage:
+    def __init__(self, text: str, *, ignore_case: bool, whole_words: bool) -> None:
+        self._text, self._ignore_case, self._whole_words = text, ignore_case, whole_words
+        self._written = as_read(text, ignore_case=ignore_case)
+
+    def holds(self, phrase: str) -> bool:
+        wanted = as_read(phrase, ignore_case=self._ignore_case)
+        # A phrase that is only a typographer's mark, such as a banned dash, means that very mark.
+        if not phrase.isascii() and wanted.isascii() and not re.search(r"\w", wanted):
+            return phrase in self._text
+        # A phrase with Markdown of its own is found in the first.
+        return self._is_in(wanted, self._written) or self._is_in(wanted, self._rendered)
+
+    @cached_property
+    def _rendered(self) -> str:
+        text = self._text
+        if re.search(r"[*_`\[\\<&]", text):
+            escaped = _TIMES.sub(lambda stars: r"\*" * len(stars[0]), text)
+            tokens = _markdown().parseInline(escaped)[0].children or ()
+            text = "".join(
+                "\n" if token.type.endswith("break") else token.content
+                for token in tokens
+                if token.type != "html_inline" or token.content.startswith("<br")
+            )
+        text = as_read(_LEFT_OVER_BOLD.sub("", text), ignore_case=self._ignore_case)
+        return re.sub(r"\s+", lambda gap: "\n" if gap[0].count("\n") > 1 else " ", text)
+
+    def _is_in(self, phrase: str, text: str) -> bool:
+        start = text.find(phrase)
+        while start >= 0 and self._whole_words:
+            if not (_is_inside_a_word(text, start) or _is_inside_a_word(text, start + len(phrase))):
+                break
+            start = text.find(phrase, start + 1)
+        return start >= 0
+
+
+def _is_inside_a_word(text: str, position: int) -> bool:
+    if not 0 < position < len(text):
+        return False
+    sides = text[position - 1 : position + 1]
+    return all(map(_is_of_a_spaced_word, sides)) or bool(_JOINED.match(text, position))
+
+
+def _is_of_a_spaced_word(character: str) -> bool:
+    is_of_a_word = character == "_" or category(character).startswith(("L", "M", "Nd"))
+    return is_of_a_word and not name(character, "").startswith(_UNSPACED)
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt()
