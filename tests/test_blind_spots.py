@@ -60,7 +60,7 @@ def test_a_ban_on_calls_that_cannot_be_seen_is_refused(project):
 def test_a_pass_rate_with_no_room_to_fall_warns_on_every_run(project, passing, words):
     for _ in range(2):
         result = project.run(prompt=breaking(*range(passing, 20)))
-        assert (result["verdict"], words in result["headline"]) == ("warn", True)
+        assert (result["verdict"], words in texts(result)) == ("warn", True)
 
 
 def test_a_fall_to_nothing_is_only_a_regression(project):

@@ -107,7 +107,7 @@ def test_a_new_revision_of_a_check_is_not_blamed_on_the_provider(project, model,
     project.run()
     monkeypatch.setattr(Judge, "revision", Judge.revision + 1)
     harsh = completion('{"reason": "No.", "score": 1}')
-    model.intercept = lambda request: harsh if is_judge(request) else None
+    model.intercept = lambda r: harsh if is_judge(r) and "question 1" in str(r.body) else None
     result = project.run("--no-cache")
     assert (result["verdict"], result["causes"], result["delta"]) == ("pass", ["test"], 0)
     assert "Another release" in result["findings"][0]["text"]

@@ -182,6 +182,7 @@ RIGHT = json.dumps({"answer": "Run:\n```sh\nmake }\n```"})
         f'A draft:\n{{"answer": "no"}}\nBetter:\n{RIGHT}',
         f'```json\n{RIGHT}\n```\nIt prints:\n```json\n{{"other": 1}}\n```',
         f'{RIGHT}\nIf it were not so I would say {{"answer": "no"}} instead.',
+        f"It lies in [0, 1).\n{RIGHT}",
         f'A 5" nail.\n{RIGHT}',
         f"\ufeff{RIGHT}",
     ],

@@ -11,7 +11,7 @@ _WHOLE_FENCE = re.compile(r"(`{3,}|~{3,})(?:[\w-]*[ \t]*(?:\r?\n|(?=[{\[])))?(.*
 # A fence that opens, or what can only be the start of a JSON object or list.
 _START = re.compile(
     r"(?P<fence>(?<![`~])(?:`{3,}|~{3,}))[ \t]*(?P<language>[\w+#-]*)[ \t]*\r?\n"
-    r"|\{\s*[\"'}]|\[\s*(?:[\[\]{\"]|-?\d|true|false|null)"
+    r"|\{\s*+(?:[\"'}]|\w++:)|\[\s*+(?:-?\d[\d\s.,eE+-]*+)?(?:[\[\]{\"]|true|false|null|\Z)"
 )
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _LINE_START = re.compile(r"(?:\A|\n|```\w*)[ \t]*\Z")
@@ -85,7 +85,7 @@ def pieces_of_json(text: str) -> Iterator[Piece]:
             _LINE_START.search(text, max(first - 40, 0), first) and _LINE_END.match(text, position)
         )
         # In a sentence, [1] is a footnote.
-        if is_alone or not re.fullmatch(r"\[[\d\s]*(?:\]|[^\"\[\]{},]*\]?)", piece[:200]):
+        if is_alone or not re.fullmatch(r"\[[\d\s]*\]", piece):
             yield Piece(piece, is_alone)
 
 
