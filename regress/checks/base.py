@@ -106,9 +106,9 @@ class Check(Settings):
         """Why, as it is written, it or a part of it could never fail."""
         yield from ()
 
-    @abstractmethod
-    def expectation(self, arguments: dict[str, Any]) -> str:
-        """What passes, in a few words."""
+    def expectation(self, arguments: dict[str, Any]) -> str | None:
+        """What passes, in a few words. None for a check whose scores another tool made."""
+        return None
 
     def expected_text(self, arguments: dict[str, Any]) -> str:
         return shown(f"{'not: ' * self.negate}{self.expectation(arguments)}")
@@ -126,6 +126,8 @@ class Check(Settings):
             score = Score(passed=False, reason=str(missing))
         else:
             score.passed = score.passed != self.negate
+        if self.expectation(arguments) is None:
+            return score
         if not score.passed or self._always_says_expected(arguments):
             score.expected = self.expected_text(arguments)
         if not score.actual and (self.field or self.extract or not score.passed):
@@ -135,7 +137,8 @@ class Check(Settings):
 
     def unread(self, context: Context) -> Score | None:
         """The score of a reply that failed before any check could read it."""
-        if (arguments := self._arguments_or_mistake(context)) is None:
+        arguments = self._arguments_or_mistake(context)
+        if arguments is None or self.expectation(arguments) is None:
             return None
         expected, actual = self.expected_text(arguments), shown_reply(context.sample)
         return Score(passed=False, expected=expected, actual=actual)

@@ -19,11 +19,12 @@ class String(Check):
     match: Literal["equals", "contains", "starts_with", "ends_with"] = "equals"
     """All but `equals` ignore letter case."""
 
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        expected = as_text(arguments["expected"])
+        return expected if self.match == "equals" else f"{self.match.replace('_', ' ')}: {expected}"
+
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         text, expected = as_text(answer).strip(), as_text(arguments["expected"])
         if self.match == "equals":
-            return Score(passed=text == expected, expected=shown(expected), actual=shown(text))
-        return Score(
-            passed=_TESTS[self.match](text.lower(), expected.lower()),
-            expected=shown(f"{self.match.replace('_', ' ')}: {expected}"),
-        )
+            return Score(passed=text == expected, actual=shown(text))
+        return Score(passed=_TESTS[self.match](text.lower(), expected.lower()))
