@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint test-live test-container test-browser test-install record bench \
+.PHONY: demo test lint test-live test-promptfoo test-container test-browser test-install record bench \
 	screenshots schema requirements
 
 demo: .venv/.installed
@@ -19,6 +19,12 @@ lint: .venv/.installed-dev
 test-live: .venv/.installed-dev
 	tools/live_model.sh
 	$(BIN)/pytest -q -m live
+
+# promptfoo calls its makers even with telemetry off, so it gets no network but loopback.
+test-promptfoo: .venv/.installed-dev
+	tools/promptfoo.sh
+	PATH="$(CURDIR)/.live/promptfoo/node/bin:$(CURDIR)/.live/promptfoo/node_modules/.bin:$$PATH" \
+		unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -q -m promptfoo'
 
 test-container test-browser test-install: test-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m $*

@@ -39,6 +39,8 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
         suite = _load(inputs, workspace)
         if inputs.openai_api_key:
             env = {**env, suite.config.api_key_env: inputs.openai_api_key}
+        if suite.harness and inputs.openai_base_url:
+            env = {**env, "OPENAI_BASE_URL": inputs.openai_base_url}
         cache = env.get("REGRESS_CACHE_DIR") if event.trigger.reads_cache else None
         runtime = Runtime(env, console, Path(cache) if cache else None, secrets=console.secrets)
         with TemporaryDirectory(prefix="regress-") as scratch:

@@ -131,6 +131,8 @@ class Job:
             return []  # A force push can leave the earlier commit out of reach.
 
     def _unused_prompt_findings(self) -> list[Finding]:
+        if self.suite.harness and self.suite.target.opaque:
+            return []
         file = self.suite.prompt_file
         used = [self.suite.files.show(path) for path in file.paths] if file else []
         changed = [path for path in self._changed if path not in used]

@@ -65,6 +65,8 @@ def _as_it_was_run(project: Project, suite: Suite, run: Run) -> Suite:
     """Also gives the run today's text of its cases, in case it stored none."""
     overrides = run.overrides.model_copy(update={"base_url": suite.overrides.base_url})
     suite = project.load(overrides).with_judges(run)
+    if suite.harness:
+        return replace(suite, found=run.cases)
     if not run.has_text:
         if suite.blank_run(run.origin).fingerprints.cases != run.fingerprints.cases:
             raise UsageError(

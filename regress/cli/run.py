@@ -27,6 +27,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     flags = {
         name: value for name in ("repeats", "concurrency") if (value := getattr(arguments, name))
     }
+    if suite.harness and arguments.concurrency:
+        raise UsageError("--concurrency cannot reach a harness. Set that in the harness's files.")
     suite = replace(suite, config=suite.config.model_copy(update=flags))
     webhook = env.get("SLACK_WEBHOOK_URL") if arguments.slack else None
     if arguments.slack and not webhook:
@@ -43,7 +45,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             arguments.junit.parent.mkdir(parents=True, exist_ok=True)
             arguments.junit.write_bytes(junit.render(report))
 
-    with open_scope(arguments, project, suite, store) as (baseline, subset):
+    with open_scope(arguments, project, suite, store) as (suite, baseline, subset):
         for problem in baseline.lineage.store.problems.values():
             console.say(f"warning: {problem}")
         if subset and cache:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from regress.cli.project import Project
 from regress.history.against import at_ref
@@ -24,16 +25,21 @@ from regress.suite.suite import Suite
 @contextmanager
 def open_scope(
     arguments: Namespace, project: Project, suite: Suite, local: FolderStore
-) -> Iterator[tuple[Baseline, Subset | None]]:
+) -> Iterator[tuple[Suite, Baseline, Subset | None]]:
+    """With `--only`, a harness's suite is given the cases of its latest whole run."""
     ref, pinned, only = arguments.against, arguments.baseline_run, arguments.only
     _refuse_conflicts(arguments)
     if ref is None and only is None:
         with project.baseline(suite, local, pinned) as baseline:
-            yield baseline, None
+            yield suite, baseline, None
         return
 
     store = FetchedStore(local, project.clone, arguments.data_branch, suite.name)
     latest = None if only is None else latest_whole_run(store, suite.name, project.origin())
+    if suite.harness and only is not None:
+        suite = _with_cases_of(
+            latest or local_lineage(local, suite.name).load_nearest(good=False), suite, only
+        )
     subset, findings = (None, []) if only is None else _subset(only, suite, latest, store)
     with project.revisions() as revisions:
         if ref is not None:
@@ -52,7 +58,7 @@ def open_scope(
                 "No stored run says which cases are broken, and there is none to compare with. "
                 "Add --against with your base branch, as in `--against main`."
             )
-        yield baseline.noting(findings), subset
+        yield suite if subset else replace(suite, found=()), baseline.noting(findings), subset
 
 
 def _refuse_conflicts(arguments: Namespace) -> None:
@@ -63,6 +69,12 @@ def _refuse_conflicts(arguments: Namespace) -> None:
         raise UsageError(f"{flag} is for a run of every case. Leave it out, or leave out --only.")
 
 
+def _with_cases_of(run: Run | None, suite: Suite, only: str) -> Suite:
+    if run is None and only != BROKEN:
+        raise UsageError("--only needs a stored run to know a harness's cases. Run them all first.")
+    return replace(suite, found=run.cases if run else ())
+
+
 def _subset(
     only: str, suite: Suite, latest: Run | None, store: FetchedStore
 ) -> tuple[Subset | None, list[Finding]]:
@@ -70,12 +82,12 @@ def _subset(
     comparison = latest.verdict.comparison if latest else None
     broken = frozenset(case.id for case in comparison.broken) if comparison else frozenset()
     if only != BROKEN:
-        return Subset(frozenset(selected_ids(only, suite.cases)), broken), []
+        return Subset(frozenset(selected_ids(only, suite.cases or suite.found)), broken), []
     if latest is None:
         text = "No stored run of this branch says which cases are broken, so every case was run."
         return None, [note(f"{text} {quoted(fetch_command(store.branch))} gets the Action's runs.")]
     source = f"run {quoted(latest.run_id)} from {store.place_of(latest.run_id)}"
-    gone = broken - {case.id for case in suite.cases}
+    gone = broken - {case.id for case in suite.cases or suite.found}
     if gone == broken:
         return None, [note(f"None of these cases is broken in {source}, so every case was run.")]
     findings = [note(f"These are the cases that broke in {source}.")]

@@ -11,6 +11,7 @@ from regress.ci.console import Console
 from regress.cli.common import open_suite
 from regress.gate.budgets import CAP
 from regress.gate.leaks import leak_findings
+from regress.harnesses.base import Harness
 from regress.providers.apis import APIS
 from regress.providers.apis.base import MODES
 from regress.providers.endpoint import CHARACTERS_PER_TOKEN
@@ -18,8 +19,9 @@ from regress.providers.meter import Meter
 from regress.records.base import as_text
 from regress.records.errors import MissingKeyError
 from regress.records.run import Origin
-from regress.records.words import plural
+from regress.records.words import listed, plural
 from regress.report.style import money
+from regress.suite.harness import sources_of
 from regress.suite.suite import Suite
 from regress.targets.model import request_for
 
@@ -31,6 +33,9 @@ SAMPLED_CASES = 200
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     suite = open_suite(arguments, env, console)[1].with_judges(None)
     suite.add_secrets(console.secrets, env)
+    if suite.harness:
+        console.show(_about_harness(suite, suite.harness))
+        return 0
     suite.require_known_prices()
     lines = [
         f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, "
@@ -88,6 +93,18 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         )
     console.show(lines)
     return 0
+
+
+def _about_harness(suite: Suite, harness: Harness) -> list[str]:
+    sources, is_complete = sources_of(harness, suite.files)
+    paths = listed(suite.files.matching(sources), 20)
+    return [
+        f"The suite {suite.name} is valid. Its {harness.type} harness was not launched, "
+        "so its cases are not yet known.",
+        f"  It is skipped unless one of these changes: {paths}."
+        if is_complete
+        else "  It is never skipped, as it may depend on any file. `depends_on` can name them.",
+    ]
 
 
 def _estimate(suite: Suite, applies: dict[str, int]) -> tuple[int, float | None]:

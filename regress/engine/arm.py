@@ -6,10 +6,11 @@ from functools import cache, partial
 from typing import TypeVar
 
 from regress.checks.base import Check
+from regress.engine.harness import batches_of
 from regress.history.revision import Revisions
 from regress.records.base import as_text
 from regress.records.case import Case, CaseResult, Sample
-from regress.records.errors import UnavailableError, UnknownModelError, UsageError
+from regress.records.errors import LaunchError, UnavailableError, UnknownModelError, UsageError
 from regress.records.run import Run
 from regress.records.target import Target
 from regress.suite.suite import Suite
@@ -40,6 +41,8 @@ class Arm:
     renamed: Mapping[str, str] = field(default_factory=dict)
     # The commit of a target whose fingerprint may miss a change.
     commit: str | None = None
+    # A harness can be asked only on the cases that it holds: the id and fingerprint of each.
+    holds: frozenset[tuple[str, str]] | None = None
 
     @classmethod
     def of(cls, name: str, run: Run, ask: Ask, renamed: Mapping[str, str] | None = None) -> "Arm":
@@ -47,6 +50,9 @@ class Arm:
         stored = {case.id: case for case in run.cases}
         arm = cls(name, run.target, ask, stored, run.columns, scored_by, renamed=renamed or {})
         return replace(arm, commit=run.origin.commit) if run.target.opaque else arm
+
+    def can_be_asked(self, case: CaseResult) -> bool:
+        return self.holds is None or (case.id, case.fingerprint) in self.holds
 
     def is_same_as(self, other: "Arm") -> bool:
         return self.target is other.target or self.target.same_as(other.target)
@@ -63,6 +69,8 @@ class Arm:
 
 def ask_suite(suite: Suite, session: Session) -> Ask:
     target, custom = suite.target, suite.config.target
+    if suite.harness:
+        return batches_of(suite, session).ask
     if custom is None:
         return partial(ask_model, session, suite.connection, target)
     if not isinstance(custom, RecordedTarget):
@@ -97,14 +105,14 @@ def ask_earlier(old: Run, suite: Suite, session: Session, revisions: Revisions) 
         # Code comes from the commit, never from a stored run, which anyone who can push may edit.
         if (then := revisions.check_out(old)) is None:
             raise UnavailableError("its code is not in a commit that could be checked out")
-        return ask_suite(then, session)
+        return ask_suite(replace(then, found=suite.found), session)
 
     async def ask(case: Case, slot: Slot) -> Sample:
         try:
             return await resolve()(case, slot)
         except UnknownModelError as error:
             raise UnavailableError("its model is retired or unknown") from error
-        except UsageError as error:
+        except (UsageError, LaunchError) as error:
             raise UnavailableError("it no longer runs as it was set up") from error
 
     return ask

@@ -46,6 +46,7 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
     shortfalls = []
     if lacking := len(on.cases) - len(old.stored.keys() & new.stored.keys()):
         why = "the budget ran out" if isinstance(obstacle, BudgetSpentError) else obstacle
+        why = why or "a harness runs only its own version of a test"
         left_out = f"{plural(lacking, 'case')}, left out of the comparison{where}"
         shortfalls.append(f"The {old.name} could not be asked on {left_out}, as {why}.")
 
@@ -87,7 +88,7 @@ def _require_a_working_checkout(
 ) -> None:
     """Code can need files that git does not hold. Without them it fails, and hides any drop."""
     screen, lost = decision.evidence.screen, decision.answer(Provider)
-    is_checked_out = old.target.kind in ("python", "command") and screen.asks_old
+    is_checked_out = old.target.kind in ("python", "command", "harness") and screen.asks_old
     answered = {id_ for id_, case in old.stored.items() if case.pass_rate}
     again = [sample for case in fresh if case.case_id in answered for sample in case.before]
     only_crashes = bool(again) and all(sample.crashed for sample in again)

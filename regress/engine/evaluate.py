@@ -12,7 +12,7 @@ from regress.gate.unscored import unscored_verdict
 from regress.history.baseline import Baseline
 from regress.history.reuse import reusable
 from regress.history.subset import Subset
-from regress.records.errors import CannotEvaluateError
+from regress.records.errors import CannotEvaluateError, LaunchError
 from regress.records.run import Origin, Run, Shard
 from regress.records.verdict import Finding
 from regress.suite.suite import Suite
@@ -45,7 +45,7 @@ def evaluate(
         raise CannotEvaluateError(f"{baseline.problem}\n{WITHOUT_A_BASE}")
 
     async def work(sampler: Sampler) -> Evaluated:
-        run = await screen(sampler, origin, shards)
+        run, sampler = await screen(sampler, origin, shards)
         result = await _gate(run, baseline, grant, sampler)
         done = finish(run, result, baseline, grant, sampler, may_be_baseline=may_be_baseline)
         await _blame(done.run, baseline, sampler)
@@ -63,11 +63,11 @@ def _evaluate_part(
     baseline = subset.of_baseline(baseline)
 
     async def work(sampler: Sampler) -> Evaluated:
-        run = await screen(sampler, origin, ())
+        run, sampler = await screen(sampler, origin, ())
         run.partial = True
         result = await _gate_part(run, subset, baseline, sampler)
         done = finish(run, result, baseline, None, sampler, may_be_baseline=False)
-        done.run.verdict = as_partial(done.run, len(suite.cases))
+        done.run.verdict = as_partial(done.run, len(suite.cases or suite.found))
         return done
 
     return with_sampler(subset.of_suite(suite), baseline, runtime, work)
@@ -96,7 +96,12 @@ async def _gate(run: Run, baseline: Baseline, grant: Grant | None, sampler: Samp
         return Result(error=unscored_verdict(run), accepted=grant is not None)
 
     # 1. Bring the base onto today's cases and checks.
-    setup = await prepare(run, baseline.run, baseline, sampler)
+    try:
+        setup = await prepare(run, baseline.run, baseline, sampler)
+    except LaunchError as failure:
+        if grant is None:
+            raise LaunchError(f"On the base: {failure}\n{WITHOUT_A_BASE}") from None
+        return Result(findings=[NOTHING_COMPARED], accepted=True)
     if error := unscored_verdict(setup.run, setup.old.samples()):
         return Result(setup, error)
     if setup.base_only_crashed and grant is None:

@@ -120,6 +120,7 @@ def _output_mode(run: Run, sampler: Sampler) -> str | None:
 def _base_run(setup: "Setup") -> Run:
     """The base commit's target, on the run's cases and checks."""
     base, run, samples = setup.base, setup.run, setup.old.samples()
+    cases = [case.with_samples(samples.get(case.id, [])) for case in run.cases]
     evaluated = base.model_copy(
         update={
             "run_id": new_run_id(base.created_at, base.origin, accepted=False),
@@ -130,7 +131,8 @@ def _base_run(setup: "Setup") -> Run:
             ),
             "checks": run.checks,
             "columns": run.columns,
-            "cases": [case.with_samples(samples.get(case.id, [])) for case in run.cases],
+            "input_columns": run.input_columns,
+            "cases": base.cases if base.target.is_harness else cases,
         }
     )
     has_rate = not all(check.is_preference for check in run.checks)

@@ -13,7 +13,7 @@ from regress.engine.arm import Arm
 from regress.engine.paid import Paid
 from regress.engine.progress import Progress
 from regress.records.base import fingerprint
-from regress.records.case import Case, Sample
+from regress.records.case import Case, CaseResult, Sample
 from regress.records.errors import BudgetSpentError, CrashError, SampleError
 from regress.suite.suite import Suite
 from regress.targets.session import Session, Slot
@@ -85,12 +85,12 @@ class Sampler:
         self,
         title: str,
         arm: Arm,
-        cases: Sequence[Case],
+        cases: Sequence[CaseResult],
         checks: Iterable[Check],
         *,
         reads_cache: bool = True,
     ) -> dict[str, list[Sample]]:
-        repeats = range(self.suite.config.repeats)
+        repeats, cases = range(self.suite.config.repeats), list(filter(arm.can_be_asked, cases))
         drawn: dict[tuple[str, int], Sample] = {}
 
         async def draw(job: tuple[Case, int]) -> None:
@@ -109,6 +109,8 @@ class Sampler:
         if not jobs:
             return
         remaining = iter(jobs)
+        # A harness is launched once for all that is asked together.
+        at_once = len(jobs) if self.suite.harness else self.session.limits.concurrency
         spent: list[BudgetSpentError] = []
 
         async def worker(advance: Callable[[], None]) -> None:
@@ -122,7 +124,7 @@ class Sampler:
         with self.progress.stage(title, len(jobs)) as advance:
             try:
                 async with asyncio.TaskGroup() as group:
-                    for _ in range(min(self.session.limits.concurrency, len(jobs))):
+                    for _ in range(min(at_once, len(jobs))):
                         group.create_task(worker(advance))
             except ExceptionGroup as faults:
                 raise faults.exceptions[0] from None

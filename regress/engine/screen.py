@@ -1,31 +1,51 @@
 """The first samples of every case, whole or as one shard."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from regress.engine.arm import Arm, ask_suite
+from regress.engine.harness import launched
 from regress.engine.paid import Paid
 from regress.engine.runtime import Runtime, with_session
 from regress.engine.sampler import Sampler
 from regress.engine.shards import OtherJudgeError, joined
 from regress.history.baseline import Baseline
-from regress.records.case import Case, Sample
-from regress.records.errors import UnknownModelError
+from regress.records.case import CaseResult, Sample
+from regress.records.errors import UnknownModelError, UsageError
 from regress.records.run import Origin, Run, Shard
+from regress.records.verdict import Finding, note, quoted
+from regress.records.words import listed
+from regress.results.rows import input_columns
 from regress.suite.suite import Suite
 from regress.targets.session import Session
 
 T = TypeVar("T")
 
 
-async def screen(sampler: Sampler, origin: Origin, shards: Sequence[Shard]) -> Run:
+async def screen(sampler: Sampler, origin: Origin, shards: Sequence[Shard]) -> tuple[Run, Sampler]:
+    """Also the sampler to go on with, whose suite knows a harness's cases."""
     run = sampler.suite.blank_run(origin)
     title = f"Asking {run.target.model or run.target.label}"
+    if sampler.suite.harness:
+        return await _screen_harness(sampler, run, title)
     samples = joined(shards, run) if shards else sampler.paid.screen()
     samples |= await _ask(sampler, title, [case for case in run.cases if case.id not in samples])
     for case in run.cases:
         case.samples = samples[case.id]
-    return run
+    return run, sampler
+
+
+async def _screen_harness(sampler: Sampler, run: Run, title: str) -> tuple[Run, Sampler]:
+    suite, paid, samples = sampler.suite, sampler.paid.run, sampler.paid.screen()
+    if paid and paid.has_text and len(samples) == len(paid.cases):
+        suite = replace(suite, found=[case.with_samples(samples[case.id]) for case in paid.cases])
+    else:
+        suite = await launched(suite, sampler.session, sampler.progress, title, suite.found)
+        sampler = replace(sampler, paid=Paid())
+    run.cases = list(suite.found)
+    run.input_columns = input_columns(run.cases)
+    return run, replace(sampler, suite=suite)
 
 
 def has_answers(run: Run) -> bool:
@@ -35,6 +55,9 @@ def has_answers(run: Run) -> bool:
 
 
 def screen_shard(suite: Suite, baseline: Baseline, runtime: Runtime, number: int, of: int) -> Shard:
+    if suite.harness:
+        raise UsageError("A harness cannot be sharded, as only it knows its cases. Run one job.")
+
     async def work(sampler: Sampler) -> Shard:
         run = sampler.suite.blank_run(Origin())
         cases = sorted(run.cases, key=lambda case: case.id)[number - 1 :: of]
@@ -75,12 +98,25 @@ def with_sampler(
                 isinstance(error, UnknownModelError) and error.model in (m for _, m in own.models())
             ):
                 raise
+            replaced = _judge_replaced(inheriting, own)
+            own = replace(own, notices=[*own.notices, replaced])
             return await work(Sampler(own, session, runtime.progress))
 
     return with_session(inheriting, runtime, attempt)
 
 
-async def _ask(sampler: Sampler, title: str, cases: Sequence[Case]) -> dict[str, list[Sample]]:
+def _judge_replaced(inheriting: Suite, own: Suite) -> Finding:
+    gone = [model for _, model in inheriting.models() if model not in (m for _, m in own.models())]
+    return note(
+        f"The baseline's judge, {listed(list(dict.fromkeys(gone)))}, could not be used, so "
+        f"{quoted(own.model or '')} judges both sides, its own answers too. "
+        "Give the check a `model` to choose another."
+    )
+
+
+async def _ask(
+    sampler: Sampler, title: str, cases: Sequence[CaseResult]
+) -> dict[str, list[Sample]]:
     suite = sampler.suite
     arm = Arm("change", suite.target, ask_suite(suite, sampler.session))
     return await sampler.screen(title, arm, cases, suite.checks)

@@ -23,6 +23,7 @@ def target_changes(old: Target, new: Target) -> list[str]:
     if old.model != new.model:
         changes.append(_models(old.model, new.model))
     names = _NAMES | ({"sources": "the recorded outputs"} if new.kind == "recorded" else {})
+    names |= {"sources": "the files that the evals rest on"} if new.is_harness else {}
     return changes + [name for key, name in names.items() if getattr(old, key) != getattr(new, key)]
 
 

@@ -46,7 +46,10 @@ class Batches:
     async def _draw(self) -> None:
         short = [id_ for id_ in self._asked - self._drawn if id_ not in self._absent]
         wanted = [(self._cases[id_], _step(self._asked[id_]) - self._drawn[id_]) for id_ in short]
-        chose = self._can_choose
+        # The gate asks on every case after its last follow-up. A tool that gives one sample to a
+        # launch would need another for that.
+        is_last_follow_up = any(self._drawn[id_] == STEPS[1] - 1 for id_ in short)
+        chose = self._can_choose and not is_last_follow_up
         launched = await self._launch(wanted if chose else None)
         found = {case.id: case for case in named_as_in(launched, list(self._cases.values()))}
         for id_, case in found.items():

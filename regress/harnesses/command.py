@@ -22,7 +22,7 @@ class CommandHarness(Harness):
     def read(self, launch: Launch) -> list[CaseResult]:
         content = launch.results.read_bytes()
         is_xml = content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-        return (junit if is_xml else lines).read(content, RESULTS)
+        return (junit.read if is_xml else lines.read)(content, RESULTS)
 
 
 def listing(launch: Launch, names: list[str]) -> dict[str, str]:

@@ -36,7 +36,7 @@ async def _run(harness: Harness, given: Launch, session: Session) -> list[CaseRe
 
     def failure(what: str) -> LaunchError:
         printed = tail(log.read_bytes()[-100_000:].decode(errors="replace"))
-        words = printed and f" It printed:\n{session.quote(printed.replace(f'{given.root}/', ''))}"
+        words = printed and f"\nIt printed:\n{session.quote(printed.replace(f'{given.root}/', ''))}"
         return LaunchError(f"{name} {what}.{words}")
 
     with log.open("wb") as file:

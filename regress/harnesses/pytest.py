@@ -33,6 +33,7 @@ class PytestHarness(Harness):
         command = [launch.program(self.python or sys.executable), "-m", "pytest", *self.args]
         # An empty cache, so that nothing is remembered, and no stopping at the first failure.
         command += ["-p", PLUGIN.stem, "-o", f"cache_dir={launch.scratch / 'cache'}", "--maxfail=0"]
+        command += ["-q", "--tb=short"]
         quiet = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1"}
         return command, listing(launch, wanted) | quiet | {"PYTHONPATH": path}
 

@@ -137,6 +137,8 @@ def _at_commit(baseline: Baseline, now: Suite, origin: Origin) -> Baseline:
 
 
 def with_samples_of(stored: Run, base: Run) -> Run:
+    if base.target.is_harness:
+        base = base.model_copy(update={"cases": stored.cases})
     samples = {(case.id, case.fingerprint): case.samples for case in stored.cases}
     for case in base.cases:
         case.samples = samples.get((case.id, case.fingerprint), [])

@@ -14,7 +14,8 @@ class Subset:
     broken: frozenset[str]
 
     def of_suite(self, suite: Suite) -> Suite:
-        return replace(suite, cases=[case for case in suite.cases if case.id in self.ids])
+        cases = [case for case in suite.cases if case.id in self.ids]
+        return replace(suite, cases=cases, found=[c for c in suite.found if c.id in self.ids])
 
     def of_baseline(self, baseline: Baseline) -> Baseline:
         """Without the other cases, which would look removed, or the trend, which is of them all."""

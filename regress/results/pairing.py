@@ -25,7 +25,7 @@ def swapped_variants(
     cases: Sequence[CaseResult], others: Sequence[CaseResult]
 ) -> dict[tuple[str, str], str]:
     """Prompts and providers that only one side has are paired in order, as an edit renames one."""
-    swaps = {}
+    swaps: dict[tuple[str, str], str] = {}
     for column in VARIANTS:
         ours, theirs = (
             dict.fromkeys(case.slices[column] for case in side if column in case.slices)

@@ -6,6 +6,7 @@ from typing import Any
 from regress.records.base import as_text, fingerprint
 from regress.records.case import CaseResult, Sample
 from regress.results.rows import (
+    ASSERTIONS,
     crashed,
     gathered,
     judged,
@@ -16,8 +17,6 @@ from regress.results.rows import (
 )
 
 Row = dict[str, Any]
-# Where a case keeps its assertions, beside its variables.
-ASSERTIONS = "(assert)"
 FAILED, ERRORED = 1, 2
 _POSITION = re.compile(r"Row #\d+")
 _SET_WHILE_RUNNING = re.compile(r"_.*|sessionIds?")

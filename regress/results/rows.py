@@ -5,10 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from regress.records.base import as_text, fingerprint
-from regress.records.case import CaseResult, Sample, Score
+from regress.records.case import Case, CaseResult, Sample, Score, slices_of
+from regress.records.errors import UsageError
 
 # The one check that stands for all of a tool's own.
 CHECK = "assertions"
+# Where a case keeps its assertions, beside its variables.
+ASSERTIONS = "(assert)"
 MAX_REASON_CHARACTERS, MAX_NAME_CHARACTERS = 4000, 40
 
 
@@ -58,3 +61,27 @@ def gathered(rows: Iterable[CaseResult]) -> list[CaseResult]:
         if (case := cases.setdefault(row.id, row)) is not row:
             case.samples += row.samples
     return list(cases.values())
+
+
+def input_columns(cases: Iterable[CaseResult]) -> list[str]:
+    names = dict.fromkeys(name for case in cases for name in case.values)
+    return [name for name in names if name not in (ASSERTIONS, "expected")]
+
+
+def with_slices(cases: Sequence[CaseResult], columns: Sequence[str]) -> list[CaseResult]:
+    """By a variable, or by one of the parameters that a test keeps together as its input."""
+    given = [(case, case.values.get("input")) for case in cases]
+    flat = [
+        Case(id=case.id, values=case.slices | case.values | (own if isinstance(own, dict) else {}))
+        for case, own in given
+    ]
+    return [
+        case.model_copy(update={"slices": labels | case.slices})
+        for case, labels in zip(cases, slices_of(flat, columns), strict=True)
+    ]
+
+
+def require_slices(cases: Sequence[CaseResult], columns: Sequence[str], place: str) -> None:
+    for column in columns:
+        if not any(column in case.slices for case in cases):
+            raise UsageError(f"{place}: no case has a variable or a parameter {column!r}.")

@@ -1,9 +1,11 @@
 """A change to the files behind a function or a command. Each mix runs in a copy of the base."""
 
+import filecmp
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -11,7 +13,12 @@ from regress.blame.patch import FileFix
 from regress.blame.split import Mix
 from regress.engine.arm import Arm, ask_suite
 from regress.engine.blame.change import Change
+from regress.history.revision import Revisions
+from regress.records.errors import UnavailableError
+from regress.records.run import Run
+from regress.store.git import Git
 from regress.suite.files import FolderFiles
+from regress.suite.harness import sources_of
 from regress.suite.suite import Suite
 from regress.targets.custom import LiveTarget
 from regress.targets.session import Session
@@ -22,10 +29,20 @@ _ERRORS = "surrogateescape"
 
 
 class CodeChange(Change):
-    def __init__(self, base: Suite, suite: Suite, suite_path: str, session: Session) -> None:
+    def __init__(
+        self,
+        base: Suite,
+        suite: Suite,
+        suite_path: str,
+        session: Session,
+        tracked: Iterable[str] = (),
+    ) -> None:
+        """With `tracked`, the base commit's paths, every file of the repository may be an edit."""
         super().__init__(suite, suite_path, session)
         self._base_root = base.folder.joinpath(*[".."] * suite_path.count("/")).resolve()
-        old, self._now = _sources(base), _sources(suite)
+        old, self._now = (
+            _differing(base, suite, tracked) if tracked else (_sources(base), _sources(suite))
+        )
         self._files = {
             path: self._split(path, old.get(path), self._now.get(path))
             for path in sorted(old.keys() | self._now.keys())
@@ -39,6 +56,10 @@ class CodeChange(Change):
         )
 
     def arm(self, applied: frozenset[int]) -> Arm:
+        mixed = self.mixed(applied)
+        return Arm("mix", mixed.target, ask_suite(mixed, self._session))
+
+    def mixed(self, applied: frozenset[int]) -> Suite:
         root = Path(mkdtemp(dir=self._base_root.parent))
         # Stale bytecode could stand in for a mixed file.
         litter = shutil.ignore_patterns("__pycache__")
@@ -55,8 +76,7 @@ class CodeChange(Change):
                 file.write_bytes(text.encode(errors=_ERRORS))
                 if path in self._now:
                     shutil.copymode(self._suite.folder / path, file)
-        mixed = replace(self._suite, files=FolderFiles(folder, root))
-        return Arm("mix", mixed.target, ask_suite(mixed, self._session))
+        return replace(self._suite, files=FolderFiles(folder, root))
 
     def undoing(self, edits: Collection[int]) -> list[FileFix] | None:
         kept, everything = self._all_but(edits), self._all_but(())
@@ -78,12 +98,40 @@ def _sources(suite: Suite) -> dict[str, str]:
     target, prompt = suite.config.target, suite.target.prompt_path
     patterns = [
         *(target.sources() if isinstance(target, LiveTarget) else ()),
+        *(sources_of(suite.harness, suite.files)[0] if suite.harness else ()),
         *filter(None, [prompt]),
     ]
     return {
         path: suite.files.read(path).decode(errors=_ERRORS)
         for path in suite.files.matching(patterns)
     }
+
+
+def _differing(
+    base: Suite, suite: Suite, tracked: Iterable[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Each side's text of the tracked files that differ, by path from the suite file."""
+    roots = [
+        side.folder.resolve().joinpath(*[".."] * suite.depth).resolve() for side in (base, suite)
+    ]
+    listed = Git(roots[1], {"safe.directory": str(roots[1])}).ask("ls-files", "-z") or ""
+    old, new = dict[str, str](), dict[str, str]()
+    for path in {*tracked, *filter(None, listed.split("\0"))}:
+        files = [root / path for root in roots]
+        present = [file.is_file() and not file.is_symlink() for file in files]
+        if not (all(present) and filecmp.cmp(files[0], files[1], shallow=False)):
+            name = Path(os.path.relpath(files[1], suite.folder.resolve())).as_posix()
+            for texts, file in compress(zip((old, new), files, strict=True), present):
+                texts[name] = file.read_bytes().decode(errors=_ERRORS)
+    return old, new
+
+
+def change_of_code(base: Run, suite: Suite, revisions: Revisions, session: Session) -> CodeChange:
+    if (then := revisions.check_out(base)) is None:
+        raise UnavailableError("the base's code is not in a commit that could be checked out")
+    commit, is_opaque = base.origin.commit or "", base.target.opaque or suite.target.opaque
+    tracked = revisions.repository_with(commit).tree(commit) if suite.harness and is_opaque else ()
+    return CodeChange(then, suite, revisions.suite_path, session, tracked)
 
 
 def _is_text(text: str | None) -> bool:

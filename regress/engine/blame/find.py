@@ -10,7 +10,7 @@ from regress.blame.patch import as_patch, culprit_in
 from regress.blame.search import MAX_CALLS, search
 from regress.blame.sentences import Checked, found, not_found
 from regress.engine.blame.change import Change
-from regress.engine.blame.code_change import CodeChange
+from regress.engine.blame.code_change import change_of_code
 from regress.engine.blame.model_change import ModelChange
 from regress.engine.blame.trials import Trials
 from regress.engine.eval_set import EvalSet
@@ -154,13 +154,11 @@ def _change(run: Run, base: Run, revisions: Revisions, sampler: Sampler) -> Chan
         if not old.endpoint == new.endpoint == suite.connection.address:
             raise UnavailableError("the base ran at another endpoint")
         return ModelChange(old, new, suite, revisions.suite_path, session)
-    if not {old.kind, new.kind} <= {"python", "command"}:
+    if not ({old.kind, new.kind} <= {"python", "command"} or old.kind == new.kind == "harness"):
         raise UnavailableError("old and new cannot be mixed for this kind of target")
     if new.fingerprint != suite.target.fingerprint:
         raise UnavailableError("the code has changed since that run")
-    if (then := revisions.check_out(base)) is None:
-        raise UnavailableError("the base's code is not in a commit that could be checked out")
-    return CodeChange(then, suite, revisions.suite_path, session)
+    return change_of_code(base, suite, revisions, session)
 
 
 def _blame(change: Change, guilty: list[Guilty], checked: Checked) -> Blame:

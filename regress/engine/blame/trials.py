@@ -8,7 +8,7 @@ from regress.engine.blame.change import Change
 from regress.engine.eval_set import EvalSet
 from regress.engine.sampler import Sampler
 from regress.records.case import Sample, mean_score
-from regress.records.errors import UsageError
+from regress.records.errors import LaunchError, UsageError
 from regress.records.verdict import CaseChange, ScoreShift
 from regress.records.words import plural
 
@@ -47,7 +47,7 @@ class Trials:
         title = f"Trying {plural(len(applied), 'edit')} on {plural(len(cases), 'case')}"
         try:
             await self._sampler.each(title, cases, ask)
-        except UsageError:
+        except (UsageError, LaunchError):
             return [None] * len(cases)
         return [outcomes[case.id] for case in cases]
 

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from regress.engine.align import UnscoredError, align, holding
+from regress.engine.align import UnscoredError
 from regress.engine.contrast import Contrast
 from regress.engine.eval_set import EvalSet
+from regress.engine.stages import harness_edits
+from regress.engine.stages.each_case import broken_among
 from regress.engine.stages.setup import Setup
 from regress.gate import questions
 from regress.gate.outcome import Outcome
@@ -16,6 +18,8 @@ from regress.records.verdict import Finding
 
 
 async def hidden_breaks(setup: Setup, reported: Outcome) -> list[Finding]:
+    if setup.run.target.is_harness or setup.base.target.is_harness:
+        return await harness_edits.hidden_breaks(setup)
     if not (setup.is_changed and setup.base.fingerprints.checks):
         return []
     edits = setup.edits
@@ -62,21 +66,7 @@ def _with_text(setup: Setup, rewritten: set[str]) -> list[CaseResult]:
 async def _broken(setup: Setup, cases: list[CaseResult]) -> list[CaseResult]:
     on = replace(EvalSet.of(setup.base, setup.sampler.suite), cases=cases, gate=setup.on.gate)
     on = on.without(checks=[check.name for check in on.pairwise])
-    samples, _, obstacle = await align(setup.new, on, setup.sampler)
-    if obstacle:
-        raise obstacle
-    # Each failing case gets a question of its own, as a must-pass case does.
-    suspects = [
-        case.model_copy(update={"must_pass": True})
-        for case in cases
-        if any(sample.passed is False for sample in samples[case.id])
-    ]
-    on = replace(on, cases=suspects)
-    old, new = setup.arm_of("base", setup.base), holding(setup.new, samples, on)
-    outcome = await setup.contrast(Contrast("base_test", old, new, on, questions.for_removals))
-    answers, paired = outcome.decision.answers, outcome.pairing.new
-    lost = {paired[answer.question.cases[0]].id for answer in answers if answer.level}
-    return [case for case in cases if case.id in lost]
+    return await broken_among(setup, setup.arm_of("base", setup.base), setup.new, on)
 
 
 async def _fallen_scores(setup: Setup, rewritten: set[str], reported: Outcome) -> list[Finding]:

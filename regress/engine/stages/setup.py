@@ -6,15 +6,17 @@ from regress.engine.align import align_both
 from regress.engine.arm import Arm, ask_earlier, ask_suite
 from regress.engine.contrast import Contrast, run_contrast
 from regress.engine.eval_set import EvalSet
+from regress.engine.harness import launched
 from regress.engine.sampler import Sampler
 from regress.gate.outcome import Outcome
 from regress.gate.rules import strictest_rules
 from regress.gate.suite_edits import Edits, renamed_fields
 from regress.history.baseline import Baseline
-from regress.records.errors import BudgetSpentError, CannotEvaluateError
+from regress.records.errors import BudgetSpentError, CannotEvaluateError, LaunchError
 from regress.records.run import Run
-from regress.records.verdict import Finding, note
+from regress.records.verdict import Finding, note, quoted
 from regress.records.words import listed, plural
+from regress.results.pairing import named_as_in, swapped_variants
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Setup:
     old: Arm
     new: Arm
     edits: Edits
-    # Warnings about rules that the change loosens.
+    # Warnings about rules that the change loosens, and notes on how the sides were paired.
     loosened: list[Finding]
     outcomes: list[Outcome] = field(default_factory=list)
 
@@ -83,18 +85,50 @@ class Setup:
 
 
 async def prepare(run: Run, base: Run, baseline: Baseline, sampler: Sampler) -> Setup:
+    swapped = []
+    if base.target.is_harness:
+        base = await _with_its_cases(base, baseline, sampler)
+        swapped = _swap_findings(base, run)
+        chosen = {case.id for case in run.cases}
+        theirs = [
+            c for c in named_as_in(base.cases, run.cases) if c.id in chosen or not run.partial
+        ]
+        base = base.model_copy(update={"cases": theirs})
     (gate, checks, cases), loosened = strictest_rules(base, run)
     on = replace(EvalSet.of(run, sampler.suite), cases=cases, records=checks, gate=gate)
     old = _earlier_arm("base", base, run, baseline, sampler)
     new = Arm.of("change", run, ask_suite(sampler.suite, sampler.session), old.renamed)
     new, edits = replace(new, is_current=True), Edits.between(base, run)
-    return await Setup(run, base, baseline, sampler, on, old, new, edits, loosened).aligned(old)
+    if base.target.is_harness and not base.run_id:
+        old = replace(old, is_current=True, asked_now=frozenset(old.stored))
+    setup = Setup(run, base, baseline, sampler, on, old, new, edits, [*loosened, *swapped])
+    return await setup.aligned(old)
+
+
+def _swap_findings(base: Run, run: Run) -> list[Finding]:
+    """With one prompt and one provider on each side there is no doubt what goes with what."""
+    swaps = swapped_variants(base.cases, run.cases)
+    return [
+        note(f"The {column} {quoted(now)} was compared with the base's {quoted(was)}.")
+        for (column, was), now in swaps.items()
+        if len({case.slices.get(column) for case in (*base.cases, *run.cases)}) > 2
+    ]
+
+
+async def _with_its_cases(base: Run, baseline: Baseline, sampler: Sampler) -> Run:
+    """A base commit's harness is launched whole, since nothing else says what it holds."""
+    if base.run_id or not sampler.suite.harness:
+        return base
+    if (then := baseline.revisions.check_out(base)) is None:
+        raise LaunchError("Its files could not be checked out.")
+    cases = (await launched(then, sampler.session, sampler.progress, "Asking the base")).found
+    return base.model_copy(update={"cases": list(cases)})
 
 
 def _require_answers(ref: str, base: Arm, obstacle: Exception | None) -> None:
     """Against a base that never answers, any change would pass."""
     samples = [sample for case in base.stored.values() for sample in case.samples]
-    if samples and not all(sample.crashed for sample in samples):
+    if not (all(sample.crashed for sample in samples) and (samples or obstacle)):
         return
     why = obstacle or (
         f"it crashed on every case ({samples[0].failure or samples[0].error}). A checkout of it "
@@ -108,4 +142,8 @@ def _require_answers(ref: str, base: Arm, obstacle: Exception | None) -> None:
 
 def _earlier_arm(name: str, earlier: Run, run: Run, baseline: Baseline, sampler: Sampler) -> Arm:
     ask = ask_earlier(earlier, sampler.suite, sampler.session, baseline.revisions)
-    return Arm.of(name, earlier, ask, renamed_fields(earlier, run))
+    if not (earlier.target.is_harness or run.target.is_harness):
+        return Arm.of(name, earlier, ask, renamed_fields(earlier, run))
+    cases = named_as_in(earlier.cases, run.cases)
+    arm = Arm.of(name, earlier.model_copy(update={"cases": cases}), ask)
+    return replace(arm, holds=frozenset((case.id, case.fingerprint) for case in cases))

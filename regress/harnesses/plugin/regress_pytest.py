@@ -145,7 +145,7 @@ def _plain(value: Any, root: str) -> Any:
     if hasattr(value, "input") and hasattr(value, "actual_output"):
         # deepeval's cases hold the answer too, which is not what they are.
         return {name: getattr(value, name, None) for name in ("input", "expected_output")}
-    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
+    if repr(value) == object.__repr__(value) and hasattr(value, "__dict__"):
         return {k: _ADDRESS.sub("", repr(v)) for k, v in vars(value).items() if k[:1] != "_"}
     if value is None or isinstance(value, int):
         return value

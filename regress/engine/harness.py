@@ -1,0 +1,53 @@
+"""A harness's cases, which are known only once it has been launched."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from regress.engine.progress import Progress
+from regress.harnesses.batches import Batches
+from regress.harnesses.checkout import Checkout
+from regress.harnesses.launch import launch
+from regress.records.case import CaseResult
+from regress.records.verdict import note
+from regress.records.words import listed, plural
+from regress.results.pairing import named_as_in
+from regress.results.rows import gathered, require_slices, with_slices
+from regress.suite.suite import Suite
+from regress.targets.session import Session
+
+
+def batches_of(suite: Suite, session: Session) -> Batches:
+    assert suite.harness
+    return Batches(partial(launch, suite.harness, _checkout(suite, session), session), suite.found)
+
+
+async def launched(
+    suite: Suite, session: Session, progress: Progress, title: str, only: Sequence[CaseResult] = ()
+) -> Suite:
+    """The suite with its cases `found`, and screened."""
+    assert suite.harness
+    ask = partial(launch, suite.harness, _checkout(suite, session), session)
+    rows, repeats = [], suite.config.repeats
+    ids, wanted = {case.id for case in only}, [(case, 1) for case in only] or None
+    with progress.stage(title, repeats) as advance:
+        for _ in range(repeats):
+            more = named_as_in(await ask(wanted), suite.found)
+            if ids - {row.id for row in more}:
+                # The tool could not pick them out, or no longer has them.
+                more = named_as_in(await ask(None), suite.found)
+            rows += [row for row in more if row.id in ids or not ids]
+            advance()
+    cases = gathered(rows)
+    found, skipped = [c for c in cases if c.samples], [c.id for c in cases if not c.samples]
+    found = with_slices(found, suite.config.slices)
+    require_slices(found, [] if only else suite.config.slices, "`slices`")
+    text = f"Left out, as skipped: {plural(len(skipped), 'test')} ({listed(skipped, 3)})."
+    return replace(suite, found=found, notices=[*suite.notices, *([note(text)] if skipped else [])])
+
+
+def _checkout(suite: Suite, session: Session) -> Checkout:
+    return Checkout(
+        suite.folder.resolve(), Path(session.env["REGRESS_HOME"]).resolve(), suite.depth
+    )

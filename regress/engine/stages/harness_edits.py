@@ -1,0 +1,81 @@
+"""A harness's cases that a change edits or removes are run on it with those edits undone."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from regress.blame.defining import edits_defining
+from regress.engine.align import UnscoredError
+from regress.engine.arm import Arm, ask_earlier, ask_suite
+from regress.engine.blame.code_change import change_of_code
+from regress.engine.eval_set import EvalSet
+from regress.engine.harness import launched
+from regress.engine.stages.each_case import broken_among
+from regress.engine.stages.setup import Setup
+from regress.gate.suite_edits import hidden_break_findings, unverified_findings
+from regress.records.case import CaseResult
+from regress.records.errors import BudgetSpentError, LaunchError, UnavailableError, UsageError
+from regress.records.gate import exactly
+from regress.records.verdict import Finding
+from regress.records.words import listed, plural
+
+
+async def hidden_breaks(setup: Setup) -> list[Finding]:
+    edits, now = setup.edits, setup.new.stored
+    rewritten = {*edits.removed_cases, *edits.edited_cases}
+    disputed = [case for case in setup.base.cases if case.id in rewritten and case.pass_rate]
+    try:
+        broken, unverified = await _on_the_change(setup, disputed) if disputed else ([], [])
+    except (UnavailableError, LaunchError, UsageError, BudgetSpentError, UnscoredError):
+        broken, unverified = [], disputed
+    failing = [case.id for case in disputed if case.id in now and not now[case.id].pass_rate]
+    lost = [case.id for case in broken if case.id in failing]
+    return [
+        *_lost_findings(lost, setup),
+        *hidden_break_findings([case for case in broken if case.id not in lost], edits),
+        *_failing_findings([id_ for id_ in failing if id_ not in lost]),
+        *unverified_findings([case.id for case in unverified if case.id not in failing]),
+    ]
+
+
+async def _on_the_change(
+    setup: Setup, cases: list[CaseResult]
+) -> tuple[list[CaseResult], list[CaseResult]]:
+    """Those that it breaks, and those that could not be brought back."""
+    base, revisions, sampler = setup.base, setup.baseline.revisions, setup.sampler
+    if not (base.target.is_harness and setup.run.target.is_harness):
+        raise UnavailableError("only one side is a harness")
+    suite, session = replace(sampler.suite, found=base.cases), sampler.session
+    change = change_of_code(base, suite, revisions, session)
+    everything = frozenset(range(len(change.names)))
+    undoings = {edit: fixes[0] for edit in everything if (fixes := change.undoing([edit]))}
+    undone = edits_defining(cases, undoings)
+    if not undone:
+        return [], cases
+    if undone == everything:
+        return [], []
+
+    mixed = change.mixed(everything - undone)
+    title = f"Asking the change on the base's version of {plural(len(cases), 'case')}"
+    found = (await launched(mixed, session, sampler.progress, title, cases)).found
+    back = {(case.id, case.fingerprint) for case in found}
+    restored = [case for case in cases if (case.id, case.fingerprint) in back]
+    new = Arm.of("change", setup.run.model_copy(update={"cases": found}), ask_suite(mixed, session))
+    old = Arm.of("base", base, ask_earlier(base, suite, session, revisions))
+    on = replace(EvalSet.of(base, suite), cases=restored, gate=setup.on.gate)
+    broken = await broken_among(setup, old, replace(new, is_current=True), on)
+    return broken, [case for case in cases if case not in restored]
+
+
+def _lost_findings(ids: list[str], setup: Setup) -> list[Finding]:
+    """They fail both versions of the test, so the edit to the test is not why."""
+    fails = Fraction(len(ids), len(setup.base.cases) or 1) >= exactly(setup.on.gate.fail)
+    text = f"This change breaks {plural(len(ids), 'case')} that it also edits: {listed(ids, 10)}."
+    return [Finding(level="fail" if fails else "warn", cause="change", text=text)] if ids else []
+
+
+def _failing_findings(ids: list[str]) -> list[Finding]:
+    text = (
+        f"{plural(len(ids), 'case')} that this change edits passed before and now "
+        f"{'fails' if len(ids) == 1 else 'fail'}: {listed(ids, 10)}. Check that the edit is why."
+    )
+    return [Finding(level="warn", cause="test", text=text)] if ids else []

@@ -1,0 +1,78 @@
+"""A team's own evals, which ask the scripted model: as pytest tests, and as a command."""
+
+import json
+import sys
+
+import yaml
+
+APP = """
+import json, os, pathlib, urllib.request
+
+def answer(question):
+    prompt = pathlib.Path(__file__).with_name("prompt.txt").read_text()
+    messages = [{"role": "system", "content": prompt}, {"role": "user", "content": question}]
+    body = json.dumps({"model": "model-a", "messages": messages}).encode()
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    request = urllib.request.Request(url, body, {"content-type": "application/json"})
+    reply = json.load(urllib.request.urlopen(request))
+    return json.loads(reply["choices"][0]["message"]["content"])["label"]
+"""
+COUNT = 'import os\nopen(os.environ["LAUNCHES"], "a").write(".")\n'
+TESTS = """
+import json, pathlib, pytest
+from app import answer
+
+CASES = json.loads(pathlib.Path("questions.json").read_text())
+
+@pytest.mark.parametrize("case", CASES)
+def test_label(case):
+    label = answer(case["question"])
+    print(label)
+    assert label == case["expected"]
+"""
+COMMAND = """
+import json, os, pathlib
+from app import answer
+
+cases = {c["id"]: c for c in json.loads(pathlib.Path("questions.json").read_text())}
+listed = os.environ.get("REGRESS_CASES")
+ids = set(pathlib.Path(listed).read_text().splitlines()) if listed else cases
+with open(os.environ["REGRESS_RESULTS"], "w") as results:
+    for id in sorted(ids):
+        label = answer(cases[id]["question"])
+        print(json.dumps({"id": id, "passed": label == "yes", "output": label}), file=results)
+"""
+PYTEST = {"type": "pytest", "args": ["evals"]}
+SCRIPT = {"type": "command", "command": [sys.executable, "run_evals.py"]}
+
+
+class Evals:
+    def __init__(self, project, harness, monkeypatch, **keys):
+        self.project, self._count = project, project.folder.parent / "launches"
+        monkeypatch.setenv("LAUNCHES", str(self._count))
+        # Loading this project's own plugins would take most of each launch.
+        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        project.write("regress.yaml", yaml.safe_dump({"harness": harness, **keys}))
+        project.write(".gitignore", "data/\n")
+        project.write("app.py", APP)
+        project.write("evals/conftest.py", COUNT)
+        project.write("evals/test_bot.py", TESTS)
+        project.write("run_evals.py", COUNT + COMMAND)
+        self.prompt("")
+        self.cases(range(20))
+
+    def prompt(self, orders):
+        self.project.write("prompt.txt", f"Answer.\n{orders}\nBe brief.\n")
+
+    def cases(self, numbers, **expected):
+        cases = [
+            {"id": f"c{n}", "question": f"question {n}", "expected": expected.get(f"c{n}", "yes")}
+            for n in numbers
+        ]
+        self.project.write("questions.json", "[\n" + ",\n".join(map(json.dumps, cases)) + "\n]\n")
+
+    def launches(self):
+        """Since this was last asked."""
+        count = len(self._count.read_text())
+        self._count.write_text("")
+        return count
