@@ -240,6 +240,8 @@ def test_a_prompt_yml_that_is_no_suite_says_why(project, rest, says):
         ("a.ts:P", "export const P: string = `a\n\\`$ \\${b}\\u{1F600}` as const;", "a\n`$ ${b}😀"),
         ("a.tsx:P", "const A = () => <p>Don't</p>;\nconst P = 'it\\ud83d\\ude00';", "it😀"),
         ("a.cjs:P", "const T = `${`const P = 1`}`;\nexports.P = String.raw`\\d`", "\\d"),
+        ("a.jsx:P", "function f() { const P = 1 }\nconst O = 'o', P = 'a'\nf(<A P={P} />)", "a"),
+        ("a.js:P", "let P = 'a'\nother.P = 'b'", "a"),
         ("a.js:P", "const P = ('a');\nexports.P = P;\nif (P == 'b') go({P: 1})", "a"),
     ],
 )

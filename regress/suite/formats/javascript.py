@@ -44,23 +44,35 @@ def constants(source: Source) -> dict[str, Constant]:
     program = source.text()
     tokens = [_Token(0, ";")] * 2 + [*_tokens(program), *[_Token(len(program), ";")] * 3]
     found: dict[str, Constant] = {}
+    # A `const` outside every block. Whatever else has that name is another thing.
+    settled: set[str] = set()
+    depth, keyword, last_end = 0, "", -1
     for at in range(2, len(tokens) - 3):
         name, before = tokens[at].text, [token.text for token in tokens[at - 2 : at]]
-        is_declared = before[1] in _DECLARES or before == ["exports", "."]
-        if not (is_declared or name in found) or not re.fullmatch(r"[\w$]+", name):
+        depth += (name == "{") - (name == "}")
+        keyword = before[1] if before[1] in _DECLARES else keyword
+        # In `const A = "a", B = "b"`, one keyword declares both.
+        is_next = before[1] == "," and tokens[at - 2].end == last_end
+        is_declared = before[1] in _DECLARES or before == ["exports", "."] or is_next
+        is_known = name in found and before[1] != "."
+        if name in settled or not ((is_declared or is_known) and re.fullmatch(r"[\w$]+", name)):
             continue
-        ahead = [token.text for token in tokens[at + 1 : at + MAX_TYPE_TOKENS]]
-        if is_declared and ahead[0] == ":" and "=" in ahead:
-            skipped = 0 if {";", *_DECLARES} & {*ahead[: ahead.index("=")]} else ahead.index("=")
-        else:
-            skipped = 0
-        # `exports.NAME = NAME` only hands it on.
-        if ahead[skipped] not in _ASSIGNS or (name in found and ahead[:3] == ["=", name, ";"]):
+        sign = _after_its_type(tokens, at + 1) if is_declared else at + 1
+        if tokens[sign].text not in _ASSIGNS:
             continue
-        is_first = name not in found and ahead[skipped] == "="
-        literals = _literals(program, tokens, at + skipped + 2) if is_first else []
+        is_settled = is_declared and keyword == "const" and before[1] != "." and depth == 0
+        is_only_value = tokens[sign].text == "=" and (is_settled or name not in found)
+        literals = _literals(program, tokens, sign + 1) if is_only_value else []
         found[name] = Constant(program.count("\n", 0, tokens[at].start) + 1, literals)
+        settled |= {name} if is_settled else set()
+        last_end = literals[-1].end if literals else -1
     return found
+
+
+def _after_its_type(tokens: Sequence[_Token], at: int) -> int:
+    ahead = [token.text for token in tokens[at : at + MAX_TYPE_TOKENS]]
+    stop = next((n for n, text in enumerate(ahead) if text in ("=", ";", *_DECLARES)), 0)
+    return at + stop if ahead[0] == ":" else at
 
 
 def _literals(program: str, tokens: Sequence[_Token], at: int) -> list[Literal]:
