@@ -37,7 +37,7 @@ def test_a_break_fails_in_a_dozen_launches(repo, evals, harness):
     assert (result.code, result["cases"], result["pass_rate"]) == (1, 20, 0.7)
     assert (len(comparison.broken), comparison.method) == (6, "confirmed")
     assert (comparison.broken[0].before.output, comparison.broken[0].after.output) == ("yes", "no")
-    assert team.launches() <= 12
+    assert team.launches() <= (8 if harness is PYTEST else 12)
 
 
 def test_a_pull_request_is_commented_on_blamed_and_accepted(repo, evals, github):

@@ -86,3 +86,10 @@ def test_variables_from_lists_and_files_can_be_asked_again(team):
     result = against_trunk(team)
     comparison = Project.stored(team, result).verdict.comparison
     assert (result.code, len(comparison.broken), comparison.method) == (1, 4, "confirmed")
+
+
+def test_a_run_that_promptfoo_gives_up_on_has_no_verdict(team, model):
+    model.retired.add("model-b")
+    result = team.run("--config", CONFIG)
+    assert result.code == 3
+    assert "HTTP 404" in result.err

@@ -46,6 +46,8 @@ class Launch(NamedTuple):
 class Harness(Settings):
     # The statuses with which it ends after running its tests, whether or not they pass.
     finishes_with: ClassVar[range | tuple[int, ...]] = range(126)
+    # What it prints if it ends with one of those though it left tests out.
+    gives_up_with: ClassVar[bytes | None] = None
 
     type: str
     depends_on: list[str] = Field(default_factory=list)

@@ -53,7 +53,8 @@ async def _run(harness: Harness, given: Launch, session: Session) -> list[CaseRe
         await process.stop()
 
     ended = f"exited with status {process.status}"
-    if process.status not in harness.finishes_with:
+    gave_up = harness.gives_up_with and harness.gives_up_with in log.read_bytes()
+    if gave_up or process.status not in harness.finishes_with:
         raise failure(f"{ended} before it had run every test")
     try:
         cases = harness.read(given)

@@ -18,6 +18,7 @@ _FLAGS = ("--no-cache", "--no-write", "--no-share", "--no-table", "--no-progress
 
 class PromptfooHarness(Harness):
     finishes_with = (0, SOME_FAILED)
+    gives_up_with = b"Aborting scan"
 
     type: Literal["promptfoo"]
     config: str = DEFAULT_CONFIG
