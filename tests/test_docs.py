@@ -12,9 +12,11 @@ from regress.ci.inputs import Inputs
 from regress.cli.arguments import build_parser
 from regress.records.verdict import Verdict
 from regress.report.view import Report
-from regress.suite.config import SuiteFile, json_schema
+from regress.suite.config import SuiteFile
+from regress.suite.harness import HarnessFile
 from regress.suite.load import build_check
 from regress.suite.parsing import parse_yaml
+from regress.suite.schema import json_schema
 from tests.support.project import ROOT, SUITE
 
 PAGES = {
@@ -23,6 +25,7 @@ PAGES = {
 EXAMPLES = [
     block for text in PAGES.values() for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
 ]
+REFERENCE = ["suite.md", "checks.md", "harnesses.md"]
 
 
 def named_in(page):
@@ -48,7 +51,7 @@ def test_the_schema_accepts_our_suites_and_not_a_typo(path):
 def test_the_suite_reference_names_every_key_and_check():
     schema = json_schema()
     keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
-    assert keys <= named_in("suite.md") | named_in("checks.md")
+    assert keys <= set().union(*map(named_in, REFERENCE))
     for name, kind in check_types().items():
         own = {field.alias or key for key, field in kind.model_fields.items()}
         assert {name, *own} <= named_in("checks.md")
@@ -77,7 +80,9 @@ def test_action_yml_declares_the_inputs_that_are_read_with_their_defaults():
 def test_a_yaml_example_loads(block):
     data = parse_yaml(block, "the example")
     assert data
-    if (
+    if "harness" in data:
+        HarnessFile.model_validate(data)
+    elif (
         isinstance(data, dict)
         and data.keys() & SuiteFile.model_fields.keys() - {"name"}
         and "jobs" not in data

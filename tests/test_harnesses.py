@@ -267,3 +267,12 @@ def test_moving_a_suite_to_a_harness_warns_that_nothing_was_compared(repo, monke
     job = repo.pull_request().run()
     assert job.outcome == (0, "warn")
     assert "No case could be compared" in job.summary
+
+
+def test_without_store_text_no_input_is_kept_even_in_an_id(repo, evals):
+    tests = TESTS.replace("CASES)", 'CASES, ids=lambda case: case["question"])')
+    team = evals(files={"evals/test_bot.py": tests}, store_text=False, gate={"blame": False})
+    team.prompt(BROKEN)
+    result = against_trunk(repo)
+    assert (result.code, len(result["broken"])) == (1, 6)
+    assert "question" not in result.out + Project.stored(repo, result).model_dump_json()

@@ -40,6 +40,8 @@ async def launched(
             rows += [row for row in more if row.id in ids or not ids]
             advance()
     cases = gathered(rows)
+    if not (suite.config.store_text or only):
+        cases = [c.model_copy(update={"id": suite.harness.id_without_text(c)}) for c in cases]
     found, skipped = [c for c in cases if c.samples], [c.id for c in cases if not c.samples]
     found = with_slices(found, suite.config.slices)
     require_slices(found, [] if only else suite.config.slices, "`slices`")

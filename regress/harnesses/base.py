@@ -59,3 +59,7 @@ class Harness(Settings):
 
     @abstractmethod
     def read(self, launch: Launch) -> list[CaseResult]: ...
+
+    def id_without_text(self, case: CaseResult) -> str:
+        """For `store_text: false`, where an id is made from the case's input."""
+        return case.id

@@ -69,6 +69,8 @@ async def _run(harness: Harness, given: Launch, session: Session) -> list[CaseRe
     samples = [sample for case in cases for sample in case.samples]
     if not (samples or given.wanted):
         raise failure("ran no test")
-    if process.status and samples and all(sample.passed for sample in samples):
+    # A command may crash with the status that it gives for a failed test.
+    is_unsure = harness.type == "command" and process.status and not given.wanted
+    if is_unsure and all(sample.passed for sample in samples):
         raise failure(f"{ended} though no test failed, so it may have stopped early")
     return cases

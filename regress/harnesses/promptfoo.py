@@ -1,6 +1,7 @@
 """promptfoo, on a config as it stands."""
 
 import json
+import re
 from typing import Literal
 
 from pydantic import Field
@@ -47,3 +48,6 @@ class PromptfooHarness(Harness):
         text = launch.results.with_suffix(".json").read_text(encoding="utf-8")
         # Paths are written in full, and would make each checkout's cases its own.
         return promptfoo.read(json.loads(text.replace(f"{launch.root}/", "")))
+
+    def id_without_text(self, case: CaseResult) -> str:
+        return re.sub(r"^.* (#[0-9a-f]{6})", r"\1", case.id)

@@ -39,3 +39,7 @@ class PytestHarness(Harness):
 
     def read(self, launch: Launch) -> list[CaseResult]:
         return lines.read(launch.results.read_bytes(), RESULTS)
+
+    def id_without_text(self, case: CaseResult) -> str:
+        function, has_parameters, _ = case.id.partition("[")
+        return f"{function}[{case.fingerprint[:8]}]" if has_parameters else function

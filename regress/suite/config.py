@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
-from regress.checks import check_types
 from regress.providers.apis import APIS
 from regress.providers.connection import DEFAULT_API, DEFAULT_KEY_ENV, ApiName, checked_url
 from regress.providers.meter import Price
@@ -140,19 +139,3 @@ class SuiteFile(Settings):
         if self.output and self.output_schema:
             raise ValueError("give `output` or `output_schema`, not both")
         return self
-
-
-def json_schema() -> dict[str, Any]:
-    """For editors."""
-    schema = SuiteFile.model_json_schema()
-    checks = {kind.__name__: kind.model_json_schema() for kind in check_types().values()}
-    for check in checks.values():
-        # References are resolved from the root.
-        schema["$defs"] |= check.pop("$defs", {})
-    schema["$defs"] |= checks
-    schema["properties"]["checks"]["items"] = {"oneOf": [{"$ref": f"#/$defs/{n}"} for n in checks]}
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **schema,
-        "title": "regress.yaml",
-    }

@@ -36,11 +36,6 @@ class HarnessFile(SuiteFile):
     """Seconds to wait for one launch."""
 
 
-def harness_schema() -> dict[str, Any]:
-    schema = HarnessFile.model_json_schema()
-    return schema | {"properties": {key: schema["properties"][key] for key in KEYS}}
-
-
 def harness_file(files: Files, name: str) -> HarnessFile | None:
     """None for any other suite file. promptfoo's config stands for a suite that names it."""
     is_named_so = name.startswith("promptfooconfig.")
