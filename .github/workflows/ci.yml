@@ -24,12 +24,15 @@ jobs:
       - run: .ci/run
 
   packaging:
-    runs-on: ubuntu-latest
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
-        target: [test-container, test-install]
+        include:
+          - { target: test-container, runner: ubuntu-latest }
+          - { target: test-container, runner: ubuntu-24.04-arm }
+          - { target: test-install, runner: ubuntu-latest }
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:

@@ -28,33 +28,57 @@ jobs:
       contents: read
     uses: ./.github/workflows/ci.yml
 
-  image:
+  build:
     needs: test
-    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        include:
+          - { architecture: amd64, runner: ubuntu-latest }
+          - { architecture: arm64, runner: ubuntu-24.04-arm }
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 20
     permissions:
       contents: read
       packages: write # pushes the image
-    outputs:
-      reference: ${{ steps.publish.outputs.reference }}
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - id: publish
-        name: Build and publish
+      - name: Build and publish for one architecture
         env:
+          ARCHITECTURE: ${{ matrix.architecture }}
           REGISTRY: ${{ vars.IMAGE_REGISTRY }}
           TOKEN: ${{ github.token }}
         run: |
-          image="$REGISTRY/${GITHUB_REPOSITORY,,}:$GITHUB_REF_NAME"
-          docker build --tag "$image" \
+          image="$REGISTRY/${GITHUB_REPOSITORY,,}:$GITHUB_REF_NAME-$ARCHITECTURE"
+          docker build --platform "linux/$ARCHITECTURE" --tag "$image" \
             --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
             --label "org.opencontainers.image.revision=$GITHUB_SHA" .
           docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
           docker push "$image"
-          reference=$(docker image inspect --format '{{index .RepoDigests 0}}' "$image")
-          echo "reference=$reference" >> "$GITHUB_OUTPUT"
+
+  image:
+    needs: build
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      packages: write # pushes the list of images
+    outputs:
+      reference: ${{ steps.publish.outputs.reference }}
+    steps:
+      - id: publish
+        name: Publish both under one digest, from which each runner pulls its own
+        shell: bash
+        env:
+          REGISTRY: ${{ vars.IMAGE_REGISTRY }}
+          TOKEN: ${{ github.token }}
+        run: |
+          name="$REGISTRY/${GITHUB_REPOSITORY,,}"
+          image="$name:$GITHUB_REF_NAME"
+          docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
+          docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
+          digest=$(docker buildx imagetools inspect --format '{{json .Manifest}}' "$image" | jq -r .digest)
+          echo "reference=$name@$digest" >> "$GITHUB_OUTPUT"
 
   tag:
     needs: image
