@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.style import context as style_context
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from PIL import Image
 
 from regress.records.run import Run
 from regress.records.verdict import ScoreShift, Shift
@@ -76,8 +77,15 @@ def render(report: Report) -> bytes:
                     draw_detail(figure.add_subplot(grid[row, 1]))
         else:
             figure.text(0.02, 0.5, NOTHING_COMPARED, va="center", color=MUTED, size=11)
-        figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
-    return image.getvalue()
+        figure.savefig(image, format="png", dpi=150, pil_kwargs={"compress_level": 0})
+    return _with_a_palette(image)
+
+
+def _with_a_palette(image: BytesIO) -> bytes:
+    """A third of the size, which matters since every clone downloads every run's chart."""
+    small = BytesIO()
+    Image.open(image).convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE).save(small, "png")
+    return small.getvalue()
 
 
 def _detail(report: Report, score: ScoreShift | None) -> Callable[[Axes], None] | None:
