@@ -28,7 +28,7 @@ from regress.store.branch import BranchStore
 from regress.store.commits import Commits
 from regress.store.folder import FolderStore
 from regress.store.git import Git, Remote
-from regress.store.names import branch_folder, new_run_id
+from regress.store.names import branch_files, new_run_id
 from regress.suite.files import FolderFiles
 from regress.suite.load import load_suite
 
@@ -97,9 +97,7 @@ def history(folder: Path, example: Run) -> None:
                 "run_id": new_run_id(when, where, accepted=False),
             }
         )
-        files |= {
-            f"{branch_folder(run)}/{name}": content for name, content in run_files(run).items()
-        }
+        files |= branch_files(run)
     BranchStore(folder / "writer", remote, "regress-data").commit("Runs", lambda: files)
 
     with timed(f"Find and load the baseline among {RUNS:,} runs, then push a run"):

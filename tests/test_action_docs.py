@@ -25,3 +25,11 @@ def test_init_writes_the_basic_workflow_which_is_linted():
     page = (ROOT / "docs/workflows.md").read_text()
     basic = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]
     assert yaml.safe_load(basic) == yaml.safe_load(workflow("main", ""))
+
+
+def test_the_cache_recipe_saves_what_it_restores_even_when_the_gate_is_red():
+    section = (ROOT / "docs/action.md").read_text().partition("## Caching replies")[2]
+    restore, action, save = yaml.safe_load(re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1])
+    assert (save["uses"].partition("@")[0], save["if"]) == ("actions/cache/save", "always()")
+    assert save["with"]["path"] == restore["with"]["path"] == action["env"]["REGRESS_CACHE_DIR"]
+    assert save["with"]["key"].startswith(restore["with"]["restore-keys"])

@@ -42,7 +42,7 @@ def test_twelve_jobs_racing_to_create_the_branch_all_land(tmp_path):
         list(
             pool.map(lambda n: stores[n].commit("Run", lambda: {f"runs/{n}": b"%d" % n}), range(12))
         )
-    assert len(git(remote, "ls-tree", "-r", "--name-only", "data").split()) == 12
+    assert len(git(remote, "ls-tree", "-r", "--name-only", "data", "runs").split()) == 12
     assert git(remote, "rev-list", "--count", "data") == "12"
 
 

@@ -85,6 +85,7 @@ def test_a_branch_written_by_1_0_goes_on_and_its_copy_is_replaced_whole(repo):
     assert repo.push("break 1 2 3 4 5").run().outcome == (1, "fail")
     store = branch_of(repo)
     copy = [path for path in store.files if not path.startswith(("data/", "status/", "README"))]
+    copy.remove("vercel.json")
     assert store.read(copy) == deploy.app_files()
     assert "regress/gate/exact.py" in earlier.keys() - store.files.keys()
     assert re.findall("## `(.*)`", content(repo, "README.md")) == ["mail", "search"]

@@ -16,14 +16,14 @@ from regress.ci.runner import Place, tell_the_runner
 from regress.ci.slack import alert
 from regress.ci.suggestions import suggestions
 from regress.ci.workspace import Workspace
-from regress.records.formats import CHART, FIX, REPORT, run_files
+from regress.records.formats import CHART, FIX, REPORT
 from regress.records.run import Run
 from regress.records.verdict import note, quoted
 from regress.report import html, junit, markdown
 from regress.report.view import Report, dashboard_link
 from regress.store.branch import Files
 from regress.store.git import GitError
-from regress.store.names import branch_folder
+from regress.store.names import branch_files, branch_folder
 
 JUNIT = "junit.xml"
 
@@ -69,12 +69,8 @@ class Publisher:
             report = self._warned(report, "The pull request's head was not read", str(error))
 
         folder = branch_folder(run)
-        stored = {f"{folder}/{name}": content for name, content in (run_files(run) | image).items()}
-        if base:
-            stored |= {
-                f"{branch_folder(base)}/{name}": content
-                for name, content in run_files(base).items()
-            }
+        stored = {f"{folder}/{name}": content for name, content in image.items()}
+        stored |= branch_files(run) | (branch_files(base) if base else {})
 
         def with_dashboard() -> Files:
             return {**stored, **(deployment(store, run) if run.origin.on_default_branch else {})}

@@ -8,13 +8,12 @@ from regress.ci.console import Console
 from regress.ci.deploy import deployment, stored_state
 from regress.ci.job import Job
 from regress.records.errors import RegressError, UsageError
-from regress.records.formats import run_files
 from regress.records.run import Origin, Run
 from regress.records.verdict import Verdict
 from regress.report.view import error_report
 from regress.store.commits import DEPTHS
 from regress.store.git import GitError
-from regress.store.names import COMMIT_CHARACTERS, branch_folder, hints, new_run_id
+from regress.store.names import COMMIT_CHARACTERS, branch_files, hints, new_run_id
 
 # The newest commits are listed though they have no run, since their jobs may still be running.
 NEWEST_COMMITS, MAX_LATER_COMMITS = 20, 100
@@ -65,7 +64,7 @@ def storing_outages(job: Job, console: Console) -> Iterator[None]:
 
 def _store_outage(job: Job, console: Console, error: RegressError) -> None:
     run = _outage_run(job, console, error)
-    files = {f"{branch_folder(run)}/{name}": content for name, content in run_files(run).items()}
+    files = branch_files(run)
     job.store.commit(
         f"{run.suite}: error, {run.run_id}", lambda: {**files, **deployment(job.store, run)}
     )

@@ -32,9 +32,9 @@ def encode(record: Record) -> bytes:
     return record.model_dump_json(indent=1, exclude_none=True).encode() + b"\n"
 
 
-def run_files(run: Run) -> dict[str, bytes]:
+def run_files(run: Run, compress_above: int | None = None) -> dict[str, bytes]:
     results = encode(run)
-    if len(results) > COMPRESS_ABOVE_BYTES:
+    if len(results) > (compress_above or COMPRESS_ABOVE_BYTES):
         files = {COMPRESSED_RESULTS: gzip.compress(results, compresslevel=3, mtime=0)}
     else:
         files = {RESULTS: results}

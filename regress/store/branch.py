@@ -7,6 +7,7 @@ from pathlib import Path
 
 from regress.records.errors import UsageError
 from regress.store.base import Store
+from regress.store.builds import SKIP_MARK, opt_outs
 from regress.store.git import RETRY_WITHIN_SECONDS, Git, GitError, Remote, StalledError
 from regress.store.names import RUNS_FOLDER
 
@@ -14,6 +15,11 @@ DEFAULT_BRANCH = "regress-data"
 MAX_PUSH_ATTEMPTS = 30
 COMMITTER = "github-actions[bot] <41898282+github-actions[bot]@users.noreply.github.com>"
 _TIP, _DRAFT = "refs/remotes/origin/data", "refs/heads/draft"
+# It leaves a pack, which the push sends as it is, so a large run is compressed once and quickly.
+_IMPORT = (
+    *("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=3"),
+    *("fast-import", "--quiet", "--force", "--depth=0"),
+)
 _RULES = ("GH006", "GH013", "hook declined", "protected branch")
 _DENIED = ("error: 403", "error: 401", "Permission", "denied", "Authentication", "Username")
 
@@ -76,7 +82,8 @@ class BranchStore(Store):
         """Never forces. After losing a race it asks `files` again, on top of the winner."""
         started, target = time.monotonic(), f"{_DRAFT}:refs/heads/{self.branch}"
         for attempt in range(1, MAX_PUSH_ATTEMPTS + 1):
-            self._git.run("fast-import", "--quiet", "--force", feed=self._stream(message, files()))
+            wanted = {**opt_outs(self.files), **files()}
+            self._git.run(*_IMPORT, feed=self._stream(message, wanted))
             try:
                 self._git.transfer("push", "--progress", "--no-thin", "origin", target)
             except StalledError:
@@ -109,8 +116,7 @@ class BranchStore(Store):
         parts = [
             f"reset {_DRAFT}\ncommit {_DRAFT}\n".encode(),
             f"committer {COMMITTER} {int(time.time())} +0000\n".encode(),
-            # Some CI services build every branch; this one holds nothing to build.
-            data(f"{message} [skip ci]".encode()),
+            data(f"{SKIP_MARK} {message}".encode()),
             f"from {self.tip}\n".encode() if self.tip else b"",
         ]
         for path, content in files.items():

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from regress.records.formats import COMPRESSED_RESULTS, RESULTS
+from regress.records.formats import COMPRESSED_RESULTS, RESULTS, run_files
 from regress.records.run import Origin, Run
 from regress.records.summary import Summary
 from regress.records.trigger import trigger_of
@@ -15,6 +15,8 @@ from regress.records.trigger import trigger_of
 RUNS_FOLDER = "data/runs"
 SHARDS_FOLDER = "data/shards"
 COMMIT_CHARACTERS = 8
+# GitHub refuses a file of over 100 MiB.
+MAX_PLAIN_BYTES = 100_000_000
 _ID = re.compile(r"\d{8}-\d{6}-(?:pr(\d+)|(queue)|([0-9a-f]{8})|[a-z]+)(-accepted)?-[0-9a-f]+")
 
 
@@ -55,6 +57,12 @@ def started_since(run_ids: Iterable[str], moment: datetime) -> list[str]:
 
 def branch_folder(run: Run | Summary) -> str:
     return f"{RUNS_FOLDER}/{run.suite}/{run.created_at:%Y-%m}/{run.run_id}"
+
+
+def branch_files(run: Run) -> dict[str, bytes]:
+    """By path. Git packs what runs have in common only once, unless they are compressed."""
+    files = run_files(run, compress_above=MAX_PLAIN_BYTES)
+    return {f"{branch_folder(run)}/{name}": content for name, content in files.items()}
 
 
 def results_by_id(paths: Iterable[str]) -> dict[str, str]:
