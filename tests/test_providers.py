@@ -1,5 +1,6 @@
 """Endpoints' dialects and faults, against the loopback server."""
 
+import gzip
 import json
 import os
 import random
@@ -136,6 +137,12 @@ def test_a_local_server_needs_no_key_unless_it_says_so(project, model):
     model.intercept = lambda request: error(401, "No key.")
     result = project.run("--no-cache")
     assert (result.code, "Set OPENAI_API_KEY" in result.err) == (2, True)
+
+
+def test_a_compressed_reply_is_read(project, model):
+    packed = gzip.compress(json.dumps(completion(RIGHT).body).encode())
+    model.intercept = lambda request: Response(200, packed, {"Content-Encoding": "gzip"})
+    assert project.run()["pass_rate"] == 1
 
 
 def test_a_key_pasted_with_its_newline_works(project, model):

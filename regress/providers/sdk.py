@@ -31,11 +31,13 @@ class Client:
                 base_url=connection.base_url, api_key=self._key, http_client=self._http
             )
             for name, value in sdk.default_headers.items():
-                if isinstance(value, str):
+                # Those left out describe this machine, and each adds to a call's CPU.
+                if isinstance(value, str) and not name.startswith("X-Stainless-"):
                     self._headers[name] = value
         self._routes: dict[str, tuple[httpx2.URL, httpx2.Headers]] = {}
 
-    async def post(self, path: str, content: bytes) -> tuple[httpx2.Response, bytes]:
+    async def post(self, path: str, content: bytes) -> tuple[int, dict[str, str], bytes]:
+        """The reply's status, headers and content."""
         url, headers = self._routes.get(path) or self._routes.setdefault(path, self._route(path))
         request = httpx2.Request("POST", url, headers=headers, content=content)
         try:
@@ -43,7 +45,7 @@ class Client:
                 response = await self._http.send(request, stream=True)
                 try:
                     if response.next_request is None:
-                        return response, await read_limited(response.aiter_bytes())
+                        return await _read(response)
                 finally:
                     await response.aclose()
                 request = response.next_request
@@ -64,3 +66,10 @@ class Client:
         headers = httpx2.Headers(api.headers(self._key) if api else {})
         headers.update(self._headers)
         return httpx2.URL(url), headers
+
+
+async def _read(response: httpx2.Response) -> tuple[int, dict[str, str], bytes]:
+    # A plain dict, since the client's own mapping is slow to find that a header is absent.
+    headers = dict(response.headers.items())
+    chunks = response.aiter_bytes() if "content-encoding" in headers else response.aiter_raw()
+    return response.status_code, headers, await read_limited(chunks)

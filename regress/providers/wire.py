@@ -35,9 +35,7 @@ class OpenAIWire:
         self._client = Client(connection, key, CONNECT_SECONDS)
 
     async def post(self, path: str, body: Any) -> Reply:
-        response, content = await self._client.post(path, to_json(body))
-        # A plain dict, since the client's own mapping is slow to find that a header is absent.
-        return Reply(response.status_code, dict(response.headers.items()), content)
+        return Reply(*await self._client.post(path, to_json(body)))
 
     async def close(self) -> None:
         await self._client.close()
