@@ -11,6 +11,7 @@ PAGES = {
     "trends": ":material/show_chart:",
     "compare": ":material/compare_arrows:",
     "cases": ":material/grid_on:",
+    "trials": ":material/balance:",
 }
 # For one of Streamlit's own icons in the tab, each visitor's browser would ask Google.
 ICON = (
