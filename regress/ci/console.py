@@ -41,8 +41,9 @@ class Console:
 
     def without_secrets(self, report: Report) -> Report:
         """Not even those in its cases, or in a run that was stored before they were known."""
-        verdict, run = masked((report.verdict, report.run), self.secrets, cases=True)
-        return replace(report, verdict=verdict, run=run)
+        records = report.verdict, report.run, report.baseline
+        verdict, run, baseline = masked(records, self.secrets, cases=True)
+        return replace(report, verdict=verdict, run=run, baseline=baseline)
 
     def show(self, lines: Sequence[str], colour: str | None = None) -> None:
         """`colour` is for the first line."""

@@ -48,12 +48,17 @@ class Publisher:
         store, suite, blame = job.store, job.suite, run.verdict.blame
         prompt = suite.target.prompt_path
         self.prompt_path = suite.files.show(prompt) if prompt else self.workspace.suite_path
-        files = {REPORT: html.render(report, run), JUNIT: junit.render(report)}
+        address = self.inputs.dashboard_url
+        dashboard = {"Dashboard": dashboard_link(address, run)} if address else {}
+        report = replace(report, baseline=base or job.baseline.run)
+        shown = self.console.without_secrets(replace(report, links=dashboard))
+        files = {REPORT: html.render(shown, shown.run or run), JUNIT: junit.render(shown)}
         files |= {FIX: blame.patch.encode()} if blame and blame.patch else {}
         report = replace(report, command=command_for(job, run))
         if not suite.config.store_text:
             run, base = run.without_text(), base and base.without_text()
-            report = replace(report, run=run, verdict=run.verdict)
+            old = report.baseline and report.baseline.without_text()
+            report = replace(report, run=run, verdict=run.verdict, baseline=old)
         has_figures = run.verdict.status != "error" or run.verdict.comparison
         image = {CHART: chart.render(report)} if has_figures else {}
         try:
@@ -82,9 +87,7 @@ class Publisher:
         except GitError as error:
             return self._warned(report, "The run was not stored", str(error))
         url = self.event.repository_url
-        links = {"Stored run": f"{url}/tree/{commit}/{folder}"}
-        if self.inputs.dashboard_url:
-            links = {"Dashboard": dashboard_link(self.inputs.dashboard_url, run), **links}
+        links = dashboard | {"Stored run": f"{url}/tree/{commit}/{folder}"}
         # This form of link works in private repositories too, and a commit's is never stale.
         chart_url = f"{url}/blob/{commit}/{folder}/{CHART}?raw=true" if image else None
         return replace(report, links=links, chart_url=chart_url)

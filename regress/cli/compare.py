@@ -38,7 +38,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     after.spend = Spend(cost_usd=0)
     old = {case.id: case.samples for case in before.cases}
     return show(
-        Report(after.suite, unscored_verdict(after, old) or verdict, after),
+        Report(after.suite, unscored_verdict(after, old) or verdict, after, baseline=before),
         console,
         as_json=arguments.json,
     )

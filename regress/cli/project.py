@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -101,10 +102,13 @@ def run_locally(
         store.write(
             base.run_id, run_files(base if suite.config.store_text else base.without_text())
         )
-    page = html.render(Report(suite.name, run.verdict, run, baseline.lineage.runs), run)
+    report = Report(
+        suite.name, run.verdict, run, baseline.lineage.runs, baseline=base or baseline.run
+    )
+    page = html.render(report, run)
     run = run if suite.config.store_text else run.without_text()
     patch = run.verdict.blame and run.verdict.blame.patch
     fix = {FIX: patch.encode()} if patch else {}
     folder = store.write(run.run_id, run_files(run) | {REPORT: page} | fix)
     fix_path = FolderFiles(folder).show(FIX) if fix else None
-    return Report(suite.name, run.verdict, run, baseline.lineage.runs, fix_path=fix_path), folder
+    return replace(report, verdict=run.verdict, run=run, fix_path=fix_path), folder

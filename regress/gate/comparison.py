@@ -21,11 +21,13 @@ def compare(baseline: Run, target: Target, gate: Gate, outcome: Outcome) -> Comp
     before = [sample for samples in pairing.old for sample in samples]
     after = [sample for case in pairing.new for sample in case.samples]
     broken, fixed, flaky, fragile = case_changes(outcome)
+    known = {case.id for case in baseline.cases}
     return Comparison(
         baseline_run_id=baseline.run_id,
         baseline_label=baseline.target.label,
         method=decision.method,
         changes=target_changes(baseline.target, target),
+        added=sum(case.id not in known for case in pairing.new) or None,
         before=count(before),
         after=count(after),
         delta=float(-drop(old, new)),

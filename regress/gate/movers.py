@@ -62,6 +62,7 @@ def score_shifts(outcome: Outcome) -> list[ScoreShift]:
         fall = answer.drop if answer else mean_gap((scores.old - scores.new)[:, None])[0]
         on_screen = np.column_stack([scores.new, scores.old])
         is_notable = answer and (answer.level or answer.too_close)
+        fell, fallen = _fell_most(outcome, index) if is_notable else ([], None)
         shift = ScoreShift(
             name=scores.name,
             is_preference=scores.is_preference,
@@ -69,13 +70,15 @@ def score_shifts(outcome: Outcome) -> list[ScoreShift]:
             after=scores.new[both].mean(),
             delta=float(-fall),
             p_value=answer.p_value if answer else shuffled_p_value(on_screen),
-            fell=_fell_most(outcome, index) if is_notable else [],
+            fell=fell,
+            fallen=fallen,
         )
         shifts.append((answer.level if answer else Level.PASS, shift))
     return [shift for _, shift in sorted(shifts, key=lambda pair: -pair[0])]
 
 
-def _fell_most(outcome: Outcome, index: int) -> list[CaseChange]:
+def _fell_most(outcome: Outcome, index: int) -> tuple[list[CaseChange], int]:
+    """The worst few, and how many fell in all."""
     evidence = outcome.decision.evidence
     scores, samples = evidence.screen.scores[index], _all_samples(outcome)
     before, after = (
@@ -83,7 +86,7 @@ def _fell_most(outcome: Outcome, index: int) -> list[CaseChange]:
         for screened, grid in zip((scores.old, scores.new), evidence.grids[:2], strict=True)
     )
     old, new = evidence.pooled()
-    worst_first = np.argsort(after - before, kind="stable")[:MAX_FALLEN_CASES].tolist()
+    worst_first = np.argsort(after - before, kind="stable").tolist()
 
     def describe(row: int) -> CaseChange:
         then, now = samples[row]
@@ -99,7 +102,8 @@ def _fell_most(outcome: Outcome, index: int) -> list[CaseChange]:
 
     # A pairwise verdict is shown with the two answers that it was about: the screen's.
     shows_loss = scores.new < 0 if scores.is_preference else after < before
-    return [describe(row) for row in worst_first if after[row] < before[row] and shows_loss[row]]
+    rows = [row for row in worst_first if after[row] < before[row] and shows_loss[row]]
+    return list(map(describe, rows[:MAX_FALLEN_CASES])), len(rows)
 
 
 def _all_samples(outcome: Outcome) -> list[tuple[list[Sample], list[Sample]]]:

@@ -2,7 +2,7 @@
 
 from typing import SupportsFloat
 
-from regress.records.verdict import Comparison, Finding, ScoreShift, note, quoted
+from regress.records.verdict import Comparison, Count, Finding, ScoreShift, note, quoted
 from regress.records.words import plural, points
 
 
@@ -17,6 +17,13 @@ def counts_in_words(comparison: Comparison) -> list[str]:
     sides = comparison.before, comparison.after
     alike = sides[0].total == sides[1].total
     return [str(side) if alike else f"{side} ({side.rate or 0:.1%})" for side in sides]
+
+
+def on_the_same_cases(comparison: Comparison, run: Count) -> str:
+    """Said after the counts, where they are not those that the baseline itself showed."""
+    if comparison.added:
+        return f" on the same cases, of which {comparison.added:,} {'is' if comparison.added == 1 else 'are'} new"
+    return " on the cases that both runs scored" if comparison.after.total < run.total else ""
 
 
 def moved(comparison: Comparison, by: SupportsFloat) -> str:

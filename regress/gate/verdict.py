@@ -2,7 +2,13 @@
 
 from collections.abc import Sequence
 
-from regress.gate.sentences import broke_and_fixed, counts_in_words, moved, score_in_brief
+from regress.gate.sentences import (
+    broke_and_fixed,
+    counts_in_words,
+    moved,
+    on_the_same_cases,
+    score_in_brief,
+)
 from regress.records.run import Run
 from regress.records.verdict import Comparison, Drift, Finding, Status, Verdict, quoted
 from regress.records.words import plural
@@ -66,6 +72,7 @@ def _all_clear(run: Run, comparison: Comparison | None, gained: bool) -> str:
         return f"Improved: {moved(comparison, comparison.delta)}."
     then, now = counts_in_words(comparison)
     counts = f"{now} pass, " + ("as before" if before == after else f"against {then} before")
+    counts += on_the_same_cases(comparison, run.screened)
     why = ""
     if comparison.broken:
         why = f"; {broke_and_fixed(comparison)}"

@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from regress.providers.secrets import Secrets
 from regress.records.blame import Blame, Culprit
-from regress.records.case import Case, Sample, Score, ToolCall
+from regress.records.case import Case, CaseResult, Sample, Score, ToolCall
+from regress.records.target import Prompt, Target
 
 T = TypeVar("T")
 # A sample's `error` and `failure` are our own words, around the name of a check or a function.
@@ -17,10 +18,17 @@ _REPLY_TEXT: dict[type, tuple[str, ...]] = {
     Culprit: ("now", "was"),
     Blame: ("patch",),
 }
+# These are stored as they are, to be asked again.
+_SHOWN_TEXT: dict[type, tuple[str, ...]] = {
+    Case: ("values",),
+    CaseResult: ("values",),
+    Prompt: tuple(Prompt.model_fields),
+    Target: ("params", "endpoint", "output_schema", "tools", "settings"),
+}
 
 
 def masked(records: T, secrets: Secrets, *, cases: bool = False) -> T:
-    """Every sample within. Mask `cases` only to show them: a stored case may be asked again."""
+    """Every sample within. Mask `cases`, and with them the target, only to show them."""
 
     def visit(value: Any, is_text: bool = False) -> Any:
         match value:
@@ -39,8 +47,7 @@ def masked(records: T, secrets: Secrets, *, cases: bool = False) -> T:
         return value
 
     def visit_record(record: BaseModel) -> BaseModel:
-        is_shown_case = cases and isinstance(record, Case)
-        text = ("values",) if is_shown_case else _REPLY_TEXT.get(type(record), ())
+        text = (_SHOWN_TEXT if cases else {}).get(type(record)) or _REPLY_TEXT.get(type(record), ())
         changes = {
             name: hidden
             for name, value in vars(record).items()

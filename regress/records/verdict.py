@@ -90,6 +90,8 @@ class ScoreShift(Record):
     p_value: float
     # The cases that fell most, if the mean fell by enough to be tested.
     fell: list[CaseChange] = Field(default_factory=list)
+    # How many fell in all, if any are listed.
+    fallen: int | None = None
 
     @property
     def size(self) -> str:
@@ -116,6 +118,8 @@ class Comparison(Record):
     baseline_label: str
     method: Method | str
     changes: list[str] = Field(default_factory=list)
+    # How many of the cases compared are new to the golden set. The base was asked them too.
+    added: int | None = None
     before: Count
     after: Count
     delta: float

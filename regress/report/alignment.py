@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 # Matching is quadratic, so past this many pairs a passage is marked whole.
@@ -39,7 +39,7 @@ def align(old: Sequence[str], new: Sequence[str]) -> list[Line]:
             lines += [Line("same", [Piece(text, differs=False)]) for text in before]
             continue
         texts = "\n".join(before), "\n".join(after)
-        pairs = list(_passages(*texts, (_SENTENCES, _WORDS)))
+        pairs = [texts] if _is_rewritten(*texts) else list(_passages(*texts, (_SENTENCES, _WORDS)))
         if sum(len(a) for a, b in pairs if a == b) < MIN_SHARED * min(map(len, texts)):
             pairs = [texts]
         lines += _lines("removed", [Piece(a, a != b) for a, b in pairs]) if before else []
@@ -66,6 +66,14 @@ def _blocks(old: Sequence[str], new: Sequence[str]) -> list[tuple[Sequence[str],
 def shared_start(old: Sequence[str], new: Sequence[str]) -> int:
     differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(differing, min(len(old), len(new)))
+
+
+def _is_rewritten(old: str, new: str) -> bool:
+    """A quick way to tell that two long texts are not worth matching."""
+    if min(len(old), len(new)) < 1000:
+        return False
+    before, after = (set(pairwise(_WORDS.findall(text))) for text in (old, new))
+    return len(before & after) < MIN_SHARED / 2 * min(len(before), len(after))
 
 
 def _passages(old: str, new: str, units: Sequence[re.Pattern[str]]) -> Iterator[tuple[str, str]]:

@@ -17,8 +17,8 @@ from PIL import Image
 from regress.records.run import Run
 from regress.records.verdict import ScoreShift, Shift
 from regress.records.words import plural
-from regress.report import style
-from regress.report.figures import most_moved, trend_points
+from regress.report import names, style
+from regress.report.figures import trend_points
 from regress.report.measures import PREFERENCE_NAMES, measure_of, tally
 from regress.report.view import Report
 
@@ -90,13 +90,34 @@ def _with_a_palette(image: BytesIO) -> bytes:
 
 def _detail(report: Report, score: ScoreShift | None) -> Callable[[Axes], None] | None:
     """What draws the right-hand panel, if there is anything to put in it."""
-    comparison = report.verdict.comparison
     if score is None:
-        shifts = most_moved(comparison.slices or comparison.checks, MAX_ROWS) if comparison else []
-        return partial(_draw_shifts, shifts) if shifts else None
+        title, shifts = _worst_shifts(report)
+        return partial(_draw_shifts, title, shifts) if shifts else None
     if score.is_preference and report.run:
         return partial(_draw_preferences, report.run, score)
     return partial(_draw_fallen, score) if score.fell else None
+
+
+def _worst_shifts(report: Report) -> tuple[str, list[Shift]]:
+    """Of the labels and slices, or else of the checks, under a title that says what is left out."""
+    comparison = report.verdict.comparison
+    shifts = [
+        Shift(column=found.title, name=label.name, before=label.before, after=label.after)
+        for found in report.breakdowns
+        for label in found.labels
+        if label.before
+    ]
+    noun = "label" if all(found.check for found in report.breakdowns) else "slice"
+    if not shifts:
+        noun, shifts = "check", comparison.checks if comparison else []
+    columns = list(dict.fromkeys(shift.column for shift in shifts))
+    worst = sorted(shifts, key=lambda shift: shift.delta)[:MAX_ROWS]
+    title = (
+        f"By {noun}"
+        if len(worst) == len(shifts)
+        else f"Worst {MAX_ROWS} of {len(shifts):,} {noun}s"
+    )
+    return title, sorted(worst, key=lambda shift: columns.index(shift.column))
 
 
 def _draw_trend(axes: Axes, report: Report, score: ScoreShift | None) -> None:
@@ -169,7 +190,7 @@ def _scale_to_rates(axes: Axes, low: float, high: float) -> None:
     )
 
 
-def _draw_shifts(shifts: Sequence[Shift], axes: Axes) -> None:
+def _draw_shifts(title: str, shifts: Sequence[Shift], axes: Axes) -> None:
     moves = [
         Move(
             s.name if s.column else style.title(s.name),
@@ -182,7 +203,7 @@ def _draw_shifts(shifts: Sequence[Shift], axes: Axes) -> None:
     ]
     _draw_moves(axes, moves, 0, 1)
     axes.set_xticks([0, 0.5, 1], ["0%", "50%", "100%"])
-    axes.set_title("By slice" if shifts[0].column else "By check")
+    axes.set_title(title)
 
 
 def _draw_fallen(score: ScoreShift, axes: Axes) -> None:
@@ -224,7 +245,8 @@ def _draw_moves(axes: Axes, moves: Sequence[Move], low: float, high: float) -> N
         )
         if row and group != moves[row - 1].group:
             axes.axhline(row - 0.5, color=GRID, linewidth=1)
-    axes.set_yticks(range(len(moves)), [style.clipped(move.name, 22) for move in moves], color=INK)
+    short = names.short_ids((move.name for move in moves), 24)
+    axes.set_yticks(range(len(moves)), [style.clipped(short[m.name], 32) for m in moves], color=INK)
     axes.set_ylim(len(moves) - 0.4, -0.6)
     axes.set_xlim(low - 0.04 * (high - low), high + 0.04 * (high - low))
     axes.grid(axis="x")

@@ -54,7 +54,12 @@ class Diff:
     lines: Sequence[Line]
 
     def __bool__(self) -> bool:
-        return any(line.kind != "same" for line in self.lines)
+        return self.size > 0
+
+    @property
+    def size(self) -> int:
+        """The lines that were removed or added."""
+        return sum(line.kind != "same" for line in self.lines)
 
     def html(self) -> Markup:
         def written(line: Line) -> Markup:

@@ -19,35 +19,54 @@ class Difference(NamedTuple):
     grades: str | None
     reason: str | None
     by_judge: bool = False
+    # What a check with `field` or `extract` read in each answer.
+    part_before: str | None = None
+    part_after: str | None = None
+    # Then `check` is no check's name, but why none could read the reply.
+    is_problem: bool = False
+    # Whether the check fails now. None where only its score is compared.
+    fails: bool | None = None
+
+    @property
+    def outcome(self) -> str:
+        if self.grades:
+            return f"scored {self.grades}"
+        return "" if self.fails is None else "failed" if self.fails else "passes now"
 
 
 def differences(before: Sample | None, after: Sample, run: Run | None = None) -> list[Difference]:
     """With no `before`, the reasons that `after` failed."""
     sides = [before or Sample(), after]
     if problem := next((s for s in reversed(sides) if s.failure or s.error), None):
-        expected = next(
-            (s.expected for side in sides for s in side.scores.values() if s.expected), None
-        )
+        wanted = {n: s.expected for side in sides for n, s in side.scores.items() if s.expected}
+        named = (f"{name}: {text}" if len(wanted) > 1 else text for name, text in wanted.items())
+        expected = "\n".join(named) or None
         what = problem.failure or problem.error or ""
         # A traceback ends with its point, and views cut long text from the end.
         *trace, last = (problem.detail or "").splitlines() or [""]
         detail = "\n".join([last, *trace]) if problem.crashed else problem.detail
-        return [Difference(what, expected, sides[0].output, after.output, None, detail or None)]
+        outputs = sides[0].output, after.output
+        return [Difference(what, expected, *outputs, None, detail or None, is_problem=True)]
     judges = _judges(run)
     found = []
     for name, new in after.scores.items():
         old = sides[0].scores.get(name)
         if new.passed != (old.passed if old else True):
             values = [f"{s.value:.2g}" for s in (old, new) if s and s.value is not None]
+            failed = old if old and new.passed else new
             found.append(
                 Difference(
                     check=name,
-                    expected=new.expected or (_pass_mark(judges[name]) if name in judges else None),
+                    expected=failed.expected
+                    or (_pass_mark(judges[name]) if name in judges else None),
                     before=(old and old.actual) or sides[0].output,
                     after=new.actual or after.output,
                     grades=" → ".join(values) if name in judges else None,
-                    reason=new.reason,
+                    reason=failed.reason,
                     by_judge=name in judges,
+                    part_before=_part(sides[0], name, run),
+                    part_after=_part(after, name, run),
+                    fails=not new.passed,
                 )
             )
     return found
@@ -67,12 +86,23 @@ def score_difference(
         grades=None if shift.is_preference else " → ".join(values),
         reason=new.reason if new else None,
         by_judge=shift.is_preference or shift.name in _judges(run),
+        part_before=_part(before, shift.name, run),
+        part_after=_part(after, shift.name, run),
     )
 
 
 def answer_of(sample: Sample) -> str:
     calls = [f"{call.name}({call.arguments})" for call in sample.tool_calls or ()]
     return "\n".join(filter(None, [sample.output, *calls]))
+
+
+def _part(sample: Sample, check: str, run: Run | None) -> str | None:
+    settings = next((c.settings for c in run.checks if c.name == check), {}) if run else {}
+    score = sample.scores.get(check)
+    if not (score and (settings.get("field") or settings.get("extract"))):
+        return None
+    # Where the part is missing, the score holds the whole reply.
+    return None if score.actual == answer_of(sample) else score.actual
 
 
 def _judges(run: Run | None) -> dict[str, dict[str, Any]]:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regress.records.run import Run
+from regress.records.summary import summarize
 from regress.records.verdict import Comparison, ScoreShift, Shift
-from regress.report import style
+from regress.records.words import plural
+from regress.report import names, style
 from regress.report.measures import Measure, measure_of, score_measure, tally_in_words
 from regress.report.view import Report
 
@@ -71,6 +73,18 @@ def score_tiles(report: Report, run: Run) -> list[tuple[str, str, str]]:
     return tiles
 
 
+def pass_rate_tile(report: Report, run: Run) -> tuple[str, str, str]:
+    """Counts are set beside the baseline's only if they are of the same cases."""
+    comparison, detail = report.verdict.comparison, str(run.screened)
+    if comparison and comparison.after != run.screened:
+        detail += f"; on the cases compared, {comparison.after}, was {comparison.before}"
+    elif comparison:
+        detail += f", was {comparison.before}" + " on the same cases" * bool(comparison.added)
+    if run.unscored:
+        detail += f"; {plural(len(run.unscored), 'more case')} could not be scored"
+    return "Pass rate", style.percent(run.screened.rate), detail
+
+
 class ChangeTile(NamedTuple):
     measure: Measure
     delta: float
@@ -83,7 +97,11 @@ def change_tile(report: Report) -> ChangeTile | None:
     if comparison is None or not (score or report.has_pass_rate):
         return None
     measure = measure_of(score)
-    label = style.clipped(comparison.baseline_label, 60)
+    label = comparison.baseline_label
+    if report.run and report.baseline:
+        old, new = summarize(report.baseline), summarize(report.run)
+        label = names.of_runs([old, new])[old.run_id]
+    label = style.clipped(label, 60)
     against = "the last good run" if report.is_inherited else label
     unit = f"in {measure.kind}" if score else "points"
     return ChangeTile(measure, (score or comparison).delta, f"{unit}, against {against}")
@@ -143,9 +161,10 @@ def trend_points(report: Report, score: ScoreShift | None = None) -> list[Point]
     if run and run.origin.event == "local":
         # Local attempts that failed were never built on.
         earlier = [step for step in earlier if step.is_good]
+    named = names.of_runs(earlier[-TREND_POINTS:])
     found = [
         Point(
-            step.label if step.origin.event == "local" else (step.origin.commit or "")[:7],
+            named[step.run_id] if step.origin.event == "local" else (step.origin.commit or "")[:7],
             measure.of(step) or 0,
         )
         for step in earlier[-TREND_POINTS:]

@@ -1,20 +1,22 @@
 """JUnit XML. It is red exactly when the verdict is: a case that always failed is only skipped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from regress.records.case import CaseResult, Sample
+from regress.records.case import CaseResult
 from regress.records.run import Run
-from regress.records.verdict import CaseChange, ScoreShift
-from regress.report import culprits
+from regress.records.verdict import ScoreShift
+from regress.report import culprits, names, shown_cases
 from regress.report.differences import differences
 from regress.report.figures import score_rows
-from regress.report.listings import FRAGILE, Listing
+from regress.report.listings import FRAGILE
 from regress.report.measures import case_scores, preference
-from regress.report.style import clipped
+from regress.report.shown_cases import ShownCase
+from regress.report.style import clipped, printable
 from regress.report.view import Report
 
+MAX_CHARACTERS = 1000
 _BEST_FIRST = (None, "skipped", "error", "failure")
 
 
@@ -23,19 +25,32 @@ class Test(NamedTuple):
     # None for a pass.
     outcome: str | None = None
     message: str = ""
-    # Shown beside a pass too.
-    output: str = ""
+    # The text of its failure or error, or else its output.
+    details: Sequence[str] = ()
+    seconds: float = 0
 
 
 def render(report: Report) -> bytes:
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=report.suite)
-    for name, outcome, message, output in _tests(report):
-        test = SubElement(suite, "testcase", classname=report.suite, name=clipped(name, 200))
+    tests = list(_tests(report))
+    short = names.short_ids((test.name for test in tests), 200)
+    for name, outcome, message, details, seconds in tests:
+        named = {"classname": report.suite, "name": clipped(short[name], 1000)}
+        test = SubElement(suite, "testcase", named, time=f"{seconds:.3f}")
+        text = "\n".join(map(printable, details))
+        if outcome in ("failure", "error"):
+            # Readers show the element's text, and many ignore its message.
+            said = clipped(message, 2000)
+            SubElement(test, outcome, message=said).text = f"{said}\n{text}".strip()
+            continue
         if outcome:
             SubElement(test, outcome, message=clipped(message, 2000))
-        if output:
-            SubElement(test, "system-out").text = clipped(output, 4000)
+        if text:
+            SubElement(test, "system-out").text = text
+    root.attrib["time"] = suite.attrib["time"] = (
+        f"{report.run.spend.seconds if report.run else 0:.3f}"
+    )
     counts = {
         "tests": "testcase",
         "failures": "*/failure",
@@ -53,13 +68,14 @@ def _tests(report: Report) -> Iterator[Test]:
     verdict, run = report.verdict, report.run
     outcomes = {"pass": None, "warn": None, "fail": "failure", "error": "error"}
     message = f"{verdict.headline} {verdict.blame.text}" if verdict.blame else verdict.headline
-    edits = culprits.edits(report.blame) if report.blame else []
-    diffs = " | ".join(str(line) for edit in edits for line in (edit.caption, *edit.diff))
-    yield Test("verdict", outcomes.get(verdict.status, "skipped"), message, diffs)
+    details = [clipped(finding.text, MAX_CHARACTERS) for finding in report.findings]
+    if report.blame:
+        details += [f"{culprits.heading(report.blame)}:", *culprits.as_lines(report.blame)]
+    yield Test("verdict", outcomes.get(verdict.status, "skipped"), message, details)
     for score, row in zip(report.scores, score_rows(report), strict=True):
         said = " ".join(finding.text for finding in report.findings_on(score))
         figures = f"{row.before} before, {row.after} now" if row.before else row.after
-        yield Test(row.measure.title, _outcome_of(report, score), said, figures)
+        yield Test(row.measure.title, _outcome_of(report, score), said, [figures])
     if run is None:
         return
     # A case may be listed twice, and then its worst outcome holds.
@@ -67,8 +83,9 @@ def _tests(report: Report) -> Iterator[Test]:
     changed = {test.name: test for test in ranked}
     for case in run.cases:
         test = changed.get(case.id)
-        usual = _case(report, run, case)
-        yield test if test and test.outcome else usual._replace(output=test.output if test else "")
+        if not (test and test.outcome):
+            test = _case(report, run, case)._replace(details=test.details if test else ())
+        yield test._replace(seconds=sum(s.latency_ms or 0 for s in case.samples) / 1000)
 
 
 def _outcome_of(report: Report, score: ScoreShift) -> str | None:
@@ -80,36 +97,30 @@ def _outcome_of(report: Report, score: ScoreShift) -> str | None:
 
 
 def _changed_cases(report: Report) -> Iterator[Test]:
-    comparison, status = report.verdict.comparison, report.verdict.status
-    if comparison is None:
-        return
-    for change in comparison.fragile:
-        yield Test(change.id, "skipped", f"Fragile. {FRAGILE} {_why(change.after)}")
-    for listing in report.losses:
+    status = report.verdict.status
+    for listing in (*report.losses, *(x for x in report.other_changes if x.kind == "fragile")):
+        outcome: str | None
         if listing.score:
-            outcome = _outcome_of(report, listing.score)
-            yield from (_fallen(report, listing, change, outcome) for change in listing.changes)
-    for change in comparison.broken:
-        why = _why(change.after)
-        if status == "fail":
-            yield Test(change.id, "failure", why)
+            outcome, said = _outcome_of(report, listing.score), ""
+        elif listing.kind == "fragile":
+            outcome, said = "skipped", f"Fragile. {FRAGILE} "
+        elif status == "fail":
+            outcome, said = "failure", ""
         elif status == "error":
-            yield Test(change.id, "error", f"Fails, but the run could not finish: {why}")
+            outcome, said = "error", "Fails, but the run could not finish: "
         else:
-            yield Test(change.id, "skipped", f"Fails, but is not a regression: {why}")
-
-
-def _fallen(report: Report, listing: Listing, change: CaseChange, outcome: str | None) -> Test:
-    [found] = listing.differences(change, report.run)
-    said = f"{found.check}: {listing.record_of(change)}. {found.reason or ''}"
-    named = ("Input", report.input_of(change.id)), ("Before", found.before), ("Now", found.after)
-    texts = [f"{name}: {clipped(text, 1000)}" for name, text in named if text]
-    return Test(change.id, outcome, said, " | ".join([said, *texts]))
+            outcome, said = "skipped", "Fails, but is not a regression: "
+        for shown in shown_cases.of_listing(report, listing):
+            given = [f"input: {shown.input.line(MAX_CHARACTERS)}"] if shown.input else []
+            details = [shown.record, *given, *shown.in_lines(MAX_CHARACTERS)]
+            why = f"{shown.reasons[0].check}: {shown.record}" if listing.score else _why(shown)
+            yield Test(shown.case.id, outcome, said + why, details)
 
 
 def _case(report: Report, run: Run, case: CaseResult) -> Test:
     if case.pass_rate != 1:
-        why = _why(min(case.samples, key=lambda s: bool(s.passed)))
+        worst = min(case.samples, key=lambda s: bool(s.passed))
+        why = _why(ShownCase(run, case, "", differences(None, worst, run), {"Answer": worst}))
         if case.pass_rate is not None:
             return Test(case.id, "skipped", f"Fails, but is not a regression: {why}")
         outcome = "error" if report.verdict.status == "error" else "skipped"
@@ -125,9 +136,6 @@ def _case(report: Report, run: Run, case: CaseResult) -> Test:
     return Test(case.id)
 
 
-def _why(sample: Sample) -> str:
-    reasons = (
-        (d.check, d.expected and f"expected {d.expected}", d.after and f"got {d.after}", d.reason)
-        for d in differences(None, sample)
-    )
-    return "; ".join(", ".join(filter(None, parts)) for parts in reasons)
+def _why(shown: ShownCase) -> str:
+    checks = ", ".join(f"{reason.check} {reason.outcome}".strip() for reason in shown.reasons)
+    return ": ".join(filter(None, [checks, shown.gist(200)]))

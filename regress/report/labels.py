@@ -18,6 +18,7 @@ from regress.records.case import CaseResult, Sample, column_key
 from regress.records.run import Run, count, count_check
 from regress.records.target import CheckRecord
 from regress.records.verdict import Comparison, Count
+from regress.records.words import plural
 
 OTHER = "(not a label)"
 MAX_LABEL_CHARACTERS, MAX_NUMBER_LABELS = 100, 20
@@ -53,6 +54,11 @@ class Mistake(NamedTuple):
         return self.before == 0
 
     @property
+    def times(self) -> str:
+        now = "once" if self.now == 1 else f"{self.now:,} times" if self.now else "no longer"
+        return now if self.before in (None, 0, self.now) else f"{now}, was {self.before:,}"
+
+    @property
     def trend(self) -> str:
         if self.before is None:
             return ""
@@ -70,6 +76,37 @@ class Breakdown(NamedTuple):
     mistakes: Sequence[Mistake] = ()
     # Why the baseline, or some of the cases, are left out.
     note: str = ""
+    # How often the check passed each label: before, if that is known, and now.
+    right: Sequence[tuple[str, int | None, int]] = ()
+
+    @property
+    def noun(self) -> str:
+        return "label" if self.check else "slice"
+
+    @property
+    def is_compared(self) -> bool:
+        return any(label.before for label in self.labels)
+
+    def in_words(self) -> str:
+        total = plural(len(self.labels), self.noun)
+        if not self.is_compared:
+            return total
+        new = sum(mistake.is_new for mistake in self.mistakes)
+        also = f", with {plural(new, 'new mistake')}" if new else ""
+        return f"{len(self.worse) or 'none'} of {total} got worse{also}"
+
+    def mistakes_by_age(self) -> dict[str, list[Mistake]]:
+        """Under headings that count them."""
+        groups = defaultdict(list)
+        for mistake in self.mistakes:
+            age = "" if mistake.before is None else "new " if mistake.is_new else "old "
+            groups[age].append(mistake)
+        return {plural(len(found), f"{age}mistake"): found for age, found in groups.items()}
+
+    def matrix(self) -> dict[tuple[str, str], tuple[int | None, int]]:
+        """How often each expected label got each answer, before and now."""
+        cells = {(name, name): (before, now) for name, before, now in self.right}
+        return cells | {(m.expected, m.answered): (m.before, m.now) for m in self.mistakes}
 
     @property
     def worse(self) -> list[Label]:
@@ -152,7 +189,8 @@ def _of_check(
         mistakes += _mistakes(name, answered(then) if is_known else None, answered(now))
     mistakes.sort(key=lambda m: (not m.is_new, (m.before or 0) - m.now, -m.now, m.expected))
     title = column or check.name
-    return Breakdown(title, _worst_first(labels), column, check.name, mistakes, note)
+    right = [(x.name, x.before.passed if x.before else None, x.after.passed) for x in labels]
+    return Breakdown(title, _worst_first(labels), column, check.name, mistakes, note, right)
 
 
 def _column_of(check: CheckRecord, run: Run, expected: dict[str, str]) -> str | None:

@@ -20,6 +20,10 @@ class Listing(NamedTuple):
     score: ScoreShift | None = None
     note: str = ""
 
+    @property
+    def is_loss(self) -> bool:
+        return self.kind in ("broken", "fell")
+
     def record_of(self, change: CaseChange) -> str:
         if change.means is None or self.score is None:
             return f"passed {change.before_count} before, {change.after_count} now"
@@ -66,4 +70,6 @@ def _fallen(shift: ScoreShift, comparison: Comparison) -> Listing:
     changes = [change for change in shift.fell if change.id not in shown]
     cases = "Other cases" if len(changes) < len(shift.fell) else "Cases"
     fell = "lost most clearly" if shift.is_preference else "fell most"
-    return Listing("fell", f"{cases} that {fell} on {quoted(shift.name)}", changes, shift)
+    is_cut = (shift.fallen or 0) > len(shift.fell)
+    note = f"In all, {shift.fallen:,} cases did worse." if is_cut else ""
+    return Listing("fell", f"{cases} that {fell} on {quoted(shift.name)}", changes, shift, note)

@@ -5,14 +5,15 @@ from typing import Any
 from urllib.parse import quote
 
 from regress.records.blame import Blame
-from regress.records.verdict import CaseChange
-from regress.report import culprits, style
+from regress.records.words import plural
+from regress.report import culprits, labels, shown_cases, style
 from regress.report.listings import Listing
+from regress.report.shown_cases import ShownCase
 from regress.report.view import Report
 
 MAX_SECTION, MAX_CASES, MAX_FINDINGS = 3000, 5, 4
 # A case that fell takes five lines, and an alert should fit a screen.
-MAX_LISTINGS, MAX_FALLEN_CASES = 3, 3
+MAX_LISTINGS, MAX_FALLEN_CASES, MAX_LABELS = 3, 3, 3
 MAX_DIFF_LINES, MAX_DIFF_CHARACTERS = 3, 160
 
 
@@ -29,19 +30,26 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
         )
     sections = [
         [f"{style.STATUS_ICONS[verdict.status]} *{headline}*", " · ".join(where)],
-        [f"• {_text(finding.text, 400)}" for finding in report.findings[:MAX_FINDINGS]],
+        [f"• {_text(finding.text, 400)}" for finding in report.findings[:MAX_FINDINGS]]
+        + _more(len(report.findings) - MAX_FINDINGS, "more note"),
         *(_guilty_edits(report.blame) if report.blame else ()),
     ]
     for listing in report.losses[:MAX_LISTINGS]:
-        describe, most = (_fallen, MAX_FALLEN_CASES) if listing.score else (_broken, MAX_CASES)
-        cases = [describe(report, listing, change) for change in listing.changes[:most]]
-        sections.append([f"*{_text(listing.heading, 200)}*", *cases])
+        sections.append(_loss(report, listing))
+    sections.append(_more(len(report.losses) - MAX_LISTINGS, "more list"))
+    worse = [found for found in report.breakdowns if found.worse]
+    sections += map(_worst_labels, worse[:MAX_LISTINGS])
+    sections.append(_more(len(worse) - MAX_LISTINGS, "more column"))
     for listing in report.other_changes:
         if listing.kind == "fragile":
-            ids = [_code(change.id, 40) for change in listing.changes[:MAX_CASES]]
-            more = ", …" if len(listing.changes) > MAX_CASES else ""
-            sections.append([f"*{listing.heading}*: {', '.join(ids)}{more}", listing.note])
-    links = (f"<{escape(quote(url, safe=':/?=&%#'))}|{name}>" for name, url in report.links.items())
+            ids = [_id(report, change.id) for change in listing.changes[:MAX_CASES]]
+            rest = _more(len(listing.changes) - MAX_CASES, "more case")
+            sections.append(
+                [" ".join([f"*{listing.heading}*: {', '.join(ids)}", *rest]), listing.note]
+            )
+    links = (
+        f"<{escape(quote(url, safe=':/?=&%#'))}|{name}>" for name, url in report.all_links.items()
+    )
     sections.append([" · ".join(links)])
     blocks = [
         {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
@@ -53,39 +61,72 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
 
 def _guilty_edits(blame: Blame) -> list[list[str]]:
     lines = []
-    for edit in culprits.edits(blame, MAX_DIFF_LINES, MAX_DIFF_CHARACTERS):
+    for edit in culprits.edits(blame):
+        brief = edit.diff.brief(MAX_DIFF_LINES, MAX_DIFF_CHARACTERS)
         # Slack has no longer fence, so a backtick inside would end this one.
-        diff = escape("\n".join(map(str, edit.diff)).replace("`", "'"), quote=False)
+        diff = escape("\n".join(map(str, brief)).replace("`", "'"), quote=False)
         lines += [_text(edit.caption, 400), *([f"```\n{diff}\n```"] if diff else [])]
     return [[f"*{culprits.heading(blame)}*", *lines], [_text(blame.text, 500)]]
 
 
-def _broken(report: Report, listing: Listing, change: CaseChange) -> str:
-    line = f"• {_code(change.id, 40)}"
-    for found in listing.differences(change, report.run)[:1]:
-        named = (("expected", found.expected), ("now", found.after))
-        line += f" {_code(found.check, 50)}"
+def _loss(report: Report, listing: Listing) -> list[str]:
+    cases = shown_cases.of_listing(report, listing)
+    if listing.score:
+        lines = [_fallen(report, shown) for shown in cases[:MAX_FALLEN_CASES]]
+    else:
+        lines = [_broken(report, shown) for shown in shown_cases.varied(cases)[:MAX_CASES]]
+    heading = f"*{_text(listing.heading, 200)}* {listing.note}".strip()
+    return [heading, *lines, *_more(len(cases) - len(lines), "more case")]
+
+
+def _broken(report: Report, shown: ShownCase) -> str:
+    line = f"• {_id(report, shown.case.id)}"
+    for reason in shown.reasons[:1]:
+        expected, sides = shown.expected(reason), shown.parts(reason) or shown.answers
+        named = (
+            ("expected", expected.line(80) if expected else None),
+            ("now", sides.lines(80).get("Now")),
+            ("why", None if sides else reason.reason),
+        )
+        line += f" {_code(reason.check, 50)} {reason.outcome}".rstrip()
         line += "".join(f", {name} {_code(text, 80)}" for name, text in named if text)
     return line
 
 
-def _fallen(report: Report, listing: Listing, change: CaseChange) -> str:
-    [found] = listing.differences(change, report.run)
+def _fallen(report: Report, shown: ShownCase) -> str:
+    [found] = shown.reasons
     named = (
-        ("input", report.input_of(change.id)),
-        ("before", found.before),
-        ("now", found.after),
+        ("input", shown.input.line(120) if shown.input else None),
+        *(shown.parts(found) or shown.answers).lines(120).items(),
         ("judge" if found.by_judge else "why", found.reason),
     )
-    details = (f"    {name}: {_code(text, 120)}" for name, text in named if text)
-    return "\n".join([f"• {_code(change.id, 40)} {listing.record_of(change)}", *details])
+    details = (f"    {name.lower()}: {_code(text, 120)}" for name, text in named if text)
+    return "\n".join([f"• {_id(report, shown.case.id)} {shown.record}", *details])
+
+
+def _worst_labels(found: labels.Breakdown) -> list[str]:
+    worst = [f"{_code(x.name, 60)} {style.signed(x.delta)}" for x in found.worse[:MAX_LABELS]]
+    rest = _more(len(found.worse) - MAX_LABELS, f"more {found.noun}")
+    return [f"{_code(found.title, 60)}: *{found.in_words()}*", " ".join([", ".join(worst), *rest])]
+
+
+def _more(count: int, noun: str) -> list[str]:
+    return [f"…and {plural(count, noun)}"] if count > 0 else []
+
+
+def _id(report: Report, case_id: str) -> str:
+    return _code(report.short_ids[case_id], 100)
 
 
 def _fitted(lines: list[str]) -> str:
     """Whole lines only, so that no escape is cut in two."""
-    while len("\n".join(lines)) > MAX_SECTION:
-        lines = lines[:-1]
-    return "\n".join(lines)
+    kept = len(lines)
+    while (
+        len(text := "\n".join(lines[:kept] + ["…the rest does not fit"] * (kept < len(lines))))
+        > MAX_SECTION
+    ):
+        kept -= 1
+    return text
 
 
 def _text(text: str, most: int) -> str:

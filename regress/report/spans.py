@@ -33,6 +33,11 @@ def block(language: str, lines: Sequence[str]) -> str:
     return "\n".join([fence + language, *lines, fence])
 
 
+def folded(summary: str, body: str) -> str:
+    """`summary` is HTML."""
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
 def without_markers(text: str) -> str:
     # The zero-width space keeps others' words from holding our hidden marker, even as text.
     return text.replace("<!--", "<\u200b!--")

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from regress.records.verdict import CaseChange, Comparison, Shift
-from regress.report import culprits, style
-from regress.report.differences import Difference
-from regress.report.figures import most_moved, score_rows, usage_rows
+from regress.records.verdict import CaseChange, Comparison
+from regress.records.words import plural
+from regress.report import culprits, labels, names, shown_cases, style
+from regress.report.figures import score_rows, usage_rows
 from regress.report.listings import Listing
 from regress.report.view import Report
 
-MAX_CASES, MAX_SLICES, MAX_IDS = 5, 8, 8
+MAX_CASES, MAX_IDS, MAX_MISTAKES = 5, 8, 5
+# Every label that got worse is shown, up to the second of these.
+MIN_LABELS, MAX_LABELS = 8, 100
 Row = tuple[str, str, str, str]
 
 
@@ -24,10 +26,12 @@ def render(report: Report) -> list[str]:
         return lines + (["", f"{worst[0].id}:", detail] if detail else [])
 
     lines += [*guilty_edits(report), *_scores_table(report), *_passing_table(report, comparison)]
+    for found in report.breakdowns:
+        lines += _breakdown(found)
     for listing in report.losses:
         lines += ["", f"{listing.heading}:", *_cases(report, listing)]
     for listing in report.other_changes:
-        lines += _ids(style.title(listing.kind), listing.changes)
+        lines += _ids(report, style.title(listing.kind), listing.changes)
         lines += [f"  {listing.note}"] if listing.note else []
     return lines
 
@@ -42,8 +46,7 @@ def guilty_edits(report: Report) -> list[str]:
     if (blame := report.blame) is None:
         return []
     lines = ["", f"{culprits.heading(blame)}:"]
-    for edit in culprits.edits(blame):
-        lines += [f"  {edit.caption}", *(f"    {line}" for line in edit.diff)]
+    lines += [f"  {line}" for line in culprits.as_lines(blame)]
     lines.append(f"  {blame.text}")
     if report.fix_path:
         lines.append(f"  Fix, for `git apply` at the repository's root: {report.fix_path}")
@@ -56,60 +59,77 @@ def _scores_table(report: Report) -> list[str]:
 
 
 def _passing_table(report: Report, comparison: Comparison) -> list[str]:
-    shifts = [*comparison.checks, *most_moved(comparison.slices, MAX_SLICES)]
-    shifts = shifts if report.has_pass_rate else []
-    rows = [(_name(s), str(s.before), str(s.after), style.signed(s.delta)) for s in shifts]
+    shifts = comparison.checks if report.has_pass_rate else []
+    rows = [
+        (style.clipped(s.name, 40), str(s.before), str(s.after), style.signed(s.delta))
+        for s in shifts
+    ]
     rows += [(*row, "") for row in usage_rows(comparison) if set(row[1:]) != {style.UNKNOWN}]
     return _table(("", "before", "now", "points" if shifts else ""), rows) if rows else [""]
 
 
 def _table(header: Row, rows: Sequence[Row]) -> list[str]:
-    name, now = max(len(row[0]) for row in rows), max(10, *(len(row[2]) for row in rows))
+    name = max(len(row[0]) for row in (header, *rows))
+    now = max(10, *(len(row[2]) for row in rows))
     return [
         "",
         *(f"  {n:<{name}} {a:>10} {b:>{now}} {d:>7}".rstrip() for n, a, b, d in (header, *rows)),
     ]
 
 
+def _breakdown(found: labels.Breakdown) -> list[str]:
+    shown = found.labels[: min(max(len(found.worse), MIN_LABELS), MAX_LABELS)]
+    short = names.short_ids((label.name for label in found.labels), 48)
+    rows = [
+        (
+            style.clipped(short[x.name], 100),
+            str(x.before or ""),
+            str(x.after),
+            style.signed(x.delta),
+        )
+        for x in shown
+    ]
+    lines = ["", f"{style.clipped(found.title, 40)}: {found.in_words()}. {found.note}".strip()]
+    lines += _table(("", "before", "now", "points"), rows)[1:]
+    if rest := len(found.labels) - len(shown):
+        worse = max(len(found.worse) - len(shown), 0) or "none"
+        lines.append(f"  …and {plural(rest, f'more {found.noun}')}, of which {worse} got worse.")
+    new = [mistake for mistake in found.mistakes if mistake.is_new]
+    lines += [
+        "  " + style.clipped(f"New: {m.expected} taken for {m.answered}, {m.times}", 240)
+        for m in new[:MAX_MISTAKES]
+    ]
+    rest = len(new) - MAX_MISTAKES
+    return lines + ([f"  …and {plural(rest, 'more new mistake')}."] if rest > 0 else [])
+
+
 def _cases(report: Report, listing: Listing) -> list[str]:
-    lines = []
-    for change in listing.changes[:MAX_CASES]:
-        given = style.clipped(report.input_of(change.id), 76)
-        lines.append(f"  {style.clipped(change.id, 40)}  {given}".rstrip())
-        for found in listing.differences(change, report.run):
-            if listing.score:
-                lines += [f"    {listing.record_of(change)}", *_both_answers(found)]
-            else:
-                lines.append(_in_one_line(found))
-            if found.reason and change.after.crashed:
-                lines += [f"      {line}" for line in found.reason.splitlines()[:20]]
-            elif found.reason:
-                who = "judge" if found.by_judge else "why"
-                lines.append(f"      {who}: {style.clipped(found.reason, 100)}")
-    return lines + _ids(f"Also {listing.kind}", listing.changes[MAX_CASES:])
-
-
-def _both_answers(found: Difference) -> list[str]:
-    named = ("before", found.before), ("now", found.after)
-    return [f"      {name}: {style.clipped(text, 100)}" for name, text in named if text]
-
-
-def _in_one_line(found: Difference) -> str:
-    named = (
-        ("scored", found.grades),
-        ("expected", found.expected),
-        ("before", found.before),
-        ("now", found.after),
+    lines, cases = (
+        [f"  {listing.note}"] if listing.note else [],
+        shown_cases.of_listing(report, listing),
     )
-    said = ", ".join(f"{name} {style.clipped(text, 50)}" for name, text in named if text)
-    return f"    {style.clipped(found.check, 60)}: {said}"
+    if not listing.score and len(cases) > MAX_CASES:
+        groups, cases = shown_cases.grouped(cases), shown_cases.varied(cases)
+        ways = [f"  {group.how}: {plural(len(group.cases), 'case')}" for group in groups]
+        rest = len(ways) - MAX_IDS
+        ways[MAX_IDS:] = [f"  …and {plural(rest, 'more way')}."] if rest > 0 else []
+        lines += [*ways, ""] if len(ways) > 1 else []
+    for shown in cases[:MAX_CASES]:
+        given = shown.input.line(76) if shown.input else ""
+        lines.append(f"  {_id(report, shown.case.id)}  {given}".rstrip())
+        lines += [f"    {shown.record}"] if listing.score else []
+        lines += [f"    {line}" for line in shown.in_lines(100)]
+    seen = {shown.case.id for shown in cases[:MAX_CASES]}
+    return lines + _ids(
+        report, f"Also {listing.kind}", [c for c in listing.changes if c.id not in seen]
+    )
 
 
-def _ids(name: str, changes: Sequence[CaseChange]) -> list[str]:
-    ids = ", ".join(style.clipped(change.id, 40) for change in changes[:MAX_IDS])
-    more = ", …" if len(changes) > MAX_IDS else ""
+def _ids(report: Report, name: str, changes: Sequence[CaseChange]) -> list[str]:
+    ids = ", ".join(_id(report, change.id) for change in changes[:MAX_IDS])
+    more = f" and {len(changes) - MAX_IDS:,} more" if len(changes) > MAX_IDS else ""
     return [f"{name} ({len(changes):,}): {ids}{more}"] if changes else []
 
 
-def _name(shift: Shift) -> str:
-    return style.clipped(f"{shift.column}: {shift.name}" if shift.column else shift.name, 40)
+def _id(report: Report, case_id: str) -> str:
+    return style.clipped(report.short_ids[case_id], 200)

@@ -8,11 +8,13 @@ from urllib.parse import urlencode
 
 from regress.records.blame import Blame
 from regress.records.case import CaseResult
-from regress.records.run import Run
+from regress.records.run import Origin, Run
 from regress.records.summary import Summary
 from regress.records.verdict import Comparison, Finding, ScoreShift, Verdict, note, quoted
 from regress.records.words import plural, points
-from regress.report import listings, measures, style
+from regress.report import average, diff, labels, listings, measures, names, style
+
+MAX_ID_CHARACTERS = 48
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,42 @@ class Report:
     def cases(self) -> dict[str, CaseResult]:
         return {case.id: case for case in self.run.cases} if self.run else {}
 
+    @cached_property
+    def short_ids(self) -> dict[str, str]:
+        return names.short_ids(self.cases, MAX_ID_CHARACTERS)
+
+    @cached_property
+    def breakdowns(self) -> list[labels.Breakdown]:
+        if self.run is None or not self.has_pass_rate:
+            return []
+        comparison = self.verdict.comparison
+        return labels.breakdowns(self.run, comparison, self.baseline if comparison else None)
+
+    @cached_property
+    def edit(self) -> diff.Diff | None:
+        """How the prompt and the settings differ. Of code, a run holds only a fingerprint."""
+        if not (self.run and self.baseline):
+            return None
+        old = self.baseline.target.model_copy(update={"sources": self.run.target.sources})
+        return diff.of_targets(old, self.run.target) or None
+
+    @property
+    def edit_heading(self) -> str:
+        if self.is_inherited:
+            return "The edits since the last good run"
+        return "The whole edit" if self.blame else "The edit"
+
+    @property
+    def all_links(self) -> dict[str, str]:
+        """To its pull request and its commit, and then its own `links`."""
+        origin, found = self.run.origin if self.run else Origin(), {}
+        if origin.repository_url and origin.pr:
+            found["Pull request"] = f"{origin.repository_url}/pull/{origin.pr}"
+        if origin.repository_url and origin.commit:
+            found["Commit"] = f"{origin.repository_url}/commit/{origin.commit}"
+        found |= self.links
+        return {name: url for name, url in found.items() if url.startswith(("https://", "http://"))}
+
     def input_of(self, case_id: str) -> str:
         return self.run.input_of(self.cases[case_id]) if self.run else ""
 
@@ -114,10 +152,21 @@ class Report:
         if comparison.changes:
             label = "What changed since then" if self.is_inherited else "What changed"
             facts.append(f"{label}: {', '.join(comparison.changes)}.")
+        facts += self._cases_compared(run)
         if self.has_pass_rate and self.lead_score:
             facts.append(f"Passing: {comparison.before} before, {comparison.after} now.")
         elif self.has_pass_rate and not run.partial:
             facts += self._pass_rate_facts(run, comparison)
+        return facts
+
+    def _cases_compared(self, run: Run) -> list[str]:
+        facts = []
+        if self.baseline and not run.partial and len(self.baseline.cases) < len(run.cases):
+            sizes = f"from {len(self.baseline.cases):,} to {len(run.cases):,} cases"
+            facts.append(f"The golden set grew {sizes}; both sides are counted on the same ones.")
+        if run.unscored:
+            scored = len(run.cases) - len(run.unscored)
+            facts.append(f"{scored:,} of {plural(len(run.cases), 'case')} could be scored.")
         return facts
 
     def _change(self, comparison: Comparison) -> str:
@@ -143,17 +192,13 @@ class Report:
             )
         elif comparison.method != "plain":
             facts.append("This suite is too small to prove a drop from these samples.")
-        if drift and drift.trailing_runs > 1:
-            gap = style.signed((run.screened.rate or 0) - drift.trailing_average)
+        if drift and (usual := average.as_recorded(drift, run.screened.rate)) and usual.runs > 1:
             anchor = (
                 ""
                 if drift.anchor_delta is None
                 else f"; against the drift anchor: {style.signed(drift.anchor_delta)}"
             )
-            average = (
-                f"{drift.trailing_runs}-run average of {style.percent(drift.trailing_average)}"
-            )
-            facts.append(f"Against the {average}: {gap} points{anchor}.")
+            facts.append(f"This run is {usual.in_words()}{anchor}.")
         return facts
 
     def spend(self) -> str:
