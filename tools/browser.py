@@ -11,12 +11,32 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from markdown_it import MarkdownIt
 from playwright.sync_api import Browser, Page, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 HOST = "127.0.0.1"
 START_SECONDS = 60
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", "dashboard/app.py")
+COMMENT_PAGE = """<!doctype html><meta charset="utf-8">
+<meta name="viewport" content="width=device-width"><style>
+body { margin: 0; padding: 12px; max-width: 860px; color: #1f2328; background: #fff;
+  font: 14px/1.5 -apple-system, "Segoe UI", "Noto Sans", Helvetica, Arial, sans-serif }
+main { border: 1px solid #d1d9e0; border-radius: 6px; overflow: hidden }
+header { padding: 8px 16px; background: #f6f8fa; border-bottom: 1px solid #d1d9e0; color: #59636e }
+header b { color: #1f2328 } a { color: #0969da } img { max-width: 100%% }
+article { padding: 16px 16px 0; overflow-wrap: break-word }
+article > :first-child { margin-top: 0 }
+p, ul, table, details, blockquote, pre { margin: 0 0 16px }
+h3, h4 { margin: 24px 0 16px; line-height: 1.25 } h3 code { font-size: inherit; padding: 0 .2em }
+code { padding: .2em .4em; border-radius: 6px; background: #818b981f; font: 85%% monospace }
+pre { padding: 12px 16px; border-radius: 6px; background: #f6f8fa; overflow: auto }
+pre code { padding: 0; background: none }
+blockquote { padding: 0 1em; color: #59636e; border-left: .25em solid #d1d9e0 }
+table { border-collapse: collapse; display: block; overflow: auto }
+td, th { padding: 6px 13px; border: 1px solid #d1d9e0 }
+tr:nth-child(2n) { background: #f6f8fa }
+</style><main><header><b>github-actions</b> commented</header><article>%s</article></main>"""
 
 
 class Server(NamedTuple):
@@ -67,6 +87,11 @@ def chromium() -> Iterator[Browser]:
     """The system's if there is one, else that of `playwright install chromium`."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+def comment_page(comment: str) -> str:
+    """A pull request's comment, much as GitHub draws it."""
+    return COMMENT_PAGE % MarkdownIt("commonmark").enable("table").render(comment)
 
 
 def settle(page: Page) -> None:

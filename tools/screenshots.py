@@ -8,31 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from markdown_it import MarkdownIt
 from PIL import Image
 from playwright.sync_api import Browser, Page
 
 from regress.store.folder import FolderStore
-from tools.browser import ROOT, chromium, serving, settle
+from tools.browser import ROOT, chromium, comment_page, serving, settle
 
 WIDTH, MAX_HEIGHT, README_HEIGHT, SCALE = 1280, 1500, 900, 1.5
 SCHEMES: tuple[Literal["light", "dark"], ...] = ("light", "dark")
-COMMENT_PAGE = """<!doctype html><meta charset="utf-8"><style>
-body { margin: 0; padding: 12px; width: 860px; color: #1f2328; background: #fff;
-  font: 14px/1.5 -apple-system, "Segoe UI", "Noto Sans", Helvetica, Arial, sans-serif }
-main { border: 1px solid #d1d9e0; border-radius: 6px; overflow: hidden }
-header { padding: 8px 16px; background: #f6f8fa; border-bottom: 1px solid #d1d9e0; color: #59636e }
-header b { color: #1f2328 } a { color: #0969da } img { max-width: 100%% }
-article { padding: 16px 16px 0 } article > :first-child { margin-top: 0 }
-p, ul, table, details, blockquote, pre { margin: 0 0 16px }
-h3, h4 { margin: 24px 0 16px; line-height: 1.25 } h3 code { font-size: inherit; padding: 0 .2em }
-code { padding: .2em .4em; border-radius: 6px; background: #818b981f; font: 85%% monospace }
-pre { padding: 12px 16px; border-radius: 6px; background: #f6f8fa }
-pre code { padding: 0; background: none }
-blockquote { padding: 0 1em; color: #59636e; border-left: .25em solid #d1d9e0 }
-table { border-collapse: collapse } td, th { padding: 6px 13px; border: 1px solid #d1d9e0 }
-tr:nth-child(2n) { background: #f6f8fa }
-</style><main><header><b>github-actions</b> commented</header><article>%s</article></main>"""
 
 
 def main() -> None:
@@ -72,8 +55,8 @@ def shoot_reports(browser: Browser, out: Path) -> None:
         page.goto(comment.with_name("report.html").as_uri())
         _save(page, "body", out / "report.png")
 
-        body = MarkdownIt("commonmark").enable("table").render(comment.read_text(encoding="utf-8"))
-        comment.with_suffix(".html").write_text(COMMENT_PAGE % body, encoding="utf-8")
+        rendered = comment_page(comment.read_text(encoding="utf-8"))
+        comment.with_suffix(".html").write_text(rendered, encoding="utf-8")
         page.goto(comment.with_suffix(".html").as_uri())
         _save(page, "body", out / "comment.png")
         _save(page, "body", out / "comment-top.png", README_HEIGHT)

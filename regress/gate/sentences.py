@@ -22,7 +22,7 @@ def counts_in_words(comparison: Comparison) -> list[str]:
 def on_the_same_cases(comparison: Comparison, run: Count) -> str:
     """Said after the counts, where they are not those that the baseline itself showed."""
     if comparison.added:
-        return f" on the same cases, of which {comparison.added:,} {'is' if comparison.added == 1 else 'are'} new"
+        return f" on the same cases (the set grew by {comparison.added:,})"
     return " on the cases that both runs scored" if comparison.after.total < run.total else ""
 
 

@@ -1,14 +1,16 @@
 """Runs of a realistic size, made without asking a model. The gate itself judges them."""
 
+import json
 from datetime import UTC, datetime
 from itertools import product
 from random import Random
 
 from regress.gate.stored import compare_stored
-from regress.records.case import CaseResult, Sample, Score
+from regress.records.case import CaseResult, Sample, Score, ToolCall
 from regress.records.run import Fingerprints, Run
 from regress.records.target import CheckRecord, Prompt, Target
 from regress.records.verdict import Verdict
+from regress.report.view import Report
 
 LONG = "".join(
     f"Step {n}: open the account page, and check that entry {n * 7} is as you expect.\n"
@@ -85,3 +87,60 @@ def intents(size=500, *, sliced=False):
         return made_run(f"run-{model}", cases, [check], model=model)
 
     return judged(run("large", 0.1), run("small", 0.3))
+
+
+def long_answers(size=500, broken=400):
+    """Answers of 4,500 characters. An edit changes their last line, or empties some of them."""
+    check = CheckRecord(name="period", type="contains")
+    rules = "\n".join(f"Rule {n}: be exact about entry {n}." for n in range(40))
+
+    def run(name, days, lost):
+        cases = []
+        for n in range(size):
+            said = f"{LONG}Your refund takes {days if n < lost else 14} days."
+            said = "" if n < lost and n % 10 == 9 else said
+            sample = scored(said, "period", n >= lost, expected="all of: 14 days", actual=said)
+            case_id = f"evals/customer_support/refunds/test_how_long_it_takes.py::order_{n}"
+            cases.append(made_case(case_id, {"input": f"When is order {n} refunded?"}, sample))
+        return made_run(name, cases, [check], f"{rules}\nRefunds take {days} days.\n{rules}")
+
+    return judged(run("run-old", 14, 0), run("run-new", 30, broken))
+
+
+def shapes():
+    """A chat with a tool call, a reply with fields, one that is not JSON, and a flaky case."""
+    checks = [
+        CheckRecord(name="tool", type="tool_call"),
+        CheckRecord(name="city", type="equals", settings={"field": "answer"}),
+    ]
+    chat = [
+        {"role": "user", "content": "I am going to 上海 tomorrow."},
+        {"role": "assistant", "content": "How can I help?"},
+        {"role": "user", "content": "Will it rain there?"},
+    ]
+    wanted = 'weather({"city": "上海"})'
+    called = scored("", "tool", True, expected=wanted)
+    called.tool_calls = [ToolCall(name="weather", arguments=json.dumps({"city": "上海"}))]
+    words = scored("I cannot know that.", "tool", False, expected=wanted, actual="no tool call")
+
+    def city(name):
+        reply = json.dumps({"answer": name, "sources": ["atlas.pdf", "faq.md"]})
+        return scored(reply, "city", name == "Paris", expected="Paris", actual=name)
+
+    unread = scored("Sure! It is Paris.", "city", False, expected="Paris")
+    unread.failure = "the reply is not valid JSON"
+
+    def run(name, *samples):
+        inputs = {"chat": chat, "fields": "Capital of France?", "prose": "And?", "flaky": "Sure?"}
+        pairs = zip(inputs.items(), samples, strict=True)
+        return made_run(name, [made_case(i, {"input": x}, *s) for (i, x), s in pairs], checks)
+
+    right = [city("Paris")] * 3
+    return judged(
+        run("run-old", [called] * 3, right, right, right),
+        run("run-new", [words] * 3, [city("Lyon")] * 3, [unread] * 3, [*right[:2], city("Nice")]),
+    )
+
+
+def report_of(base, run):
+    return Report(run.suite, run.verdict, run, baseline=base)
