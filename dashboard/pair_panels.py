@@ -94,7 +94,7 @@ def prompt_diff(lines: Sequence[Line]) -> Html:
 def guilty_edits(blame: Blame) -> Html:
     parts = [heading(culprits.heading(blame))]
     for edit in culprits.edits(blame):
-        lines = [Line(kind, [(text, False)]) for kind, text in edit.diff]
+        lines = [Line(line.kind, [(line.text, False)]) for line in edit.diff.lines]
         parts += [tag("div", prose(edit.caption)), *([prompt_diff(lines)] if lines else [])]
     return join([*parts, tag("div", prose(blame.text))])
 

@@ -77,7 +77,9 @@ def test_every_view_names_the_guilty_line(repo, job, github):
     ]
     places = [comment.index(part) for part in order]
     assert places == sorted(places)
-    assert blocks(comment, "diff") == [f"-   {RULES[8]}\n+   {GUILTY}\n"]
+    guilty, whole = blocks(comment, "diff")
+    assert guilty == f"-   {RULES[8]}\n+   {GUILTY}\n"
+    assert all(f"+ {line}\n" in whole for line in HARMFUL.values())
     assert comment.endswith("```sh\nregress run --against origin/trunk --only broken\n```\n")
     assert annotated(job) == [f"file={PROMPT},line=10,endLine=10"]
 
@@ -86,7 +88,7 @@ def test_every_view_names_the_guilty_line(repo, job, github):
     for view in (
         job.result.out,
         json.dumps(repo.slack.messages),
-        fix.with_name("report.html").read_text(),
+        re.sub("</?mark>", "", fix.with_name("report.html").read_text()),
         ElementTree.tostring(verdict_test, encoding="unicode"),
     ):
         assert all(part in view for part in (GUILTY, RULES[8], "line 10", "pass again"))

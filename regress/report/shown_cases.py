@@ -153,7 +153,7 @@ def of_listing(report: Report, listing: Listing) -> list[ShownCase]:
 
 def of_run(run: Run, cases: Sequence[CaseResult]) -> list[ShownCase]:
     """With no baseline. A case that both passed and failed shows one answer of each."""
-    fresh = defaultdict(list)
+    fresh: dict[str, list[Sample]] = defaultdict(list)
     for again in run.confirmations:
         fresh[again.case_id] += again.after if again.against != "base_test" else []
 
