@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint test-live test-promptfoo test-container test-browser test-install record bench \
-	screenshots schema requirements
+.PHONY: demo test lint test-live test-promptfoo test-apps test-container test-browser test-install \
+	record bench screenshots schema requirements
 
 demo: .venv/.installed
 	$(BIN)/regress demo
@@ -26,6 +26,10 @@ test-promptfoo: .venv/.installed-dev
 	PATH="$(CURDIR)/.live/promptfoo/node/bin:$(CURDIR)/.live/promptfoo/node_modules/.bin:$$PATH" \
 		unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -q -m promptfoo'
 
+# The frameworks run where there is no network but loopback.
+test-apps: .venv/.installed-dev .live/apps/.installed
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -q -m apps'
+
 test-container test-browser test-install: test-%: .venv/.installed-dev
 	$(BIN)/pytest -q -s -m $*
 
@@ -47,6 +51,11 @@ requirements:
 	{ $(COMPILE) --extra dashboard; echo "-e ."; } > requirements.txt
 	$(COMPILE) > requirements-action.txt
 	$(COMPILE) --extra dashboard --group dev > requirements-dev.txt
+
+.live/apps/.installed: tests/apps/requirements.txt
+	$(PYTHON) -m venv .live/apps
+	.live/apps/bin/python -m pip install --quiet -r $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

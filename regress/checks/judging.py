@@ -110,7 +110,7 @@ def _squeezed(json_text: str) -> str:
 
 
 def with_tool_calls(answer: Any, sample: Sample) -> Any:
-    calls = [call.model_dump() for call in sample.tool_calls or ()]
+    calls = [call.model_dump() for call in sample.calls_in_its_answer]
     if not calls:
         return answer
     return calls if answer == "" else {"text": answer, "tool_calls": calls}

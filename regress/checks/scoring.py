@@ -27,7 +27,7 @@ async def score(checks: Sequence[Check], schema: dict[str, Any] | None, context:
 
     if sample.failure:
         return failed()
-    if schema is not None and not sample.tool_calls:
+    if schema is not None and not sample.calls_in_its_answer:
         try:
             value = read_json(context.answer(sample), like_schema(schema))
             problem = await violation(context.session, schema, value)

@@ -157,6 +157,8 @@ class ToolCalled(Check):
         }
 
     def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        if target.is_observed:
+            return  # Its tools are in its code.
         functions = [tool["function"] for tool in target.tools or ()]
         offered = {f.get("name"): f.get("parameters") for f in functions if isinstance(f, dict)}
         tool, wanted = arguments["tool"], arguments["arguments"]

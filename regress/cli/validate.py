@@ -57,7 +57,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         )
     findings = [*suite.notices, *leak_findings(suite.blank_run(Origin()), None)]
     lines += [f"  {finding.text}" for finding in findings]
-    for connection in dict.fromkeys(connection for connection, _ in suite.models()):
+    connections = [suite.connection] * suite.target.is_observed
+    for connection in dict.fromkeys(connections + [used for used, _ in suite.models()]):
         try:
             connection.key(env)
         except MissingKeyError as error:
@@ -86,6 +87,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         f"{money(cost and cost * repeats)} "
         f"(at {ASSUMED_OUTPUT_TOKENS} tokens an answer).",
     ]
+    if suite.target.is_observed:
+        lines.append("That counts one call a case. The target's code may make more.")
     if suite.config.gate.confirm:
         lines.append(
             "Confirming a drop takes about 5 times one pass over the cases, and at most "
@@ -122,11 +125,13 @@ def _estimate(suite: Suite, applies: dict[str, int]) -> tuple[int, float | None]
 
     if suite.target.kind != "recorded":
         asked = [
-            json.dumps(vars(request_for(suite.target, case))) for case in some if suite.target.model
+            json.dumps(vars(request_for(suite.target, case)))
+            for case in some
+            if suite.target.kind == "model"
         ]
         charge(
             len(suite.cases),
-            suite.target.model,
+            suite.target.model if asked else None,
             suite.connection.address,
             tokens(asked),
             ASSUMED_OUTPUT_TOKENS,

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from regress.checks.structure import ToolCalled
 from regress.engine.arm import Arm, recorded_sample
 from regress.engine.eval_set import EvalSet
 from regress.engine.sampler import Sampler, with_crashes_failed
@@ -69,6 +70,7 @@ async def align(
     has_others = bool(arm.scored_by - on.checks.keys())
     checks, names = on.checks.values(), [record.name for record in on.records]
     compares_answers = bool(on.pairwise)
+    needs_observing = arm.target.kind != "model" and any(isinstance(c, ToolCalled) for c in checks)
     aligned: dict[str, list[Sample]] = {}
     to_score: list[tuple[CaseResult, Sample]] = []
     to_ask: list[CaseResult] = []
@@ -76,6 +78,8 @@ async def align(
         then = arm.stored.get(case.id)
         samples = then.samples if then and is_same_case(then, arm.columns, case, on.columns) else []
         if compares_answers and any(s.scored and not s.has_its_answer for s in samples):
+            samples = []
+        if needs_observing and any(s.output is not None and s.calls is None for s in samples):
             samples = []
         answers = [s for s in samples if s.output is not None or s.failure]
         if is_scored and samples and (arm.is_current or any(s.scored for s in samples)):

@@ -14,7 +14,7 @@ from regress.records.errors import LaunchError, UnavailableError, UnknownModelEr
 from regress.records.run import Run
 from regress.records.target import Target
 from regress.suite.suite import Suite
-from regress.targets.custom import RecordedTarget
+from regress.targets.custom import CodeTarget, RecordedTarget
 from regress.targets.model import ask_model
 from regress.targets.session import Session, Slot
 
@@ -74,7 +74,7 @@ def ask_suite(suite: Suite, session: Session) -> Ask:
     if custom is None:
         return partial(ask_model, session, suite.connection, target)
     if not isinstance(custom, RecordedTarget):
-        return partial(custom.ask, session, suite.folder, target)
+        return partial(custom.ask, session, suite.connection, suite.folder, target)
 
     async def read_column(case: Case, _: Slot) -> Sample:
         return recorded_sample(target, case)
@@ -86,6 +86,16 @@ def recorded_sample(target: Target, case: Case) -> Sample:
     return Sample(output=as_text(case.get(target.settings["column"])))
 
 
+def _run_as(now: Suite, then: Suite) -> Suite:
+    """Code from before `observe` was set is observed too, or its tool calls would go unseen."""
+    config = then.config
+    if now.target.is_observed and isinstance(config.target, CodeTarget):
+        observed = config.target.model_copy(update={"observe": True})
+        config = config.model_copy(update={"target": observed})
+    connection = now.connection if isinstance(config.target, CodeTarget) else then.connection
+    return replace(then, config=config, connection=connection, found=now.found)
+
+
 def ask_earlier(old: Run, suite: Suite, session: Session, revisions: Revisions) -> Ask:
     """Asking raises UnavailableError if the run's target cannot be asked again."""
 
@@ -95,17 +105,18 @@ def ask_earlier(old: Run, suite: Suite, session: Session, revisions: Revisions) 
             raise UnavailableError("its outputs were recorded")
         if old.target.same_as(suite.target):
             return ask_suite(suite, session)
+        uses_the_key = old.target.kind == "model" or old.target.is_observed
+        # A stored run is not trusted with a key, and the key in hand is another provider's.
+        if uses_the_key and old.target.endpoint != suite.connection.address:
+            raise UnavailableError("it ran at another endpoint")
         if old.target.kind == "model":
-            # A stored run is not trusted with a key, and the key in hand is another provider's.
-            if old.target.endpoint != suite.connection.address:
-                raise UnavailableError("it ran at another endpoint")
             return partial(ask_model, session, suite.connection, old.target)
         if old.target.kind == "http":
             raise UnavailableError("a service answers only as it is deployed now")
         # Code comes from the commit, never from a stored run, which anyone who can push may edit.
         if (then := revisions.check_out(old)) is None:
             raise UnavailableError("its code is not in a commit that could be checked out")
-        return ask_suite(replace(then, found=suite.found), session)
+        return ask_suite(_run_as(suite, then), session)
 
     async def ask(case: Case, slot: Slot) -> Sample:
         try:

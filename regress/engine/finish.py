@@ -7,6 +7,7 @@ from regress.engine.sampler import Sampler
 from regress.gate.acceptance import Grant
 from regress.gate.leaks import leak_findings
 from regress.gate.limits import limit_findings
+from regress.gate.observed import observed_findings
 from regress.gate.unscored import error_findings
 from regress.gate.verdict import conclude, unfinished
 from regress.history.baseline import Baseline
@@ -14,6 +15,7 @@ from regress.providers.apis.base import MODES
 from regress.records.run import Run
 from regress.records.verdict import Comparison, Drift, Finding, Verdict, note, quoted
 from regress.store.names import new_run_id
+from regress.suite.unreached import unobserved_findings
 
 if TYPE_CHECKING:
     from regress.engine.stages.setup import Setup
@@ -84,6 +86,7 @@ def finish(
 def _verdict(run: Run, result: Result, baseline: Baseline, sampler: Sampler) -> Verdict:
     setup, findings = result.setup, [*result.findings, *baseline.findings]
     findings += [*sampler.suite.notices, *leak_findings(run, baseline.run)]
+    findings += [*observed_findings(run), *unobserved_findings(sampler.suite, sampler.session.env)]
     if setup:
         findings += [*setup.loosened, *setup.edits.findings(), *setup.shortfalls()]
     if reused := sampler.paid.run:

@@ -3,7 +3,7 @@
 import asyncio
 import random
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from time import monotonic
@@ -18,7 +18,7 @@ from regress.providers.faults import FILTERED, Fault, IsAnswer, Kind, read_reply
 from regress.providers.network import CA_VARIABLE
 from regress.providers.pacing import LONGEST_WAIT_SECONDS, Pacer, RateLimit
 from regress.providers.timeouts import HungError, Timeouts, Wait
-from regress.providers.wire import Wire
+from regress.providers.wire import Reply, Wire
 from regress.records.errors import (
     CannotEvaluateError,
     CrashError,
@@ -40,6 +40,8 @@ CHARACTERS_PER_TOKEN = 4
 # An image is billed by its size in pixels, and not by the length of its encoding.
 TOKENS_PER_IMAGE = 1000
 _ENCODED_IMAGE = re.compile(rb'(?:;base64,|"data":")[\w+/=]{4000,}')
+
+Send = Callable[[], Awaitable[Reply]]
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,10 @@ class Endpoint:
         self._throttled_in_a_row = self._refusals = 0
         self._said_at = -float("inf")
 
-    async def post(self, path: str, body: Any, is_answer: IsAnswer | None) -> Answered:
+    async def post(
+        self, path: str, body: Any, is_answer: IsAnswer | None, send: Send | None = None
+    ) -> Answered:
+        """`send` makes each attempt in place of the wire, for a request that is another's."""
         model = _model(body, is_answer)
         attempts = dict.fromkeys(Kind, 0)
         hangs, was_queued = 0, False
@@ -105,7 +110,7 @@ class Endpoint:
             # Requests that hung together go again singly, so that none is blamed for another.
             async with self._one_at_a_time if was_queued else nullcontext():
                 try:
-                    result = await self._attempt(path, body, is_answer)
+                    result = await self._attempt(path, body, is_answer, send)
                 except HungError as hung:
                     await self._check_alive(hung.wait)
                     if (hangs := hangs + 1) == MAX_HANGS:
@@ -129,13 +134,15 @@ class Endpoint:
     async def close(self) -> None:
         await self._wire.close()
 
-    async def _attempt(self, path: str, body: Any, is_answer: IsAnswer | None) -> Answered | Fault:
+    async def _attempt(
+        self, path: str, body: Any, is_answer: IsAnswer | None, send: Send | None = None
+    ) -> Answered | Fault:
         async with self.pacer.turn(_input_tokens(body) + _reserved_tokens(path, body)):
             sent_at = monotonic()
             notice = asyncio.get_running_loop().call_later(SAY_EVERY_SECONDS, self._silent, sent_at)
             try:
                 async with self._timeouts.limit():
-                    reply = await self._wire.post(path, body)
+                    reply = await (send() if send else self._wire.post(path, body))
             except ConnectionError as error:
                 return Fault(Kind.TRANSIENT, "no connection", str(error))
             finally:

@@ -12,7 +12,7 @@ from regress.records.target import Prompt, Target
 T = TypeVar("T")
 # A sample's `error` and `failure` are our own words, around the name of a check or a function.
 _REPLY_TEXT: dict[type, tuple[str, ...]] = {
-    Sample: ("output", "detail", "served_model"),
+    Sample: ("output", "detail", "served_model", "asked_for"),
     Score: ("expected", "actual", "reason"),
     ToolCall: ("name", "arguments"),
     Culprit: ("now", "was"),

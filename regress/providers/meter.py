@@ -10,7 +10,7 @@ from pydantic import Field
 from regress.providers.apis.base import Usage
 from regress.providers.connection import is_local
 from regress.records.base import Settings
-from regress.records.errors import BudgetSpentError
+from regress.records.errors import BudgetSpentError, UsageError
 
 # Models that no one can run on a machine of their own, so a local address is a gateway to them.
 _HOSTED_ONLY = re.compile(r"gpt-(?!oss)[3-9]|^o\d|claude|gemini|grok-(?![12]\b)", re.IGNORECASE)
@@ -38,6 +38,10 @@ class Meter:
     @property
     def cost_usd(self) -> float | None:
         return self._known_cost if self._all_priced else None
+
+    def require_price(self, model: str, endpoint: str) -> None:
+        if self._max_cost is not None and self.price(model, endpoint, 1, 1) is None:
+            raise UsageError(f"`max_cost_usd` needs a price for {model!r}. Add it under `prices`.")
 
     def start_call(self) -> None:
         if self._max_calls is not None and self.calls >= self._max_calls:

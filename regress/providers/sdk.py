@@ -1,5 +1,6 @@
 """The OpenAI SDK, set up for many small calls. Importing it takes most of a second."""
 
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -7,6 +8,7 @@ import httpx2
 import openai
 
 from regress.providers.apis import API_AT_PATH
+from regress.providers.apis.messages import MESSAGES
 from regress.providers.connection import Connection
 from regress.providers.reply_size import read_limited
 
@@ -39,7 +41,20 @@ class Client:
     async def post(self, path: str, content: bytes) -> tuple[int, dict[str, str], bytes]:
         """The reply's status, headers and content."""
         url, headers = self._routes.get(path) or self._routes.setdefault(path, self._route(path))
-        request = httpx2.Request("POST", url, headers=headers, content=content)
+        return await self._send(httpx2.Request("POST", url, headers=headers, content=content))
+
+    async def forward(
+        self, method: str, path: str, query: str, given: Mapping[str, str], content: bytes
+    ) -> tuple[int, dict[str, str], bytes]:
+        """Another's request, with our key. `given` are its headers, and hold no key of its own."""
+        url, headers = self._route(path)
+        if "anthropic-version" in given:
+            headers.update(MESSAGES.headers(self._key))
+        headers.update(given)
+        url = url.copy_merge_params(query) if query else url
+        return await self._send(httpx2.Request(method, url, headers=headers, content=content))
+
+    async def _send(self, request: httpx2.Request) -> tuple[int, dict[str, str], bytes]:
         try:
             for _ in range(MAX_REDIRECTS):
                 response = await self._http.send(request, stream=True)

@@ -79,6 +79,9 @@ class Sample(Record):
     served_model: str | None = None
     # A fingerprint of the id that the endpoint gave its reply.
     reply_id: str | None = None
+    # Of an observed application: its calls, and the models that its code asked to write.
+    calls: int | None = None
+    asked_for: list[str] | None = None
     cached: bool | None = None
     # A secret was taken out of its output or tool calls, so they are not what was scored.
     masked: bool | None = None
@@ -90,6 +93,11 @@ class Sample(Record):
     @property
     def has_its_answer(self) -> bool:
         return not self.masked and (self.output is not None or bool(self.failure))
+
+    @property
+    def calls_in_its_answer(self) -> list[ToolCall]:
+        """An application's tool calls are steps on its way to the answer, and no part of it."""
+        return (self.tool_calls or []) if self.calls is None else []
 
     def without_text(self) -> "Sample":
         scores = {name: Score(passed=s.passed, value=s.value) for name, s in self.scores.items()}

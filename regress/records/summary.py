@@ -131,6 +131,9 @@ def usage_of(samples: Sequence[Sample]) -> Usage:
 
     def mean(field: str) -> float | None:
         known = [value for s in samples if (value := getattr(s, field)) is not None]
+        # A case that made no call counts as nothing, but only beside cases with real figures.
+        if any(s.calls == 0 for s in samples) and not any(known):
+            return None
         return fmean(known) if known else None
 
     return Usage(

@@ -81,6 +81,15 @@ class Target(Record):
         """Another tool holds its cases and checks, so it can be asked only on its own."""
         return self.kind == "harness"
 
+    @property
+    def is_observed(self) -> bool:
+        """It is code, and its own model calls go through the proxy."""
+        return bool(self.settings.get("observe"))
+
+    def replaces(self, asked_for: str) -> bool:
+        """Whether its `model` answers an observed call in place of the one that the code names."""
+        return bool(self.model) and self.settings.get("main_model", asked_for) == asked_for
+
     def lacks(self, field: str) -> bool:
         """Whether its output schema leaves this dotted path out."""
         part: Any = self.output_schema

@@ -26,10 +26,11 @@ def report_blind_spots(
     store_text: bool,
 ) -> None:
     """`arguments` are by case id, for the cases that the check is not skipped on."""
-    if isinstance(check, ToolCalled) and target.kind != "model":
+    if isinstance(check, ToolCalled) and target.kind != "model" and not target.is_observed:
+        fix = "Set `observe: true` on it, or put" if target.kind in ("python", "command") else "Put"
         problems.add(
             f"The check `{check.name}` is a `tool_call`, but a {target.kind} target cannot report "
-            "tool calls. Put them in its JSON output, and check that with `json_match`."
+            f"tool calls. {fix} them in its JSON output, and check that with `json_match`."
         )
         return
     spots = list(_in_its_templates(check, cases, target))

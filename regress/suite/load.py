@@ -60,6 +60,9 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         if not model and (file or not prompt):
             why = [text for text in file.notes if "takes the model" in text] if file else []
             problems.add(" ".join([f"{place}: `model` is missing. Name the model to test.", *why]))
+    elif target.is_observed:
+        # The suite's `model` is only the judge, or it would hide a change of model in the code.
+        target.model, target.endpoint = overrides.model, connection.address
     checks = _checks(config, overrides, target, place, problems)
     check_sources = {}
     for check in checks:

@@ -23,7 +23,7 @@ from regress.records.verdict import Finding, Verdict
 from regress.suite.config import SuiteFile
 from regress.suite.files import Files, FolderFiles
 from regress.suite.prompt_file import PromptFile
-from regress.targets.custom import LiveTarget
+from regress.targets.custom import CodeTarget, LiveTarget
 from regress.targets.images import Images
 
 
@@ -100,14 +100,14 @@ class Suite:
     def require_known_prices(self) -> None:
         if not self.config.max_cost_usd:
             return
+        meter = Meter(self.config.prices, max_cost_usd=self.config.max_cost_usd)
         for connection, model in self.models():
-            if Meter(self.config.prices).price(model, connection.address, 1, 1) is None:
-                raise UsageError(
-                    f"`max_cost_usd` needs a price for {model!r}. Add it under `prices`."
-                )
-        if self.target.kind not in ("model", "recorded"):
+            meter.require_price(model, connection.address)
+        if self.target.kind not in ("model", "recorded") and not self.target.is_observed:
+            can_be_seen = isinstance(self.config.target, CodeTarget)
             raise UsageError(
-                "`max_cost_usd` cannot see what your own target spends. Use `max_calls`."
+                "`max_cost_usd` cannot see what your own target spends. Use `max_calls`"
+                f"{', or set `observe: true` on the target' * can_be_seen}."
             )
 
     @cached_property

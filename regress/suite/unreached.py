@@ -1,6 +1,6 @@
 """Keys and flags that have no effect on this suite. They are said, so that nobody relies on one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from regress.checks.base import ModelCheck
 from regress.checks.judging import Judging
@@ -9,6 +9,7 @@ from regress.records.verdict import Finding, note, quoted
 from regress.suite.config import SuiteFile
 from regress.suite.suite import Suite
 from regress.targets.custom import HttpTarget
+from regress.targets.redirect import left_alone
 
 _CODE = ("python", "command")
 
@@ -19,17 +20,28 @@ def unreached_findings(suite: Suite) -> list[Finding]:
 
 
 def takes_a_model(suite: Suite) -> bool:
-    """Whether `model` and `--model` decide which model answers."""
-    return suite.target.kind == "model"
+    """Whether `--model` decides which model answers."""
+    return suite.target.kind == "model" or suite.target.is_observed
+
+
+def unobserved_findings(suite: Suite, env: Mapping[str, str]) -> list[Finding]:
+    return [
+        note(
+            f"{clients.maker}'s clients have a key or an address of their own, so any calls "
+            "through them were not observed."
+        )
+        for clients in (left_alone(env, suite.connection) if suite.target.is_observed else ())
+    ]
 
 
 def _flags(suite: Suite) -> Iterator[str]:
     flags, target = suite.overrides, f"the {suite.target.kind} target"
     if flags.model and not takes_a_model(suite):
         judges = " It only names the judge, if the baseline has none."
+        fix = " With `observe: true` on the target it would be." * (suite.target.kind in _CODE)
         yield (
             f"`--model` (the Action's `model`) does not reach {target}, so "
-            f"{quoted(flags.model)} was not tested.{judges * _judges_by_default(suite)}"
+            f"{quoted(flags.model)} was not tested.{judges * _judges_by_default(suite)}{fix}"
         )
     if flags.prompt and suite.target.kind != "model":
         yield (
@@ -49,7 +61,7 @@ def _target_keys(suite: Suite) -> Iterator[str]:
     calls_a_model = takes_a_model(suite) or bool(model_checks)
     uses_the_endpoint = takes_a_model(suite) or bool(at_the_suites)
     reaches = {
-        "model": takes_a_model(suite) or _judges_by_default(suite),
+        "model": _judges_by_default(suite),
         "params": False,
         "tools": False,
         "base_url": uses_the_endpoint,

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 from time import monotonic
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
-from regress.providers.connection import checked_url
+from regress.providers.connection import Connection, checked_url
 from regress.providers.endpoint import FailingError, RefusedError
 from regress.providers.output import encodable, field_at, read_json
 from regress.providers.secrets import Secrets, public_address
@@ -22,6 +22,9 @@ from regress.records.target import Target
 from regress.targets.processes import start, tail
 from regress.targets.session import Session, Slot
 from regress.targets.templates import TemplateError, columns_in, fill
+
+if TYPE_CHECKING:
+    from regress.targets.observer import Recording
 
 
 def _checked_function(reference: str) -> str:
@@ -40,9 +43,6 @@ def source_of(function: str) -> list[str]:
 
 
 class LiveTarget(Settings):
-    # Whether an earlier commit's version can be run from a checkout of that commit.
-    runs_from_checkout: ClassVar[bool] = False
-
     depends_on: list[str] = Field(default_factory=list)
     """Every file that its answers depend on, as paths or globs. With none, it is never skipped."""
 
@@ -60,33 +60,60 @@ class LiveTarget(Settings):
         return self.model_dump(exclude={"type", "depends_on"}, exclude_defaults=True)
 
     async def ask(
-        self, session: Session, folder: Path, target: Target, case: Case, slot: Slot
+        self,
+        session: Session,
+        connection: Connection,
+        folder: Path,
+        target: Target,
+        case: Case,
+        slot: Slot,
     ) -> Sample:
         typed = session.images.as_typed(case)
         given = typed.get(target.input) if target.input else typed.values
 
+        is_observed = isinstance(self, CodeTarget) and self.observe
+
         async def call() -> Sample:
-            session.meter.start_call()
-            # What it spends on models of its own cannot be seen from here.
-            session.meter.charge(None)
-            result, latency_ms = await self.call(session, folder, typed, given)
-            return Sample(output=encodable(result), latency_ms=latency_ms)
+            if is_observed:
+                async with session.observer(connection, target).recording() as recording:
+                    result, latency_ms = await self.call(session, folder, typed, given, recording)
+                sample = recording.summary()
+            else:
+                session.meter.start_call()
+                # What it spends on models of its own cannot be seen from here.
+                session.meter.charge(None)
+                result, latency_ms = await self.call(session, folder, typed, given, None)
+                sample = Sample()
+            sample.output, sample.latency_ms = encodable(result), latency_ms
+            return sample
 
         request = [target.fingerprint, given, case.fingerprint_of(self.columns())]
         # An image's path stays the same when its file is edited.
         request += [] if typed is case else [case.values]
+        request += [connection.address] if is_observed else []
         return await session.remembered(request, None if target.opaque else slot, call)
 
     @abstractmethod
     async def call(
-        self, session: Session, folder: Path, case: Case, given: Any
+        self, session: Session, folder: Path, case: Case, given: Any, recording: "Recording | None"
     ) -> tuple[Any, float]:
         """The output, and the milliseconds that it took."""
 
 
-class PythonTarget(LiveTarget):
-    runs_from_checkout = True
+class CodeTarget(LiveTarget):
+    observe: bool = False
+    """Send its own model calls through a loopback proxy, to see their cost and tool calls."""
+    main_model: str | None = Field(default=None, min_length=1)
+    """The model in its code that `--model` replaces. By default, all that write answers."""
 
+    @model_validator(mode="after")
+    def _is_observed_if_it_must_be(self) -> Self:
+        if self.main_model and not self.observe:
+            raise ValueError("`main_model` needs `observe: true`")
+        return self
+
+
+class PythonTarget(CodeTarget):
     type: Literal["python"]
     function: Function
     """`file.py:function` or `package.module:function`, sync or async."""
@@ -97,11 +124,11 @@ class PythonTarget(LiveTarget):
         return [*source_of(self.function), *self.depends_on]
 
     async def call(
-        self, session: Session, folder: Path, case: Case, given: Any
+        self, session: Session, folder: Path, case: Case, given: Any, recording: "Recording | None"
     ) -> tuple[Any, float]:
-        return await session.workers(self.function, folder, self.python or sys.executable).call(
-            given
-        )
+        observer = recording.observer if recording else None
+        workers = session.workers(self.function, folder, self.python or sys.executable, observer)
+        return await workers.call(given, recording=recording)
 
 
 def _split(command: str | list[str]) -> list[str]:
@@ -114,18 +141,16 @@ def _split(command: str | list[str]) -> list[str]:
 Words = Annotated[str | list[str], AfterValidator(_split)]
 
 
-class CommandTarget(LiveTarget):
-    runs_from_checkout = True
-
+class CommandTarget(CodeTarget):
     type: Literal["command"]
     command: Words
     """Run with no shell. It reads the case on stdin and prints its answer."""
 
     async def call(
-        self, session: Session, folder: Path, case: Case, given: Any
+        self, session: Session, folder: Path, case: Case, given: Any, recording: "Recording | None"
     ) -> tuple[str, float]:
         started = monotonic()
-        process = await start(self.command, folder, session.env)
+        process = await start(self.command, folder, session.env, recording=recording)
         try:
             process.stdin.write(as_text(given).encode())
             process.stdin.write_eof()
@@ -134,7 +159,7 @@ class CommandTarget(LiveTarget):
             await process.stop()
         if process.status:
             raise CrashError(f"the command exited with status {process.status}", process.complaints)
-        elapsed = (process.exited_at or monotonic()) - started
+        elapsed = process.seconds_since(started)
         return printed.decode(errors="replace").rstrip("\r\n"), round(elapsed * 1000, 1)
 
 
@@ -163,7 +188,7 @@ class HttpTarget(LiveTarget):
         return {"url": public_address(self.url), "body": self.body, "field": self.field}
 
     async def call(
-        self, session: Session, folder: Path, case: Case, given: Any
+        self, session: Session, folder: Path, case: Case, given: Any, recording: "Recording | None"
     ) -> tuple[Any, float]:
         headers = {}
         for name, value in self.headers.items():

@@ -6,17 +6,21 @@ import os
 import signal
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from time import monotonic
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from regress.providers.reply_size import MAX_REPLY_BYTES, TooLargeError
 from regress.records.errors import CrashError, UsageError
 
+if TYPE_CHECKING:
+    from regress.targets.observer import Recording, Tap
+
 # How long a process's output may stay open after it exits, as when a child of it holds the pipe.
 LINGER_SECONDS = 0.25
 EXIT_SECONDS = 5
+SHORTEST_WAIT_SECONDS = 0.05
 IMPORT_SECONDS = 300
 MAX_TRACEBACK_CHARACTERS = 4000
 
@@ -29,7 +33,8 @@ class NoAnswerInTimeError(CrashError):
 class Process(asyncio.SubprocessProtocol):
     """asyncio's own waits for the pipes to close, which a child left behind can put off forever."""
 
-    def __init__(self) -> None:
+    def __init__(self, tap: "Tap | None") -> None:
+        self.tap = tap
         self.exited_at: float | None = None
         self._printed, self._complaints = bytearray(), b""
         self._open = {1, 2}
@@ -63,6 +68,11 @@ class Process(asyncio.SubprocessProtocol):
     def complaints(self) -> str:
         return tail(self._complaints.decode(errors="replace"))
 
+    def seconds_since(self, started: float) -> float:
+        """Less what our own pacing and retries held it up, which is not the code's doing."""
+        delay = self.tap.recording.delay() if self.tap else 0
+        return max((self.exited_at or monotonic()) - started - delay, 0)
+
     async def read(self, timeout: float, *, one_line: bool = False) -> bytes:
         """What it prints until it exits, or until the end of a line."""
 
@@ -70,8 +80,11 @@ class Process(asyncio.SubprocessProtocol):
             is_whole = one_line and self._printed.endswith(b"\n")
             return is_whole or len(self._printed) > MAX_REPLY_BYTES
 
-        if not await self._until(lambda: has_enough() or self.exited_at is not None, timeout):
-            raise NoAnswerInTimeError(timeout, self.complaints)
+        started, left = monotonic(), timeout
+        while not await self._until(lambda: has_enough() or self.exited_at is not None, left):
+            if (left := timeout - self.seconds_since(started)) <= 0:
+                raise NoAnswerInTimeError(timeout, self.complaints)
+            left = max(left, SHORTEST_WAIT_SECONDS)
         await self._until(lambda: has_enough() or not self._open, LINGER_SECONDS)
         if len(self._printed) > MAX_REPLY_BYTES:
             raise TooLargeError
@@ -80,6 +93,8 @@ class Process(asyncio.SubprocessProtocol):
 
     async def stop(self) -> None:
         """Ends its children too, but for those that left its process group."""
+        if self.tap:
+            self.tap.close()
         with suppress(ProcessLookupError, PermissionError):
             if hasattr(os, "killpg"):
                 os.killpg(self._transport.get_pid(), signal.SIGKILL)
@@ -108,13 +123,16 @@ async def start(
     env: Mapping[str, str],
     stderr: int = PIPE,
     output: int | None = None,
+    recording: "Recording | None" = None,
 ) -> Process:
-    """With `output`, all that it prints goes to that file."""
+    """With `output`, all that it prints goes to that file. With `recording`, it is observed."""
+    if tap := recording.tap() if recording else None:
+        env = tap.environment(env)
     # The Action's inputs hold the GitHub token and the Slack webhook, which are ours alone.
     theirs = {name: value for name, value in env.items() if not name.startswith("INPUT_")}
     try:
         _, process = await asyncio.get_running_loop().subprocess_exec(
-            Process,
+            lambda: Process(tap),
             *command,
             cwd=folder,
             env=theirs | {"PYTHONDONTWRITEBYTECODE": "1"},
@@ -146,15 +164,19 @@ class Workers:
         self._turn = asyncio.Lock()
         self._idle: list[Process] = []
 
-    async def call(self, *arguments: object) -> tuple[Any, float]:
+    async def call(
+        self, *arguments: object, recording: "Recording | None" = None
+    ) -> tuple[Any, float]:
         """The function's result, and the milliseconds that it took."""
-        worker = self._idle.pop() if self._idle else await self._start()
+        worker = self._idle.pop() if self._idle else await self._start(recording)
+        if worker.tap and recording:
+            worker.tap.recording = recording
         started = monotonic()
         reply = await self._exchange(worker, json.dumps(arguments) + "\n", self._timeout)
         self._idle.append(worker)
         if "error" in reply:
             raise CrashError(f"{self._function} raised an exception", tail(reply["error"]))
-        return reply["result"], round((monotonic() - started) * 1000, 1)
+        return reply["result"], round(worker.seconds_since(started) * 1000, 1)
 
     async def call_in_turn(self, *arguments: object) -> Any:
         """For a function so quick that a second process would not repay its start."""
@@ -165,14 +187,20 @@ class Workers:
         while self._idle:
             await self._idle.pop().stop()
 
-    async def _start(self) -> Process:
-        worker = await start(self._command, self._folder, self._env, stderr=DEVNULL)
-        if problem := (await self._exchange(worker, "", IMPORT_SECONDS)).get("error"):
+    async def _start(self, recording: "Recording | None") -> Process:
+        # Calls made on import count against the budget, and for no case.
+        on_import = recording and recording.observer.recording()
+        worker = await start(self._command, self._folder, self._env, DEVNULL, recording=on_import)
+        try:
+            async with on_import or nullcontext():
+                if problem := (await self._exchange(worker, "", IMPORT_SECONDS)).get("error"):
+                    raise UsageError(
+                        f"Could not import {self._function}. Check its name, and that what it "
+                        f"needs is installed for {self._command[0]}.\n{tail(problem)}"
+                    )
+        except BaseException:
             await worker.stop()
-            raise UsageError(
-                f"Could not import {self._function}. Check its name, and that what it needs is "
-                f"installed for {self._command[0]}.\n{tail(problem)}"
-            )
+            raise
         return worker
 
     async def _exchange(self, worker: Process, request: str, timeout: float) -> dict[str, Any]:

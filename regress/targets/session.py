@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from regress.providers.apis import APIS
 from regress.providers.cache import Cache
@@ -16,8 +17,12 @@ from regress.providers.wire import OpenAIWire, PlainWire, Wire
 from regress.records.case import Sample
 from regress.records.errors import WITHHELD
 from regress.records.run import Spend
+from regress.records.target import Target
 from regress.targets.images import Images
 from regress.targets.processes import Workers
+
+if TYPE_CHECKING:
+    from regress.targets.observer import Observer
 
 Connect = Callable[[Connection, str | None], Wire]
 # Which of a case's screening samples this is. None asks afresh, past the cache.
@@ -46,7 +51,8 @@ class Session:
         self.launching = asyncio.Lock()
         self._connect, self._started = connect, monotonic()
         self._endpoints: dict[object, Endpoint] = {}
-        self._workers: dict[tuple[str, Path, str], Workers] = {}
+        self._workers: dict[object, Workers] = {}
+        self._observers: dict[object, Observer] = {}
 
     def endpoint(self, connection: Connection) -> Endpoint:
         # The formats at one address share its connections and its limits.
@@ -74,8 +80,22 @@ class Session:
             self.models[connection, name] = Model(endpoint, api, name, self.meter)
         return self.models[connection, name]
 
-    def workers(self, function: str, folder: Path, python: str) -> Workers:
-        if (key := (function, folder, python)) not in self._workers:
+    def observer(self, connection: Connection, target: Target) -> "Observer":
+        # These bring in an HTTP server, which other suites must not wait for.
+        from regress.providers.relay import Relay
+        from regress.targets.observer import Observer
+
+        if (key := (connection, target.fingerprint)) not in self._observers:
+            endpoint = self.endpoint(connection)
+            relay = Relay(connection, connection.key(self.env), endpoint, self.meter, target)
+            self._observers[key] = Observer(relay, connection, holds_the_key=target.is_observed)
+        return self._observers[key]
+
+    def workers(
+        self, function: str, folder: Path, python: str, observer: "Observer | None" = None
+    ) -> Workers:
+        # Code may remember a model's answers, so no process serves two models.
+        if (key := (function, folder, python, observer)) not in self._workers:
             self._workers[key] = Workers(function, folder, python, self.env, self.limits.timeout)
         return self._workers[key]
 
@@ -86,17 +106,19 @@ class Session:
 
     def spend(self) -> Spend:
         meter, seconds = self.meter, round(monotonic() - self._started, 2)
-        return Spend(
-            calls=meter.calls, cached=self.cache.hits, cost_usd=meter.cost_usd, seconds=seconds
-        )
+        is_blind = any(not observer.has_seen_a_call for observer in self._observers.values())
+        cost = None if is_blind else meter.cost_usd
+        return Spend(calls=meter.calls, cached=self.cache.hits, cost_usd=cost, seconds=seconds)
 
     def quote(self, words: str) -> str:
         """Another's words for an error. It may become a finding, and findings are not masked."""
         return self._secrets.hide(words) if self._store_text else WITHHELD
 
     async def close(self) -> None:
-        for endpoint in self._endpoints.values():
-            await endpoint.close()
         for workers in self._workers.values():
             await workers.close()
+        for observer in self._observers.values():
+            await observer.close()
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
         self.cache.close()

@@ -1,0 +1,40 @@
+"""What the proxy saw of an application's calls, where that limits what a run shows."""
+
+from regress.records.run import Run
+from regress.records.verdict import Finding, note, quoted
+from regress.records.words import listed
+
+
+def observed_findings(run: Run) -> list[Finding]:
+    target = run.target
+    counts = [s.calls for case in run.cases for s in case.samples if s.calls is not None]
+    if not (target.is_observed and counts):
+        return []
+    if not any(counts):
+        untested = f", and {quoted(target.model)} was not tested" if target.model else ""
+        text = (
+            f"`observe` saw no model call, so tool calls and cost are unknown{untested}. "
+            "A base URL that is given in the code goes round the proxy."
+        )
+        return [Finding(level="warn", text=text)]
+    if not target.model:
+        return []
+    if not (replaced := replaced_models(run)):
+        asked = _asked_for(run)
+        why = "it made no call that writes an answer"
+        if asked:
+            why = f"its `main_model` is not among those that the code asked for: {listed(asked)}"
+        text = f"{quoted(target.model)} was not tested in the target, as {why}."
+        return [Finding(level="warn", text=text)]
+    text = f"{quoted(target.model)} answered in place of the code's {listed(replaced)}."
+    if len(replaced) > 1:
+        text += " That it should replace them all is a guess. Name one in `target.main_model`."
+    return [] if replaced == [target.model] else [note(text)]
+
+
+def replaced_models(run: Run) -> list[str]:
+    return list(filter(run.target.replaces, _asked_for(run)))
+
+
+def _asked_for(run: Run) -> list[str]:
+    return sorted({name for c in run.cases for s in c.samples for name in s.asked_for or ()})
