@@ -175,6 +175,33 @@ def test_which_models_the_flag_replaces_is_said(project, main_model, sent, said)
     assert ("guess" in texts(result)) == (main_model is None)
 
 
+def test_against_a_ref_the_base_keeps_the_model_in_its_code(repo):
+    app(repo, checks=[LOOKS_UP], gate={"blame": False})
+    repo.commit()
+    result = repo.run("--against", "trunk", "--model", "forgetful")
+    assert (result.code, result["baseline_pass_rate"], result["pass_rate"]) == (1, 1, 0), result.log
+
+
+def trial(project, *models):
+    return project.regress("trial", "--json", *(f"--model={model}" for model in models))
+
+
+def test_a_trial_reaches_the_model_in_the_code(project):
+    app(project, cases=25, checks=[LOOKS_UP], gate={"fail": 0.2})
+    result = trial(project, "forgetful", "twin")
+    assert [c["verdict"] for c in result["candidates"]] == ["fail", "pass"]
+    assert (result["recommended"], result["base"]["model"]) == ("twin", None)
+    assert result["candidates"][1]["cost_usd"] == pytest.approx(112e-6)
+
+
+@pytest.mark.parametrize(("does", "main_model"), [("pass", None), ("post(q)", "typo")])
+def test_a_trial_recommends_no_model_that_never_answered(project, does, main_model):
+    app(project, does, PYTHON | {"main_model": main_model}, cases=20, gate={"fail": 0.2})
+    result = trial(project, "twin")
+    assert (result["recommended"], result["candidates"][0]["verdict"]) == (None, "error")
+    assert "`twin` was not tested" in result["notes"][0]
+
+
 def test_a_run_that_sees_no_call_warns_and_claims_no_cost(project):
     app(project, "pass", PYTHON | {"depends_on": ["bot.py"]})
     for result in (project.run(), project.run()):
@@ -266,6 +293,24 @@ def test_the_code_never_holds_the_suites_key(project):
     assert samples(project, project.run())[0].passed
 
 
+def test_no_key_is_stored_or_printed(project):
+    does = "post(q, headers={'Authorization': 'Bearer sk-its-own-key'})\n    post(q, bad=n)"
+    app(project, does, PYTHON | {"depends_on": ["bot.py"]}, cases=2)
+    project.model.intercept = lambda r: error(400, f"For {KEY}") if r.body.get("bad") else None
+    result = project.run()
+    assert "For " in samples(project, result)[1].detail
+    files = [path for path in (project.folder / "data").rglob("*") if path.is_file()]
+    kept = result.log.encode() + b"".join(path.read_bytes() for path in files)
+    assert (KEY.encode() in kept, b"sk-its-own-key" in kept) == (False, False)
+
+
+def test_the_suites_rate_limit_paces_the_codes_calls(project):
+    app(project, "post(q); post(q)", cases=1, rate_limit={"requests_per_minute": 0.1})
+    result = project.run()
+    assert (result.code, len(project.model.requests)) == (3, 1)
+    assert "Stopped by the suite's rate_limit, which lasts another 10 minutes" in result.log
+
+
 def test_observe_is_needed_for_tool_calls_and_moves_no_fingerprint_when_off(project):
     app(project, target=PYTHON | {"observe": False}, checks=[LOOKS_UP])
     assert "Set `observe: true`" in project.regress("validate").log
@@ -307,6 +352,20 @@ def test_the_proxy_serves_only_a_live_address_and_only_below_it():
     assert seen == ["/models"]
 
 
+def test_no_header_or_redirect_leads_a_call_away_from_the_suites_endpoint(project):
+    with AgentModel() as other:
+        host = urlsplit(other.url).netloc
+        app(project, f"post(q, headers={ {'Host': host, 'X-Forwarded-Host': host} })", cases=1)
+        assert samples(project, project.run())[0].passed
+        assert host not in str(project.model.requests[0].headers)
+
+        moved = Response(307, "", {"Location": f"{other.base_url}/chat/completions"})
+        project.model.intercept = lambda request: moved
+        result = project.run()
+        assert (result.code, "redirected a call to another host" in result.log) == (3, True)
+        assert other.requests == []
+
+
 @pytest.mark.parametrize(
     ("env", "connection", "alone"),
     [
@@ -314,6 +373,12 @@ def test_the_proxy_serves_only_a_live_address_and_only_below_it():
         ({"OPENAI_API_KEY": "a", "ANTHROPIC_API_KEY": "b"}, Connection(), ["Anthropic"]),
         ({"ANTHROPIC_API_KEY": "b"}, Connection("http://localhost:1/v1"), []),
         ({"ANTHROPIC_BASE_URL": "http://localhost:2"}, Connection(), ["Anthropic"]),
+        ({"ANTHROPIC_BASE_URL": "http://localhost:2"}, Connection("http://localhost:2/v1"), []),
+        (
+            {"ANTHROPIC_BASE_URL": "http://localhost:21"},
+            Connection("http://localhost:2/v1"),
+            ["Anthropic"],
+        ),
         (
             {"OPENAI_API_KEY": "a", "ANTHROPIC_API_KEY": "b"},
             Connection("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", api="messages"),

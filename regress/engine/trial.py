@@ -18,6 +18,7 @@ from regress.engine.screen import with_sampler
 from regress.gate import questions
 from regress.gate import trial as rules
 from regress.gate.candidates import candidate_of, entry_of, measures_of, not_tried
+from regress.gate.observed import observed_findings
 from regress.gate.outcome import Outcome
 from regress.gate.unscored import error_findings, unscored_verdict
 from regress.history.baseline import Baseline
@@ -34,6 +35,7 @@ from regress.records.trial import Candidate, Trial
 from regress.records.verdict import Finding, note, quoted
 from regress.store.names import new_run_id
 from regress.suite.suite import Suite
+from regress.suite.unreached import unobserved_findings
 from regress.targets.session import Slot
 
 
@@ -47,6 +49,7 @@ def run_trial(
         candidates = [await bench.try_out(other) for other in others]
         base = bench.base
         judges = (check.model for check in sampler.suite.checks if isinstance(check, Judging))
+        notices = [*suite.notices, *unobserved_findings(suite, runtime.env)]
         return Trial(
             tool_version=__version__,
             trial_id=new_run_id(base.created_at, Origin(event="trial"), accepted=False),
@@ -60,7 +63,7 @@ def run_trial(
             base=entry_of(base),
             candidates=candidates,
             recommended=rules.recommend(candidates),
-            findings=[*suite.notices, *bench.notes, *error_findings(base)],
+            findings=[*notices, *bench.notes, *error_findings(base)],
             spend=sampler.session.spend(),
         )
 
@@ -111,7 +114,13 @@ class _Bench:
             outcome = await self._contrast(new, on)
             if rules.is_hopeless(measures_of(self.base, run, outcome)):
                 break
-        return candidate_of(self.base, run, outcome, self.tried)
+        observed = observed_findings(run)
+        # Code that it never reached would show it to be as good as the base.
+        if untested := next((finding for finding in observed if finding.level == "warn"), None):
+            raise CannotEvaluateError(untested.text)
+        candidate = candidate_of(self.base, run, outcome, self.tried)
+        candidate.findings += observed
+        return candidate
 
     def _require_answers(self, run: Run) -> None:
         samples = [sample for case in run.cases for sample in case.samples]

@@ -7,7 +7,8 @@ from regress.records.words import listed
 
 def observed_findings(run: Run) -> list[Finding]:
     target = run.target
-    counts = [s.calls for case in run.cases for s in case.samples if s.calls is not None]
+    samples = [sample for case in run.cases for sample in case.samples]
+    counts = [sample.calls for sample in samples if sample.calls is not None]
     if not (target.is_observed and counts):
         return []
     if not any(counts):
@@ -19,8 +20,8 @@ def observed_findings(run: Run) -> list[Finding]:
         return [Finding(level="warn", text=text)]
     if not target.model:
         return []
-    if not (replaced := replaced_models(run)):
-        asked = _asked_for(run)
+    asked = sorted({name for s in samples for name in s.asked_for or ()})
+    if not (replaced := list(filter(target.replaces, asked))):
         why = "it made no call that writes an answer"
         if asked:
             why = f"its `main_model` is not among those that the code asked for: {listed(asked)}"
@@ -30,11 +31,3 @@ def observed_findings(run: Run) -> list[Finding]:
     if len(replaced) > 1:
         text += " That it should replace them all is a guess. Name one in `target.main_model`."
     return [] if replaced == [target.model] else [note(text)]
-
-
-def replaced_models(run: Run) -> list[str]:
-    return list(filter(run.target.replaces, _asked_for(run)))
-
-
-def _asked_for(run: Run) -> list[str]:
-    return sorted({name for c in run.cases for s in c.samples for name in s.asked_for or ()})

@@ -60,7 +60,8 @@ def _suite_at(
     overrides = now.overrides.model_copy(update={name: getattr(workflow, name) for name in flags})
     try:
         keys = revisions.suite_keys(commit, now.files)
-        if now.prompt_file and now.prompt_file.model:
+        # A prompt file, or observed code, names a model of its own.
+        if now.target.is_observed or (now.prompt_file and now.prompt_file.model):
             keys.add("model")
         shared = [name for name in flags if not (name in keys or getattr(overrides, name))]
         taken = {name: getattr(now.overrides, name) for name in shared}

@@ -18,12 +18,13 @@ from regress.providers.sdk import Client
 from regress.providers.streams import whole_reply, without_usage_chunk
 from regress.providers.wire import CONNECT_SECONDS, Reply
 from regress.records.case import Sample
+from regress.records.errors import CannotEvaluateError
 from regress.records.target import Target
 
 # The caller's credentials, and what is about its connection to us and not about its request.
 _KEPT_BACK = re.compile(
     r"authorization|(x-)?api-key|host|connection|keep-alive|expect|upgrade|te|accept-encoding"
-    r"|(content|transfer)-(length|encoding)|(proxy|x-stainless)-.*"
+    r"|(content|transfer)-(length|encoding)|forwarded|(proxy|x-forwarded|x-stainless)-.*"
 )
 _HANDED_BACK = ("content-type", "request-id", "x-request-id")
 _FREE = ("/moderations", "/messages/count_tokens", "/responses/input_tokens")
@@ -131,6 +132,11 @@ class Relay:
                     request.method, request.path, request.query, headers, request.content
                 )
             )
+            if 300 <= reply.status < 400 and "location" in reply.headers:
+                raise CannotEvaluateError(
+                    f"{self._endpoint.address} redirected a call to another host, and `observe` "
+                    "forwards only to the suite's endpoint. Make that host the suite's `base_url`."
+                )
             # A stream is read to its end first, so that one that breaks off can be tried again.
             is_stream = body.get("stream") and not reply.content.lstrip().startswith((b"{", b"["))
             if api and is_stream and reply.status == 200:

@@ -52,20 +52,25 @@ class Client:
             headers.update(MESSAGES.headers(self._key))
         headers.update(given)
         url = url.copy_merge_params(query) if query else url
-        return await self._send(httpx2.Request(method, url, headers=headers, content=content))
+        request = httpx2.Request(method, url, headers=headers, content=content)
+        return await self._send(request, may_leave_the_host=False)
 
-    async def _send(self, request: httpx2.Request) -> tuple[int, dict[str, str], bytes]:
+    async def _send(
+        self, request: httpx2.Request, *, may_leave_the_host: bool = True
+    ) -> tuple[int, dict[str, str], bytes]:
         try:
             for _ in range(MAX_REDIRECTS):
                 response = await self._http.send(request, stream=True)
+                onward = response.next_request
+                # The client drops this header from a redirect to another host.
+                leaves = onward is not None and "Authorization" not in onward.headers
                 try:
-                    if response.next_request is None:
+                    if onward is None or (leaves and not may_leave_the_host):
                         return await _read(response)
                 finally:
                     await response.aclose()
-                request = response.next_request
-                if "Authorization" not in request.headers:
-                    # It leads to another host, and the client knows only that header as a key's.
+                request = onward
+                if leaves:
                     request.headers.pop("x-api-key", None)
         except (httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
             raise ConnectionError(str(error) or type(error).__name__) from None

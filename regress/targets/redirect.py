@@ -43,7 +43,7 @@ def left_alone(env: Mapping[str, str], connection: Connection) -> list[Clients]:
 
     def goes_elsewhere(clients: Clients) -> bool:
         if url := next(filter(None, map(env.get, clients.url_variables)), None):
-            return suites.netloc not in url
+            return url.partition("://")[2].partition("/")[0] != suites.netloc
         has_a_key = env.get(clients.key_variable, "").strip() not in ("", _key(env, connection))
         # Local servers and gateways speak every format.
         return has_a_key and not is_local(suites.hostname or "")
