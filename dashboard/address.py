@@ -6,8 +6,9 @@ from urllib.parse import urlencode
 
 from dashboard.markup import Html, tag
 
-# What follows the visitor to another page. Page numbers and the open case do not.
-CARRIED = ("suite", "run", "baseline", "runs", "q", "slice", "check", "outcome", "label")
+# What follows the visitor to another page. Page numbers do not, nor what was opened from a list.
+CARRIED = ("suite", "run", "baseline", "runs", "q", "slice", "check", "outcome", "trial")
+OPENED = ("case", "label", "how")
 
 Value = str | Sequence[str] | None
 

@@ -27,6 +27,7 @@ def main() -> None:
     if str(HERE.parent) not in sys.path:
         sys.path.insert(0, str(HERE.parent))
     from dashboard import shell
+    from regress.report.tags import stylesheet
 
     st.set_page_config(page_icon=ICON, layout="wide")
     pages = {
@@ -40,6 +41,7 @@ def main() -> None:
     page = st.navigation([*pages.values(), root], position="hidden")
     name = page.url_path or "overview"
     st.html(HERE / "style.css")
+    st.html(f"<style>{stylesheet()}</style>")
     shell.frame(name, pages | {name: page})
 
 

@@ -10,11 +10,15 @@ from functools import lru_cache
 from itertools import islice
 
 from dashboard.outcomes import Outcomes, outcomes_of
+from regress.records.formats import decode
 from regress.records.run import Run
 from regress.records.state import State, main_state
 from regress.records.summary import Summary
+from regress.records.trial import TRIAL, TRIALS_FOLDER, Trial
 from regress.store.base import Store
+from regress.store.folder import FolderStore
 from regress.store.git import GitError
+from regress.store.names import in_time_order
 
 # A listing is reused for this many times as long as it took, so a quick one is always current.
 REUSE_FACTOR, MAX_REUSE_SECONDS = 10, 30
@@ -42,6 +46,8 @@ class Archive:
         self._outcomes = lru_cache(maxsize=64)(lambda run_id: outcomes_of(self._run(run_id)))
         # Each suite's run ids, newest first, with the suite that ran last leading.
         self.suites: dict[str, list[str]] = {}
+        # The trials' ids, newest first.
+        self.trials: list[str] = []
         # Why the last attempt to fetch the branch failed, if it did.
         self.outage: str | None = None
 
@@ -56,7 +62,7 @@ class Archive:
                 if self._listed:
                     self._store.refresh()
                 self._listed = True
-                self.suites = self._by_suite()
+                self.suites, self.trials = self._by_suite(), self._trial_ids()
             except GitError as error:
                 self.outage = str(error)
             now = time.monotonic()
@@ -94,6 +100,19 @@ class Archive:
             return self._outcomes(run_id)
         except _UnreadableError:
             return None
+
+    def trial(self, trial_id: str) -> Trial:
+        """Raises UnreadableRunError."""
+        path = f"{TRIALS_FOLDER}/{trial_id}/{TRIAL}"
+        with self._lock:
+            return decode(Trial, self._store.read([path]).get(path, b""), path)
+
+    def _trial_ids(self) -> list[str]:
+        # A trial is made at a desk, and is never put on the data branch.
+        if not isinstance(self._store, FolderStore):
+            return []
+        files = self._store.root.glob(f"{TRIALS_FOLDER}/*/{TRIAL}")
+        return in_time_order(file.parent.name for file in files)[::-1]
 
     def _newest_first(self, suite: str) -> Iterator[Summary]:
         ids = [id_ for id_ in self.suites.get(suite, ()) if id_ in self._store.results]

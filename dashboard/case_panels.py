@@ -1,24 +1,15 @@
-"""Cases as HTML."""
+"""The golden set's cases as HTML."""
 
 from collections.abc import Sequence
 
-from dashboard import history
+from dashboard import reasons
 from dashboard.address import Address
-from dashboard.casebook import HABIT_NAMES, Casebook, Entry, Habit, record_name
-from dashboard.markup import (
-    Html,
-    answer,
-    datum,
-    fields,
-    join,
-    muted,
-    pill,
-    table,
-    tag,
-)
-from dashboard.outcomes import RESULT_NAMES, Outcome, Result
-from dashboard.run_panels import comparison_link, origin_links
-from regress.report import style
+from dashboard.casebook import FINDING_NAMES, Casebook, Entry
+from dashboard.habits import HABIT_NAMES, Habit
+from dashboard.markup import Html, breakable, join, muted, pill, table, tag
+from dashboard.outcomes import RESULT_NAMES, Outcome, Result, telling_sample
+from regress.records.words import plural
+from regress.report import answer
 from regress.report.measures import PREFERENCE_NAMES, has_pass_rate
 
 MAX_NAMED = 6
@@ -29,23 +20,24 @@ _TONES: dict[Result, str] = {
     "fail": "bad",
     "lost": "bad",
 }
+_FINDING_TONES = {"broken": "bad", "fragile": "wary", "fixed": "good"}
 _ADVICE: dict[Habit, str] = {
-    "flaky": "Both passed and failed with nothing changed.",
+    "flaky": "Both passed and failed with no recorded change.",
     "always_fails": "Failed in every run. Check the expected answer.",
     "never_differs": "Passed under every prompt tried.",
 }
 
 
-def _tone(outcome: Outcome) -> str:
+def tone_of_result(outcome: Outcome) -> str:
     return _TONES.get(outcome.result, "plain")
 
 
-def _result(outcome: Outcome) -> Html:
+def result(outcome: Outcome) -> Html:
     # A preference is the result itself, unless there are several.
     is_said = outcome.result in PREFERENCE_NAMES and len(outcome.scores) == 1
     scores = () if is_said else outcome.scores
-    said = (tag("div.muted.whole", style.clipped(score, 60)) for score in scores)
-    return join([pill(RESULT_NAMES[outcome.result], _tone(outcome)), *said])
+    said = (tag("div.muted", score) for score in scores)
+    return join([pill(RESULT_NAMES[outcome.result], tone_of_result(outcome)), *said])
 
 
 def habit_lists(book: Casebook, at: Address) -> Html:
@@ -54,68 +46,50 @@ def habit_lists(book: Casebook, at: Address) -> Html:
         if habit != "never_differs" and not has_pass_rate(book.run):
             continue
         advice = _ADVICE[habit] if has_pass_rate(book.run) else "Tied under every prompt tried."
+        if habit == "never_differs" and not book.has_several_targets:
+            advice = "No other prompt or model has been recorded yet."
         ids = [entry.case.id for entry in book.entries if entry.habit == habit]
-        named = [at.changed(case=id_).link(style.clipped(id_, 30)) for id_ in ids[:MAX_NAMED]]
+        named = [at.changed(case=id_).link(book.short_ids[id_]) for id_ in ids[:MAX_NAMED]]
         if len(ids) > MAX_NAMED:
             all_of_them = at.on("cases", outcome=habit, q=None, slice=None, check=None)
             named.append(all_of_them.link(f"and {len(ids) - MAX_NAMED:,} more"))
         parts = muted(name), tag("b", f"{len(ids):,}"), muted(advice)
         cards.append(tag("div.card.tile", *parts, tag("div.row", *named)))
-    return tag("div.tiles", *cards)
+    return tag("div.tiles.habits", *cards)
+
+
+def marks(entry: Entry) -> list[Html]:
+    finding = [pill(FINDING_NAMES[f], _FINDING_TONES[f]) for f in [entry.finding] if f]
+    return finding + [pill(HABIT_NAMES[habit]) for habit in [entry.habit] if habit]
+
+
+def record(book: Casebook, entry: Entry) -> str:
+    good, runs = entry.record
+    if not has_pass_rate(book.run):
+        return f"Won or tied in {good} of {plural(runs, 'run')}"
+    if entry.was_mixed:
+        return "{} of {} answers passed, in ".format(*entry.answers) + plural(runs, "run")
+    return f"Passed in {good} of {plural(runs, 'run')}"
 
 
 def cases_table(book: Casebook, at: Address, entries: Sequence[Entry]) -> Html:
-    rows = [
-        [
-            tag(
-                "span.whole", at.changed(case=entry.case.id).link(style.clipped(entry.case.id, 30))
-            ),
-            tag(
-                "div",
-                style.clipped(book.run.input_of(entry.case), 220) or muted("No text"),
-                tag("div.muted", style.clipped(entry.now.why, 220)),
-            ),
-            join(tag("div.muted.whole", style.clipped(v, 30)) for v in entry.case.slices.values()),
-            _result(entry.now),
-            tag("span.muted.whole", entry.habit and HABIT_NAMES[entry.habit]),
-            "{} of {}".format(*entry.record),
-        ]
-        for entry in entries
-    ]
-    return table(
-        ["Case", "Input", "Slices", "Result", "Habit", record_name(book.run)], rows, numbers=[5]
-    )
+    run = book.run
 
-
-def case_history(book: Casebook, entry: Entry, at: Address) -> Html:
-    case, verb = entry.case, "Passed" if has_pass_rate(book.run) else "Won or tied"
-    card = tag(
-        f"div.card.verdict.{_tone(entry.now)}",
-        tag(
-            "div.row",
-            tag("h3", case.id),
-            _result(entry.now),
-            pill("Must pass", "wary") if case.must_pass else None,
-            entry.habit and pill(HABIT_NAMES[entry.habit]),
-            muted("{} in {} of {} runs".format(verb, *entry.record)),
-            at.changed(case=None).link("All cases"),
-        ),
-        fields(
-            (style.title(column), datum(value))
-            for column, value in (case.values or case.slices).items()
-            if column != "id"
-        ),
-    )
-    rows = [
-        [
-            tag("span.whole", comparison_link(history.when(run), run)),
-            tag("span.whole", style.clipped(run.label, 30)),
-            origin_links(run),
-            _result(outcome) if outcome else "",
-            join([answer(outcome.answer), outcome.why and tag("div.why", outcome.why)])
-            if outcome
-            else muted("This run lacked the case, or had another version of it."),
+    def row(entry: Entry) -> list[Html]:
+        case, sample = entry.case, telling_sample(entry.case)
+        name = at.changed(case=case.id).link(breakable(book.short_ids[case.id]))
+        slices = (tag("div.muted", breakable(value)) for value in case.slices.values())
+        texts = [
+            tag("div", answer.of_input(case, run).line(220)),
+            tag("div", muted("→ "), answer.of_sample(sample, run).line(160)),
         ]
-        for run, outcome in zip(book.runs, entry.past, strict=True)
-    ]
-    return join([card, table(["When (UTC)", "Prompt", "Source", "Result", "Answer"], rows[::-1])])
+        why = tag("div.what", reasons.in_a_line(sample, case, run, 120))
+        return [
+            join([name, *slices]),
+            join([*(texts if run.has_text else []), why]),
+            result(entry.now),
+            join([tag("div.row", *marks(entry)), tag("div.muted", record(book, entry))]),
+        ]
+
+    header = ["Case", "Input and answer", "Result", "Record"]
+    return table(header, map(row, entries), leading=[0, 1, 2, 3], kind="wide.cases")

@@ -1,31 +1,56 @@
 """Vega-Lite specifications. Stored text enters them as data, never as an expression."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from math import ceil, floor
-from typing import Any
+from textwrap import wrap
+from typing import Any, NamedTuple
 
 from dashboard import history
 from dashboard.casebook import Entry
-from dashboard.history import CHANGES, Step
+from dashboard.changes import in_words
+from dashboard.history import Step
 from dashboard.outcomes import RESULT_NAMES, Result, result_names
-from regress.gate.drift import TRAILING_RUNS
+from dashboard.verdicts import ACCEPTED, is_accepted_drop
 from regress.records.summary import Summary
-from regress.report import style
+from regress.report import names, style
 from regress.report.measures import Measure
 
 Spec = dict[str, Any]
 
+
+class Key(NamedTuple):
+    name: str
+    colour: str
+    symbol: str
+
+
+class Chart(NamedTuple):
+    spec: Spec
+    legend: Sequence[Key] = ()
+    # It is too wide for a phone, and scrolls sideways there.
+    scrolls: bool = False
+
+
 # Beyond this many runs, only those that did not pass get a point.
 MAX_POINTS = 100
-AVERAGE = f"{TRAILING_RUNS}-run average"
-_LEGEND = {"orient": "top", "title": None, "labelLimit": 260, "offset": 10, "padding": 0}
+MAX_COLUMNS_ON_A_PHONE = 12
+AVERAGE = "Average of the runs before"
 # A fixed width, so that the strip of changes lines up with the chart above it.
 _GUTTER = {"minExtent": 92, "maxExtent": 92, "labelFlush": False}
 _VERDICTS = {
-    style.STATUS_NAMES["pass"]: (style.BLUE, "circle"),
-    style.STATUS_NAMES["warn"]: (style.AMBER, "diamond"),
-    style.STATUS_NAMES["fail"]: (style.VERMILION, "triangle-down"),
+    Key(style.STATUS_NAMES["pass"], style.BLUE, "●"): "circle",
+    Key(style.STATUS_NAMES["warn"], style.AMBER, "◆"): "diamond",
+    Key(ACCEPTED, style.AMBER, "■"): "square",
+    Key(style.STATUS_NAMES["fail"], style.VERMILION, "▼"): "triangle-down",
 }
+_LINES = {
+    Key("Pass rate", style.BLUE, "━━"): [1, 0],
+    Key(AVERAGE, style.GREY, "╍╍"): [6, 4],
+    Key("Anchor", style.AMBER, "┈┈"): [2, 3],
+}
+# Okabe and Ito's colours, less the one that means a regression.
+_SERIES_COLOURS = (style.BLUE, style.AMBER, "#009E73", "#CC79A7", "#56B4E9", style.GREY)
 # Passes and ties are pale, so that failures stand out by lightness as well as by hue.
 _RESULT_COLOURS: dict[Result, str] = {
     "pass": f"{style.BLUE}55",
@@ -39,39 +64,32 @@ _RESULT_COLOURS: dict[Result, str] = {
 }
 
 
-def pass_rate(steps: Sequence[Step]) -> Spec:
-    rows = [
-        {
-            **_about(index, step.run),
-            "Verdict": style.STATUS_NAMES[step.run.status],
+def pass_rate(steps: Sequence[Step]) -> Chart:
+    rows: list[Spec] = [
+        about
+        | {
             "Pass rate": step.rate,
             "low": step.interval[0],
             "high": step.interval[1],
-            AVERAGE: step.average,
-            "Anchor": step.anchor_rate,
-            "Changed": ", ".join(step.changes) or "Nothing",
+            AVERAGE: step.average and step.average.rate,
+            "Anchor": step.anchor and step.anchor.screened.rate,
         }
-        for index, step in enumerate(steps)
+        for about, step in _described(steps)
     ]
-    lowest = min(min(s.interval[0], s.average, s.anchor_rate or 1) for s in steps)
-    highest = max(max(s.interval[1], s.average, s.anchor_rate or 0) for s in steps)
+    rates = [
+        row[k] for row in rows for k in ("low", "high", AVERAGE, "Anchor") if row[k] is not None
+    ]
+    lowest, highest = min(rates), max(rates)
     y = {
         "type": "quantitative",
         "title": None,
         "scale": {"domain": [floor(lowest * 20) / 20, ceil(highest * 20) / 20], "nice": False},
         "axis": {"format": ".0%", "tickCount": 6, **_GUTTER},
     }
-    lines = {"Pass rate": style.BLUE, AVERAGE: style.GREY, "Anchor": style.AMBER}
+    lines = [key.name for key in _LINES]
     strokes = {
-        "stroke": _keyed(
-            "key",
-            list(lines),
-            list(lines.values()),
-            symbolType="stroke",
-            symbolSize=500,
-            symbolStrokeWidth=2,
-        ),
-        "strokeDash": _keyed("key", list(lines), [[1, 0], [6, 4], [2, 3]]),
+        "stroke": _keyed("key", {key.name: key.colour for key in _LINES}),
+        "strokeDash": _keyed("key", {key.name: dashes for key, dashes in _LINES.items()}),
         "y": y | {"field": "value"},
     }
     tooltip = [{"field": name} for name in ("Run", "Verdict", "Changed")]
@@ -97,18 +115,15 @@ def pass_rate(steps: Sequence[Step]) -> Spec:
             "encoding": {"tooltip": tooltip},
         },
     ]
-    return _over_runs(steps, rows, height=350) | {"layer": layers}
+    spec = _over_runs(steps, rows, height=320) | {"layer": layers}
+    drawn = (key for key in _LINES if any(row[key.name] is not None for row in rows))
+    return Chart(spec, [*drawn, *_verdict_keys(rows)])
 
 
-def score(steps: Sequence[Step], measure: Measure) -> Spec:
-    rows = [
-        {
-            **_about(index, step.run),
-            "Verdict": style.STATUS_NAMES[step.run.status],
-            "Score": measure.of(step.run),
-            "Changed": ", ".join(step.changes) or "Nothing",
-        }
-        for index, step in enumerate(steps)
+def score(steps: Sequence[Step], measure: Measure) -> Chart:
+    rows: list[Spec] = [
+        about | {"Score": measure.of(step.run)}
+        for about, step in _described(steps)
         if measure.check in step.run.scores
     ]
     number_format = "+.0%" if measure.kind == "net wins" else ".2f"
@@ -122,49 +137,47 @@ def score(steps: Sequence[Step], measure: Measure) -> Spec:
     points = _verdict_points(y, crowded=len(steps) > MAX_POINTS)
     points["encoding"]["tooltip"] = [*tooltip, value | {"format": number_format}]
     line = {"mark": {"type": "line", "color": style.BLUE}, "encoding": {"y": y}}
-    return _over_runs(steps, rows, height=280) | {"layer": [line, points]}
+    spec = _over_runs(steps, rows, height=260) | {"layer": [line, points]}
+    return Chart(spec, _verdict_keys(rows))
+
+
+def _verdict_keys(rows: Sequence[Spec]) -> list[Key]:
+    return [key for key in _VERDICTS if any(row["Verdict"] == key.name for row in rows)]
 
 
 def _verdict_points(y: Spec, *, crowded: bool) -> Spec:
-    colours, shapes = zip(*_VERDICTS.values(), strict=True)
+    marked = [key.name for key in _VERDICTS][crowded:]
     return {
-        "transform": [{"filter": {"field": "Verdict", "oneOf": list(_VERDICTS)[crowded:]}}],
-        "mark": {"type": "point", "filled": True, "opacity": 1, "size": 50 if crowded else 150},
+        "transform": [{"filter": {"field": "Verdict", "oneOf": marked}}],
+        "mark": {"type": "point", "filled": True, "opacity": 1, "size": 50 if crowded else 130},
         "encoding": {
             "y": y,
-            "fill": _keyed("Verdict", list(_VERDICTS), colours, padding=5),
-            "shape": _keyed("Verdict", list(_VERDICTS), shapes, padding=5),
+            "fill": _keyed("Verdict", {key.name: key.colour for key in _VERDICTS}),
+            "shape": _keyed("Verdict", {key.name: shape for key, shape in _VERDICTS.items()}),
         },
     }
 
 
-def changes(steps: Sequence[Step]) -> Spec:
+def changes(steps: Sequence[Step]) -> Chart:
     """A strip that lines up beneath the pass rate."""
-    rows = [
-        {**_about(index, step.run), "Changed": name}
-        for index, step in enumerate(steps)
-        for name in step.changes
-    ]
-    kinds = [name for name in CHANGES if any(row["Changed"] == name for row in rows)]
+    rows = [about | {"kind": c.kind} for about, step in _described(steps) for c in step.changes]
+    kinds = list(dict.fromkeys(row["kind"] for row in rows))
     spec = _over_runs(steps, rows, height=24 * len(kinds) + 12)
     spec["encoding"]["x"]["axis"] = None
     spec["encoding"] |= {
         "y": {
-            "field": "Changed",
+            "field": "kind",
             "type": "nominal",
             "title": None,
             "sort": kinds,
-            "axis": {
-                "grid": True,
-                "labelPadding": 6,
-                "labelExpr": "'New ' + lower(datum.value)",
-                **_GUTTER,
-            },
+            "axis": {"grid": True, "labelPadding": 6, **_GUTTER},
         },
         "tooltip": [{"field": "Run"}, {"field": "Changed"}],
     }
     mark = {"type": "point", "shape": "triangle-up", "filled": True, "size": 80, "opacity": 1}
-    return spec | {"mark": mark | {"color": style.GREY}}
+    return Chart(
+        spec | {"mark": mark | {"color": style.GREY}}, [Key("What changed", style.GREY, "▲")]
+    )
 
 
 def series(
@@ -173,17 +186,18 @@ def series(
     number_format: str,
     *,
     from_zero: bool = True,
-) -> Spec | None:
+) -> Chart | None:
     """A line for each name, or None if no run measured any."""
-    rows = [
-        {**_about(index, step.run), "Measure": name, "Value": value}
-        for index, step in enumerate(steps)
+    rows: list[Spec] = [
+        about | {"Measure": name, "Value": value}
+        for about, step in _described(steps)
         for name, value in values_of(step.run).items()
         if value is not None
     ]
     if not rows:
         return None
-    spec = _over_runs(steps, rows, height=270)
+    colours = dict(zip(dict.fromkeys(row["Measure"] for row in rows), cycle(_SERIES_COLOURS)))
+    spec = _over_runs(steps, rows, height=230)
     value = {"field": "Value", "type": "quantitative"}
     spec["encoding"] |= {
         "y": value
@@ -192,39 +206,41 @@ def series(
             "scale": {"zero": from_zero},
             "axis": {"format": number_format, "tickCount": 5, "labelFlush": False},
         },
-        "color": {
-            "field": "Measure",
-            "type": "nominal",
-            "sort": None,
-            "legend": _LEGEND | {"columns": 2, "symbolSize": 70},
-        },
+        "color": _keyed("Measure", colours),
         "tooltip": [{"field": "Run"}, {"field": "Measure"}, value | {"format": number_format}],
     }
-    return spec | {"mark": {"type": "line", "point": len(steps) <= MAX_POINTS // 2}}
+    spec["mark"] = {"type": "line", "point": len(steps) <= MAX_POINTS // 2}
+    return Chart(spec, [Key(name, colour, "━━") for name, colour in colours.items()])
 
 
-def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Spec:
+def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Chart:
+    named, long_names = names.of_runs(runs), history.long_names(runs)
+    short = names.short_ids((entry.case.id for entry in entries), 20)
     rows = [
         {
-            **_about(index, run),
+            "index": index,
+            "Run": long_names[run.run_id],
             "column": column,
-            "Case": style.clipped(entry.case.id, 80),
+            "Case": style.clipped(entry.case.id, 300),
             "Result": RESULT_NAMES[outcome.result],
         }
         for column, entry in enumerate(entries)
         for index, (run, outcome) in enumerate(zip(runs, entry.past, strict=True))
         if outcome
     ]
-    names = {result: name for run in runs for result, name in result_names(run).items()}
-    axis = {"labelOverlap": False, "labelLimit": 200, "ticks": False, "domain": False}
+    colours = {
+        name: _RESULT_COLOURS[result] for run in runs for result, name in result_names(run).items()
+    }
+    axis = {"labelOverlap": False, "labelLimit": 260, "ticks": False, "domain": False}
     place = {"type": "ordinal", "title": None, "scale": {"paddingInner": 0.12}}
-    return {
+    spec = {
         "data": {"values": rows},
         "params": [
-            {"name": "runs", "value": [history.short_name(run) for run in runs]},
-            {"name": "cases", "value": [style.clipped(entry.case.id, 20) for entry in entries]},
+            {"name": "runs", "value": [style.clipped(named[run.run_id], 80) for run in runs]},
+            {"name": "cases", "value": [style.clipped(short[e.case.id], 80) for e in entries]},
         ],
-        "height": 20 * len(runs) + 150,
+        "height": {"step": 20},
+        "autosize": {"type": "fit-x", "contains": "padding"},
         "padding": {"top": 2},
         "mark": {"type": "rect", "cornerRadius": 2},
         "encoding": {
@@ -234,29 +250,48 @@ def heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Spec:
                 "axis": axis | {"labelExpr": "cases[datum.value]", "labelFontSize": 11},
             },
             "y": place | {"field": "index", "axis": axis | {"labelExpr": "runs[datum.value]"}},
-            "color": _keyed("Result", list(names.values()), [_RESULT_COLOURS[r] for r in names]),
+            "color": _keyed("Result", colours),
             "tooltip": [{"field": name} for name in ("Case", "Run", "Result")],
         },
     }
+    legend = [Key(name, colour, "■") for name, colour in colours.items()]
+    return Chart(spec, legend, scrolls=len(entries) > MAX_COLUMNS_ON_A_PHONE)
 
 
-def _about(index: int, run: Summary) -> Spec:
-    return {"index": index, "Run": history.long_name(run)}
+def _described(steps: Sequence[Step]) -> list[tuple[Spec, Step]]:
+    """Each step's place on the axis, and what its tooltip says."""
+    named = history.long_names([step.run for step in steps])
+
+    def about(index: int, step: Step) -> Spec:
+        run = step.run
+        return {
+            "index": index,
+            "Run": named[run.run_id],
+            "Verdict": ACCEPTED if is_accepted_drop(run) else style.STATUS_NAMES[run.status],
+            "Changed": in_words(step.changes).replace("`", ""),
+        }
+
+    return [(about(index, step), step) for index, step in enumerate(steps)]
 
 
-def _keyed(field: str, names: Sequence[str], looks: Sequence[object], **legend: object) -> Spec:
-    scale = {"domain": list(names), "range": list(looks)}
-    return {"field": field, "type": "nominal", "scale": scale, "legend": _LEGEND | legend}
+def _keyed(field: str, looks: Mapping[str, object]) -> Spec:
+    scale = {"domain": list(looks), "range": list(looks.values())}
+    return {"field": field, "type": "nominal", "scale": scale, "legend": None}
 
 
 def _over_runs(steps: Sequence[Step], rows: list[Spec], height: int) -> Spec:
     """Runs are evenly spaced: a busy afternoon would otherwise be a smear."""
     last = len(steps) - 1
     days = [history.when(step.run)[:10] for step in steps]
-    labels = [
-        style.axis_lines(history.short_name(step.run)) + [day] * (days[0] != days[-1])
-        for step, day in zip(steps, days, strict=True)
-    ]
+    named = names.of_runs([step.run for step in steps])
+
+    def lines(run: Summary, day: str) -> list[str]:
+        name = named[run.run_id]
+        parts = (wrap(part, 16, max_lines=2, placeholder="…") for part in name.split(" · "))
+        needs_day = days[0] != days[-1] and history.when(run)[-5:] not in name
+        return [line for part in parts for line in part] + [day] * needs_day
+
+    labels = [lines(step.run, day) for step, day in zip(steps, days, strict=True)]
     # Room for the outer labels, which would otherwise narrow the chart.
     margin = max(0.5, 0.04 * last)
     x = {

@@ -1,15 +1,17 @@
 """Widgets. A control's state lives in the address, so that every view has one."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from math import ceil
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from dashboard.address import CARRIED
-from dashboard.charts import Spec
+from dashboard.address import CARRIED, OPENED
+from dashboard.charts import Chart
 from dashboard.markup import Html, join, muted, tag
 from dashboard.navigation import change, here
 
@@ -20,8 +22,22 @@ def show(*parts: Html | None) -> None:
     st.html(tag("div.regress", join(parts)))
 
 
-def chart(spec: Spec, description: str) -> None:
-    st.vega_lite_chart(spec=spec, width="stretch", alt=description)
+def halves() -> Iterator[DeltaGenerator]:
+    """Places for panels, two to a row."""
+    while True:
+        yield from st.columns(2, gap="medium")
+
+
+def chart(title: Html | None, drawn: Chart, description: str) -> None:
+    """The legend is HTML, which wraps where Vega's would be cut off."""
+    keys = [
+        tag("span", tag("b", key.symbol, style=f"color:{key.colour}"), key.name)
+        for key in drawn.legend
+    ]
+    if title or keys:
+        show(title, tag("div.row.legend", *keys))
+    with st.container(key="scrolls") if drawn.scrolls else nullcontext():
+        st.vega_lite_chart(spec=drawn.spec, width="stretch", alt=description)
 
 
 def _bound(name: str, value: object, resets: Sequence[str] = ()) -> tuple[str, Callable[[], None]]:
@@ -32,8 +48,8 @@ def _bound(name: str, value: object, resets: Sequence[str] = ()) -> tuple[str, C
     key = f"control-{name}"
     st.session_state[key] = value
     # The lists start again from their first page, unless the visitor only looks into a case.
-    page_numbers = [other for other in here().query if other not in (*CARRIED, "case")]
-    stale = dict.fromkeys(resets if name == "case" else [*resets, *page_numbers])
+    page_numbers = [other for other in here().query if other not in CARRIED + OPENED]
+    stale = dict.fromkeys(resets if name in OPENED else [*resets, *page_numbers])
     return key, lambda: change(stale | {name: st.session_state[key]})
 
 
@@ -101,13 +117,12 @@ def paged(
     pages = max(ceil(len(items) / size), 1)
     number = min(page_number(name), pages)
     start, end = (number - 1) * size, min(number * size, len(items))
-    show(draw(items[start:end]))
+    count = f"{start + 1:,} to {end:,} of {len(items):,}{' or more' * may_be_more}"
+    show(draw(items[start:end]), muted(count) if pages > 1 else None)
     if pages > 1:
         # This widget objects to having its state set, so each page number gets a new one.
         key = f"control-{name}-{number}"
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.pagination(pages, default=number, key=key, on_change=partial(_turn, name, key))
-            show(muted(f"{start + 1:,} to {end:,} of {len(items):,}{' or more' * may_be_more}"))
+        st.pagination(pages, default=number, key=key, on_change=partial(_turn, name, key))
 
 
 def _turn(name: str, key: str) -> None:

@@ -1,4 +1,4 @@
-"""The suite, run and baseline that a page shows when its address names none."""
+"""The suite, run, baseline and trial that a page shows when its address names none."""
 
 from dashboard import history
 from dashboard.address import Address
@@ -11,7 +11,9 @@ def completed(archive: Archive, address: Address) -> Address:
 
     A name that cannot be found stays, because its run may be about to arrive.
     """
-    if address.page == "overview":
+    if address.page == "trials":
+        return address.changed(trial=address.get("trial") or archive.trials[:1])
+    if address.page == "overview" or not archive.suites:
         return address
     named = archive.summary(address.get("run"))
     suite = named.suite if named else address.get("suite") or next(iter(archive.suites))

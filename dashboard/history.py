@@ -1,19 +1,18 @@
 """Which runs make a suite's history, and what changed along it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from dashboard import changes, verdicts
 from dashboard.archive import Archive, in_utc
-from regress.gate.drift import TRAILING_RUNS, trailing_average
+from regress.gate.drift import TRAILING_RUNS
 from regress.records.state import State, state_of, was_trial
 from regress.records.summary import Summary
 from regress.records.verdict import quoted
-from regress.records.words import plural, points
-from regress.report import style
+from regress.records.words import plural
+from regress.report import average, names, style
 from regress.report.measures import PASS_RATE, Measure, lead_measure
 from regress.stats.intervals import wilson_interval
-
-CHANGES = ("Prompt", "Model", "Golden set", "Checks")
 
 # With no run on the default branch, the first of these kinds that a suite has is its history.
 _OTHER_KINDS: tuple[Callable[[Summary], bool], ...] = (
@@ -28,17 +27,19 @@ class Step:
     run: Summary
     rate: float
     interval: tuple[float, float]
-    average: float
-    anchor_rate: float | None
-    changes: list[str]
+    average: average.Average | None
+    # What the golden set did within the runs of that average, which then says little of this run.
+    golden_set_change: str
+    anchor: Summary | None
+    changes: list[changes.Change]
 
 
 def state(archive: Archive, suite: str, most: int) -> State:
-    main = archive.main_state(suite, most)
-    if main.known or main.outage:
-        return main
-    lines = (archive.newest(suite, most, kind) for kind in _OTHER_KINDS)
-    return state_of(next(filter(None, lines), [])[::-1], most)
+    found = archive.main_state(suite, most)
+    if not (found.known or found.outage):
+        lines = (archive.newest(suite, most, kind) for kind in _OTHER_KINDS)
+        found = state_of(next(filter(None, lines), [])[::-1], most)
+    return _with_its_average(archive, found)
 
 
 def recent(archive: Archive, suites: Sequence[str], most: int) -> list[Summary]:
@@ -54,56 +55,61 @@ def recent(archive: Archive, suites: Sequence[str], most: int) -> list[Summary]:
 def trend(archive: Archive, suite: str, most: int) -> list[Step]:
     # The extra runs give the first point its average and its changes.
     runs = state(archive, suite, most + TRAILING_RUNS).runs
-    steps = []
-    for index, run in enumerate(runs):
-        anchor = archive.summary(run.anchor_run_id)
-        window = runs[max(index + 1 - TRAILING_RUNS, 0) : index + 1]
-        steps.append(
-            Step(
-                run=run,
-                rate=run.screened.rate or 0,
-                interval=wilson_interval(run.screened.passed, run.screened.total),
-                average=trailing_average(window)[1],
-                anchor_rate=anchor.screened.rate if anchor else None,
-                changes=changes_between(runs[index - 1], run) if index else [],
-            )
-        )
-    return steps[-most:]
+    return [step_of(archive, runs[:end]) for end in range(1, len(runs) + 1)[-most:]]
 
 
-def changes_between(old: Summary, new: Summary) -> list[str]:
-    def parts(run: Summary) -> tuple[str | None, ...]:
-        prompt = run.prompt_fingerprint or run.label
-        return prompt, run.model, run.fingerprints.cases, run.fingerprints.checks
+def step_of(archive: Archive, runs: Sequence[Summary]) -> Step:
+    """Of the last run."""
+    run, earlier = runs[-1], runs[-1 - TRAILING_RUNS : -1]
+    found = average.of(run, earlier)
+    averaged = earlier[-found.runs :] if found else []
+    other_sets = (changes.golden_set_change(old, run) for old in reversed(averaged))
+    return Step(
+        run=run,
+        rate=run.screened.rate or 0,
+        interval=wilson_interval(run.screened.passed, run.screened.total),
+        average=found,
+        golden_set_change=next(filter(None, other_sets), ""),
+        anchor=archive.summary(run.anchor_run_id),
+        changes=changes.between(earlier[-1], run) if earlier else [],
+    )
 
-    return [name for name, a, b in zip(CHANGES, parts(old), parts(new), strict=True) if a != b]
+
+def _with_its_average(archive: Archive, found: State) -> State:
+    """Earlier releases kept the verdict's average only in the results, where Compare reads it."""
+    latest = found.known
+    if latest and latest.params is None and (run := archive.run(latest.run_id)):
+        filled = latest.model_copy(update={"drift": run.verdict.drift})
+        return replace(found, runs=[*found.runs[:-1], filled])
+    return found
 
 
-def in_a_sentence(runs: Sequence[Summary]) -> str:
-    """The last run's leading figure, with stored words marked as in a finding."""
-    *earlier, now = runs
+def in_a_sentence(step: Step, before: Summary | None) -> str:
+    """The run's leading figure, with stored words marked as in a finding."""
+    now = step.run
     branch = now.origin.on_default_branch and now.origin.branch
     where = f" on {quoted(branch)}" if branch else ""
+    scored = plural(now.cases - now.errors, "scored case" if now.errors else "case")
     if (measure := lead_measure(now)) != PASS_RATE:
-        return _score_in_a_sentence(measure, runs, where)
-    sentence = f"{style.percent(now.screened.rate)} of {plural(now.cases, 'case')} pass{where}"
-    count, average = trailing_average(earlier)
-    gap = (now.screened.rate or 0) - average
-    past = "the run before" if count == 1 else f"the average of the {count} runs before"
-    side = f"{points(gap)} {'above' if gap > 0 else 'below'}" if round(gap, 3) else "level with"
-    return f"{sentence}, {side} {past}." if count else f"{sentence}."
+        sentence = _score_in_a_sentence(measure, now, before, f"{scored}{where}")
+    else:
+        if now.screened.total != now.cases - now.errors:
+            scored = f"{plural(now.screened.total, 'answer')} to {scored}"
+        sentence = f"{style.percent(now.screened.rate)} of {scored} pass{where}"
+        if step.average and not step.golden_set_change:
+            sentence += f", {step.average.in_words()}"
+    return f"{sentence}; {now.errors:,} could not be scored." if now.errors else f"{sentence}."
 
 
-def _score_in_a_sentence(measure: Measure, runs: Sequence[Summary], where: str) -> str:
-    *earlier, now = runs
-    name, cases = quoted(measure.check), plural(now.cases, "case")
+def _score_in_a_sentence(measure: Measure, now: Summary, before: Summary | None, cases: str) -> str:
+    name = quoted(measure.check)
     if (value := measure.of(now)) is None:
-        return f"{cases} answered{where}, with no old answers to compare with."
+        return f"Answered {cases}, with no old answers to compare with"
     if measure.kind == "net wins":
-        return f"{name} has {measure.show(value)} net wins over its baseline in {cases}{where}."
-    before = measure.of(earlier[-1]) if earlier else None
-    against = "" if before is None else f", against {measure.show(before)} in the run before"
-    return f"{name} averages {measure.show(value)} in {cases}{where}{against}."
+        return f"{name} has {measure.show(value)} net wins over its baseline in {cases}"
+    was = measure.of(before) if before and not changes.golden_set_change(before, now) else None
+    against = "" if was is None else f", against {measure.show(was)} in the run before"
+    return f"{name} averages {measure.show(value)} in {cases}{against}"
 
 
 def when(run: Summary) -> str:
@@ -122,29 +128,23 @@ def source_of(run: Summary) -> str:
         return f"PR #{origin.pr}"
     if origin.on_default_branch and was_trial(run):
         return "Trial"
-    names = {
+    sources = {
         "local": "Local",
         "imported": "Imported",
         "schedule": "Scheduled",
         "merge_group": "Merge queue",
     }
-    return names.get(origin.event) or origin.branch or style.title(origin.event)
+    return sources.get(origin.event) or origin.branch or style.title(origin.event)
 
 
-def short_name(run: Summary) -> str:
-    """For an axis."""
-    if run.origin.pr:
-        return f"PR #{run.origin.pr}"
-    if run.origin.commit and run.origin.event != "local":
-        return run.origin.commit[:7]
-    return style.clipped(run.label.rpartition("/")[2], 30)
+def long_names(runs: Sequence[Summary]) -> dict[str, str]:
+    """For a list to choose from: what sets each run apart, and whatever that leaves unsaid."""
+    named = names.of_runs(runs)
 
+    def long_name(run: Summary) -> str:
+        name, commit = named[run.run_id], "" if run.origin.demo else (run.origin.commit or "")[:7]
+        unsaid = [part for part in (source_of(run), commit) if part not in name]
+        unsaid += [when(run)] * (when(run)[-5:] not in name)
+        return " · ".join([name, verdicts.brief(run).name, *unsaid])
 
-def long_name(run: Summary) -> str:
-    """For a list to choose from."""
-    commit = run.origin.commit[:7] if run.origin.commit and not run.origin.demo else ""
-    source = f"{source_of(run)} {commit}".strip()
-    label = style.clipped(run.label.rpartition("/")[2], 40)
-    return style.clipped(
-        f"{label} · {source} · {when(run)} · {style.STATUS_NAMES[run.status]}", 120
-    )
+    return {run.run_id: style.clipped(long_name(run), 200) for run in runs}

@@ -7,10 +7,7 @@ from typing import Literal, NamedTuple
 from regress.records.case import CaseResult, Sample
 from regress.records.run import Run
 from regress.records.summary import Summary
-from regress.report import measures, style
-from regress.report.differences import answer_of, differences
-
-MAX_CHARACTERS = 600
+from regress.report import measures
 
 Result = Literal["pass", "mixed", "fail", "unscored", "won", "tied", "lost", "uncompared"]
 _PASS_NAMES: dict[Result, str] = {
@@ -27,52 +24,91 @@ _PREFERENCE_NAMES: dict[Result, str] = {
 RESULT_NAMES = _PASS_NAMES | _PREFERENCE_NAMES
 
 
+class Answers(NamedTuple):
+    passed: int
+    total: int
+
+
 class Outcome(NamedTuple):
     fingerprint: str
     result: Result
-    # Of every sample, those drawn to confirm included.
-    ever_passed: bool
-    ever_failed: bool
-    answer: str
-    why: str
+    # Every scored sample, those drawn to confirm included.
+    answers: Answers
     # What each graded or pairwise check made of it, in words.
     scores: tuple[str, ...]
+    # `moved`: it broke or was fixed, and not by chance.
+    gate_saw: Literal["flaky", "moved"] | None
+
+    @property
+    def ever_passed(self) -> bool:
+        return self.answers.passed > 0
+
+    @property
+    def ever_failed(self) -> bool:
+        return self.answers.passed < self.answers.total
+
+
+class Setup(NamedTuple):
+    """What a run asked, and how it scored the answers."""
+
+    target: str
+    checks: str
+    # The version of whatever the target's fingerprint may miss. None where that is not known.
+    code: str | None
+    # How many times the provider's model had changed by then.
+    provider: int = 0
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    # Equal for runs that asked the same thing and scored it the same way.
-    asked: str
+    setup: Setup
+    # Those that its cases' fingerprints cover.
+    columns: list[str]
     cases: dict[str, Outcome]
-    # Those that the gate itself found flaky.
-    flaky: frozenset[str]
 
 
 def outcomes_of(run: Run) -> Outcomes:
-    fresh: dict[str, list[Sample]] = defaultdict(list)
-    for again in run.confirmations:
-        if again.against != "base_test":
-            fresh[again.case_id] += again.after
-    cases, has_pass_rate = {}, measures.has_pass_rate(run)
+    samples, seen, has_pass_rate = all_samples(run), _seen(run), measures.has_pass_rate(run)
+    cases = {}
     for case in run.cases:
-        seen = {sample.passed for sample in (*case.samples, *fresh[case.id])}
-        sample = telling_sample(case)
+        scored = [sample.passed for sample in samples[case.id] if sample.passed is not None]
         cases[case.id] = Outcome(
             fingerprint=case.fingerprint,
-            result=result_of(case) if has_pass_rate else _preference_of(case, run),
-            ever_passed=True in seen,
-            ever_failed=False in seen,
-            answer=style.clipped(answer_of(sample), MAX_CHARACTERS),
-            why=style.clipped(why_it_failed(sample, run), MAX_CHARACTERS),
+            result=result_of(case) if has_pass_rate else preference_of(case, run),
+            answers=Answers(sum(scored), len(scored)),
             scores=tuple(measures.case_scores(case, run)),
+            gate_saw=seen.get(case.id),
         )
-    prints, comparison = run.fingerprints, run.verdict.comparison
-    known = prints.target and not run.target.opaque
-    return Outcomes(
-        asked=f"{prints.target}/{prints.checks}" if known else run.run_id,
-        cases=cases,
-        flaky=frozenset(change.id for change in comparison.flaky) if comparison else frozenset(),
-    )
+    return Outcomes(_setup_of(run), run.columns, cases)
+
+
+def all_samples(run: Run) -> dict[str, list[Sample]]:
+    """Each case's answers from the run's own target: the screen's, then those drawn to confirm."""
+    samples = defaultdict(list, {case.id: list(case.samples) for case in run.cases})
+    for again in run.confirmations:
+        if again.against != "base_test":
+            samples[again.case_id] += again.after
+    return samples
+
+
+def _seen(run: Run) -> dict[str, Literal["flaky", "moved"]]:
+    if (comparison := run.verdict.comparison) is None:
+        return {}
+    is_blamed = "change" in run.verdict.causes
+    changes = (*comparison.broken, *comparison.fragile, *comparison.fixed)
+    seen: dict[str, Literal["flaky", "moved"]] = {
+        change.id: "moved" for change in changes if change.confirmed or is_blamed
+    }
+    return seen | {change.id: "flaky" for change in comparison.flaky}
+
+
+def _setup_of(run: Run) -> Setup:
+    prints, origin = run.fingerprints, run.origin
+    if not prints.target:
+        # An imported run does not say what it asked, so it may have been anything.
+        return Setup(f"{run.target.label} {run.target.model}", run.run_id, None)
+    commit = None if origin.dirty else origin.tree or origin.commit
+    return Setup(prints.target, prints.checks, commit if run.target.opaque else "")
 
 
 def result_of(case: CaseResult) -> Result:
@@ -80,9 +116,9 @@ def result_of(case: CaseResult) -> Result:
     return "unscored" if rate is None else "pass" if rate == 1 else "mixed" if rate else "fail"
 
 
-def _preference_of(case: CaseResult, run: Run) -> Result:
+def preference_of(case: CaseResult, run: Run) -> Result:
     """The worst that any judge said."""
-    found = {measures.preference(case, check.name) for check in run.checks}
+    found = {measures.preference(case, check.name) for check in run.checks if check.is_preference}
     return next(
         (name for name in reversed(measures.PREFERENCE_NAMES) if name in found), "uncompared"
     )
@@ -96,19 +132,3 @@ def result_names(run: Run | Summary) -> dict[Result, str]:
 def telling_sample(case: CaseResult) -> Sample:
     """A failure if there is one, else a pass, else an error."""
     return min(case.samples, key=lambda s: (not s.scored, bool(s.passed)), default=Sample())
-
-
-def why_it_failed(sample: Sample, run: Run) -> str:
-    reasons = []
-    for found in differences(None, sample, run):
-        check, answer = style.title(found.check), style.clipped(found.after or "", 60)
-        if found.grades:
-            said = f" (judge: {found.reason})" if found.reason else ""
-            reasons.append(f"{check}: scored {found.grades} for “{answer}”{said}")
-            continue
-        wanted = found.expected and f"expected {style.clipped(found.expected, 200)}"
-        detail = ", ".join(
-            filter(None, [wanted, wanted and answer and f"got {answer}", found.reason])
-        )
-        reasons.append(f"{check}: {detail}" if detail else check)
-    return "; ".join(reasons)

@@ -1,102 +1,150 @@
-"""A comparison as HTML."""
+"""A comparison as HTML: its verdict, its figures and what was edited."""
 
-from collections import Counter
 from collections.abc import Sequence
 
+from dashboard import verdicts
 from dashboard.address import Address
+from dashboard.label_panels import SHIFT_HEADER, shift_cells
 from dashboard.markup import (
     Html,
-    answer,
+    breakable,
     dotted,
+    fold,
     heading,
     join,
     muted,
+    note,
     pill,
     prose,
-    status_pill,
     table,
     tag,
     tile,
-    tone_of,
-    tone_of_change,
-    verbatim,
 )
-from dashboard.outcomes import why_it_failed
-from dashboard.pair import Line
+from dashboard.pair import Pair
 from dashboard.run_panels import change
-from regress.records.blame import Blame
-from regress.records.case import Sample, Score
+from regress.records.blame import Blame, Culprit
 from regress.records.run import Run
-from regress.records.verdict import CaseChange, ScoreShift, Shift
-from regress.report import culprits, style, view
-from regress.report.differences import answer_of
-from regress.report.figures import ScoreRow, change_tile, other_counts, score_tiles
-from regress.report.listings import Listing
+from regress.records.summary import summarize
+from regress.records.verdict import Shift
+from regress.records.words import plural
+from regress.report import culprits, diff, names, style
+from regress.report.figures import ScoreRow, change_tile, other_counts, pass_rate_tile, score_tiles
+from regress.report.view import Report
 
-MAX_DIFF_LINES, MAX_MATRIX_LABELS, MAX_MISTAKES = 400, 12, 30
+MAX_OPEN_CASES = 12
 UNCONFIRMED = (
     "The gate never saw this pair. It is compared here on stored samples, and no case was "
     "asked again, so some of the difference may be noise."
 )
-_TONES = {"broken": "bad", "fell": "bad", "fragile": "wary", "fixed": "good", "flaky": "wary"}
-_SIGNS = {"same": "", "removed": "\N{MINUS SIGN}", "added": "+", "gap": ""}
 
 
-def verdict_card(report: view.Report, links: Sequence[str], *, by_the_gate: bool) -> Html:
-    verdict = report.verdict
+def verdict_card(pair: Pair, links: Sequence[str]) -> Html:
+    report, verdict = pair.report, pair.report.verdict
     causes = ", ".join(style.cause_name(cause).lower() for cause in verdict.causes)
+    brief = verdicts.brief(summarize(pair.run) if pair.by_the_gate else verdict)
     return tag(
-        f"div.card.verdict.{tone_of(verdict.status)}",
+        f"div.card.verdict.{brief.tone}",
         tag(
             "div.row",
-            status_pill(verdict.status),
-            None if by_the_gate else pill("Unconfirmed", "wary"),
+            pill(*brief),
+            None if pair.by_the_gate else pill("Unconfirmed", "wary"),
             muted(dotted(causes and f"Cause: {causes}", *links)),
         ),
         tag("p.lead", prose(verdict.headline)),
-        None if by_the_gate else tag("p", UNCONFIRMED),
+        None if pair.by_the_gate else tag("p", UNCONFIRMED),
         tag("ul", *(tag("li", prose(finding.text)) for finding in report.findings)),
         tag("p.muted", prose(" ".join(report.facts()))),
     )
 
 
-def figures(report: view.Report, run: Run) -> Html:
-    comparison = report.verdict.comparison
-    was = f", was {comparison.before}" if comparison else ""
-    rate = tile("Pass rate", style.percent(run.screened.rate), f"{run.screened}{was}")
-    rates = [rate] if report.has_pass_rate else []
+def figures(pair: Pair) -> Html:
+    report, run, comparison = pair.report, pair.run, pair.report.verdict.comparison
+    rates = [tile(*pass_rate_tile(report, run))] if report.has_pass_rate else []
     scores = [tile(*found) for found in score_tiles(report, run)]
     tiles, rest = (scores, rates) if report.lead_score else (rates, scores)
     if moved := change_tile(report):
         tiles.append(tile("Change", change(moved.delta, moved.measure), moved.detail))
     tiles += rest
     if comparison and report.has_pass_rate:
-        tiles.append(tile("Broken cases", f"{len(comparison.broken):,}", other_counts(comparison)))
-    spent = f"cost {style.money(run.spend.cost_usd)}"
+        broken = f"{len(comparison.broken):,}"
+        broken = tag("a", f"{broken} ↓", href="#broken") if comparison.broken else broken
+        tiles.append(tile("Broken cases", broken, other_counts(comparison)))
     if run.unscored:
         tiles.append(tile("Not scored", f"{len(run.unscored):,}", "left out of the pass rate"))
-    return tag("div.tiles", *tiles, tile("Model calls", style.amount(run.spend.calls), spent))
+    return tag("div.tiles", *tiles, _calls_tile(run), _golden_set_tile(pair))
 
 
-def prompt_diff(lines: Sequence[Line]) -> Html:
-    rows = [
-        tag(
-            f"div.{line.kind}",
-            tag("span.sign", _SIGNS[line.kind]),
-            tag("span", *(tag("mark", text) if new and text else text for text, new in line.parts)),
+def _calls_tile(run: Run) -> Html | None:
+    spend = run.spend
+    if not (spend.calls or spend.cached):
+        return None
+    name = "Results from the harness" if run.target.is_harness else "Calls"
+    spent = "cost unknown" if spend.cost_usd is None else f"spent {style.money(spend.cost_usd)}"
+    cached = f"; {spend.cached:,} more from the cache" if spend.cached else ""
+    return tile(name, style.amount(spend.calls), spent + cached)
+
+
+def _golden_set_tile(pair: Pair) -> Html | None:
+    if pair.baseline is None or pair.edits is None or pair.run.partial:
+        return None
+    edits, was, now = pair.edits, len(pair.baseline.cases), len(pair.run.cases)
+    kinds = {
+        "added": edits.added_cases,
+        "edited": edits.edited_cases,
+        "removed": edits.removed_cases,
+    }
+    if not (parts := [f"{len(ids):,} {verb}" for verb, ids in kinds.items() if ids]):
+        return None
+    size = "" if was == now else f"{'grew' if now > was else 'shrank'} from {was:,}: "
+    return tile("Golden set", plural(now, "case"), size + ", ".join(parts))
+
+
+def target_edit(baseline: Run, run: Run, report: Report) -> Html:
+    old, new = baseline.target, run.target
+    named = " → ".join(names.of_runs([summarize(baseline), summarize(run)]).values())
+    title = heading(report.edit_heading, named)
+    if "imported" in (baseline.origin.event, run.origin.event):
+        return join([title, note("There is no diff, as an imported run does not hold its prompt.")])
+    files = "The recorded outputs" if new.kind == "recorded" else "The code"
+    files = "The harness's files" if new.is_harness else files
+    said = None
+    if old.sources != new.sources:
+        said = f"{files} changed. A run holds only a fingerprint, so there is no diff."
+    elif (old.opaque or new.opaque) and not report.edit:
+        said = "No edit was recorded, but a file that `depends_on` does not list may have changed."
+    elif not report.edit:
+        what = (
+            f"{files} and settings" if new.is_harness else "The prompt, the model and the settings"
         )
-        for line in lines[:MAX_DIFF_LINES]
-    ]
-    rest = len(lines) - MAX_DIFF_LINES
-    return tag("div.card.diff", *rows, muted(f"and {rest:,} more lines") if rest > 0 else None)
+        said = f"{what} are the same."
+    edit = tag("div.card.diff", report.edit.html()) if report.edit else None
+    return join([title, edit, said and note(prose(said))])
 
 
-def guilty_edits(blame: Blame) -> Html:
-    parts = [heading(culprits.heading(blame))]
-    for edit in culprits.edits(blame):
-        lines = [Line(line.kind, [(line.text, False)]) for line in edit.diff.lines]
-        parts += [tag("div", prose(edit.caption)), *([prompt_diff(lines)] if lines else [])]
-    return join([*parts, tag("div", prose(blame.text))])
+def guilty_edits(pair: Pair, blame: Blame, at: Address) -> Html:
+    def edit(culprit: Culprit) -> Html:
+        links = [
+            at.on("cases", case=id_).link(pair.report.short_ids.get(id_, id_))
+            for id_ in culprit.cases
+        ]
+        harmed, lines = plural(len(links), "case"), diff.of_lines(culprit.was, culprit.now)
+        are_few = len(links) <= MAX_OPEN_CASES
+        named = [muted(f"harmed {harmed}:"), *links] if links and are_few else []
+        return join(
+            [
+                tag("div.row", tag("span", place_of(culprit)), *named),
+                tag("div.card.diff", lines.html()) if lines else None,
+                None if are_few else fold(f"It harmed {harmed}", tag("div.row", *links)),
+            ]
+        )
+
+    title = heading(culprits.heading(blame, most=None))
+    return join([title, *map(edit, blame.culprits), tag("div", prose(blame.text))])
+
+
+def place_of(culprit: Culprit) -> Html:
+    [edit] = culprits.edits(Blame(culprits=[culprit.model_copy(update={"cases": []})], text=""))
+    return prose(edit.caption)
 
 
 def scores_table(scores: Sequence[ScoreRow]) -> Html:
@@ -104,96 +152,6 @@ def scores_table(scores: Sequence[ScoreRow]) -> Html:
     return table(["", "Before", "Now", "Change"], rows, numbers=[1, 2, 3])
 
 
-def shifts_table(shifts: Sequence[Shift]) -> Html:
-    def name(shift: Shift) -> Html:
-        if shift.column is None:
-            return join([muted("Check: "), style.title(shift.name)])
-        return join([muted(f"{style.title(shift.column)}: "), style.clipped(shift.name, 60)])
-
-    def track(shift: Shift) -> Html:
-        before, after = shift.before.rate or 0, shift.after.rate or 0
-        return tag(
-            f"div.track.{tone_of_change(shift.delta)}",
-            tag("i", style=f"left:{min(before, after):.1%};width:{abs(shift.delta):.1%}"),
-            tag("b", style=f"left:{before:.1%}"),
-            tag("u", style=f"left:{after:.1%}"),
-        )
-
-    rows = [[name(s), track(s), str(s.before), str(s.after), change(s.delta)] for s in shifts]
-    return table(["", "○ before ◆ now", "Before", "Now", "Points"], rows, numbers=[2, 3, 4])
-
-
-def confusion_matrix(
-    now: Counter[tuple[str, str]], before: Counter[tuple[str, str]] | None
-) -> Html:
-    labels = sorted({expected for expected, _ in now})
-    if len(labels) > MAX_MATRIX_LABELS:
-        mistakes = [[a, b, f"{times:,}"] for (a, b), times in now.most_common() if a != b]
-        return table(["Expected", "Mistaken for", "Times"], mistakes[:MAX_MISTAKES], numbers=[2])
-    answers = list(dict.fromkeys([*labels, *(answer for _, answer in now + (before or Counter()))]))
-    most = max(now.values())
-
-    def cell(expected: str, answer: str) -> Html:
-        times = now[expected, answer]
-        was = times if before is None else before[expected, answer]
-        return tag(
-            f"div.cell.{'good' if expected == answer else 'bad'}",
-            f"{times:,}" if times or was else muted("·"),
-            tag("small", f" ({was:,})") if was != times else None,
-            style=f"--share:{0.12 + 0.4 * times / most if times else 0:.0%}",
-        )
-
-    rows = [[label, *(cell(label, answer) for answer in answers)] for label in labels]
-    return tag("div.matrix", table(["Expected ↓ Answered →", *answers], rows))
-
-
-def case_card(
-    report: view.Report, run: Run, listing: Listing, found: CaseChange, at: Address
-) -> Html:
-    case = report.cases.get(found.id)
-    if listing.score:
-        sides = _scored_sides(found, listing.score)
-    else:
-        sides = [_side("Before", found.before, run), _side("Now", found.after, run)]
-    return tag(
-        f"div.card.case.{_TONES[listing.kind]}",
-        tag(
-            "div.row",
-            tag("b", at.on("cases", case=found.id).link(found.id)),
-            pill("Must pass", "wary") if case and case.must_pass else None,
-            *(pill(style.clipped(value, 40)) for value in (case.slices.values() if case else ())),
-            muted(dotted(listing.record_of(found), None if found.confirmed else "not asked again")),
-        ),
-        verbatim(run.input_of(case)) if case else None,
-        tag("div.sides", *sides),
-    )
-
-
-def _side(name: str, sample: Sample, run: Run) -> Html:
-    word, tone = ("passed", "good") if sample.passed else ("failed", "bad")
-    word = word if sample.scored else "not scored"
-    return _answer_box(name, word, tone, sample, why_it_failed(sample, run))
-
-
-def _scored_sides(found: CaseChange, shift: ScoreShift) -> list[Html]:
-    def grade(score: Score | None) -> str:
-        value = score.value if score else None
-        return "not scored" if value is None else f"scored {style.score(value)}"
-
-    old, new = (side.scores.get(shift.name) for side in (found.before, found.after))
-    before, after = (
-        ("preferred", "not preferred") if shift.is_preference else (grade(old), grade(new))
-    )
-    return [
-        _answer_box("Before", before, "good", found.before, None),
-        _answer_box("Now", after, "bad", found.after, new.reason if new else None),
-    ]
-
-
-def _answer_box(name: str, result: str, tone: str, sample: Sample, why: str | None) -> Html:
-    return tag(
-        "div.side",
-        tag("div", muted(f"{name}: "), tag(f"span.delta.{tone}", result)),
-        answer(answer_of(sample)),
-        tag("div.why", verbatim(why)) if why else None,
-    )
+def checks_table(shifts: Sequence[Shift]) -> Html:
+    rows = [[breakable(style.title(s.name)), *shift_cells(s.before, s.after)] for s in shifts]
+    return table(["", *SHIFT_HEADER], rows, numbers=[2, 3, 4], kind="figures.shifts")

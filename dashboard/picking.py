@@ -20,7 +20,7 @@ def choose_suite(runs: Archive) -> str:
     asked = here().get("suite")
     if asked not in runs.suites:
         show(note(prose(f"There is no suite {quoted(asked)} here."), tone="wary"))
-    resets = ("run", "baseline", "case", "slice", "check", "label")
+    resets = ("run", "baseline", "case", "slice", "check", "label", "how")
     return choose("Suite", "suite", {suite: suite for suite in runs.suites}, resets=resets)
 
 
@@ -48,7 +48,7 @@ def choose_baseline(runs: Archive, run: Summary) -> str | None:
 
 
 def _options(runs: Sequence[Summary | None]) -> dict[str, str]:
-    return {run.run_id: history.long_name(run) for run in runs if run}
+    return history.long_names(list(filter(None, runs)))
 
 
 def _label(name: str, runs: Archive, suite: str) -> str:

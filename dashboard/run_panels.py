@@ -1,9 +1,9 @@
 """Runs as HTML: a suite's card, and tables of runs."""
 
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from dashboard import history
+from dashboard import changes, history, verdicts
 from dashboard.address import Address
 from dashboard.markup import (
     Html,
@@ -14,21 +14,18 @@ from dashboard.markup import (
     outside_link,
     pill,
     prose,
-    status_pill,
     table,
     tag,
     tile,
-    tone_of,
     tone_of_change,
 )
-from regress.gate.drift import TRAILING_RUNS
 from regress.records.state import State
-from regress.records.summary import Summary
+from regress.records.summary import MAX_LISTED_CASES, Summary
 from regress.records.words import plural, points
-from regress.report import style
+from regress.report import names, style
 from regress.report.measures import PASS_RATE, Measure, has_pass_rate, lead_measure, score_measures
 
-NOTHING = muted("\N{EN DASH}")
+NOTHING = tag("span.muted.nothing", "\N{EN DASH}")
 
 
 def comparison_link(text: str, run: Summary) -> Html:
@@ -59,16 +56,18 @@ def outage_note(run: Summary) -> Html:
     return note(about, tag("p", prose(run.headline)), tone="wary")
 
 
-def suite_card(suite: str, state: State) -> Html:
-    now, outage = state.known, outage_note(state.outage) if state.outage else None
-    if now is None:
+def suite_card(suite: str, state: State, latest: history.Step | None) -> Html:
+    outage = outage_note(state.outage) if state.outage else None
+    if latest is None:
         sentence = tag("p.lead", "Nothing has been evaluated on the default branch yet.")
         return tag("div.card.verdict.plain", tag("h3", suite), sentence, outage)
+    now, before = latest.run, state.runs[-2] if len(state.runs) > 1 else None
     which = "Last known state" if outage else "Latest run"
     words = tag(
         "div",
-        tag("div.row", tag("h3", suite), status_pill(now.status), origin_links(now)),
-        tag("p.lead", prose(history.in_a_sentence(state.runs))),
+        tag("div.row", tag("h3", suite), _verdict(now), origin_links(now)),
+        tag("p.lead", prose(history.in_a_sentence(latest, before))),
+        tag("p", golden_set_caveat(latest)),
         tag("p", muted(f"{which}, {history.when(now)} UTC: "), prose(now.headline)),
         tag(
             "p.muted",
@@ -82,7 +81,15 @@ def suite_card(suite: str, state: State) -> Html:
         ),
         outage,
     )
-    return tag(f"div.card.verdict.split.{tone_of(now.status)}", words, _sparkline(state.runs))
+    return tag(f"div.card.verdict.split.{verdicts.brief(now).tone}", words, _sparkline(state.runs))
+
+
+def golden_set_caveat(step: history.Step) -> str:
+    text = (
+        f"The golden set {step.golden_set_change} within the last few runs, so this run is not "
+        "set against their average. Each verdict compares both versions on the same cases."
+    )
+    return text if step.golden_set_change else ""
 
 
 def _sparkline(runs: Sequence[Summary]) -> Html | None:
@@ -107,30 +114,34 @@ def _sparkline(runs: Sequence[Summary]) -> Html | None:
         f'<polyline points="{" ".join(map(",".join, spots))}" fill="none" '
         f'stroke="{style.GREY}" stroke-width="1.5"/>{dots}</svg>'
     )
-    caption = f"Last {len(runs)} runs: {measure.brief(low)} to {measure.brief(high)}"
+    caption = f"Last {len(runs)} runs, between {measure.brief(low)} and {measure.brief(high)}"
     # Streamlit strips SVG from HTML, but leaves an image alone.
     source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
     return tag("div.spark", tag("img", src=source, alt=f"{measure.title} by run"), muted(caption))
 
 
-def runs_table(runs: Sequence[Summary], *, with_suite: bool) -> Html:
-    header = ["When (UTC)", *(["Suite"] if with_suite else []), "Prompt", "Source", "Verdict"]
+def runs_table(runs: Sequence[Summary], among: Sequence[Summary] = (), *, with_suite: bool) -> Html:
+    """Each run is named by what sets it apart from the others, and from those `among`."""
+    header = ["When (UTC)", *(["Suite"] if with_suite else []), "Run", "Source", "Verdict"]
     figures = _figure_columns(runs)
-    header += ["Cause", *figures, "Cost"]
+    header += ["Cause", *figures, "Spent"]
+    named: dict[str, str] = {}
+    for suite in {run.suite for run in runs}:
+        named |= names.of_runs([run for run in (*runs, *among) if run.suite == suite])
     rows = [
         [
             tag("span.whole", comparison_link(history.when(run), run)),
             *([run.suite] if with_suite else []),
-            style.clipped(run.label, 40),
+            named[run.run_id],
             origin_links(run),
-            join([_verdict(run), muted(" accepted") if run.accepted else None]),
+            join([_verdict(run), _fragile(run)]),
             ", ".join(style.cause_name(cause) for cause in run.causes) or NOTHING,
             *(cell(run) for cell in figures.values()),
-            _cost(run),
+            _spent(run),
         ]
         for run in runs
     ]
-    return table(header, rows, numbers=range(header.index("Cause") + 1, len(header)))
+    return table(header, rows, range(header.index("Cause") + 1, len(header)), kind="wide")
 
 
 def _figure_columns(runs: Sequence[Summary]) -> dict[str, Callable[[Summary], Html]]:
@@ -144,8 +155,12 @@ def _figure_columns(runs: Sequence[Summary]) -> dict[str, Callable[[Summary], Ht
 
 
 def _verdict(run: Summary) -> Html:
-    """A row has no headline to say that the failure is an earlier commit's."""
-    return pill("Still red", "bad") if run.red_since else status_pill(run.status)
+    return pill(*verdicts.brief(run))
+
+
+def _fragile(run: Summary) -> Html | None:
+    more = " or more" * (len(run.fragile) == MAX_LISTED_CASES)
+    return muted(f" {len(run.fragile)}{more} fragile") if run.fragile else None
 
 
 def _scores(run: Summary) -> Html:
@@ -172,28 +187,20 @@ def _rate(run: Summary) -> Html:
     )
 
 
-def _cost(run: Summary) -> str:
+def _spent(run: Summary) -> str:
     if run.spend.cost_usd is None:
         return muted(plural(run.spend.calls, "call")) if run.spend.calls else NOTHING
     return style.money(run.spend.cost_usd)
 
 
-def trend_tiles(steps: Sequence[history.Step]) -> Html:
-    now, (low, high) = steps[-1], steps[-1].interval
-    usage = now.run.usage
-
-    def against(rate: float | None) -> str:
-        if rate is None:
-            return "none stored"
-        gap = now.rate - rate
-        side = f"{points(gap)} {'above' if gap > 0 else 'below'}" if round(gap, 3) else "level"
-        return f"the latest is {side}"
-
-    anchor = NOTHING if now.anchor_rate is None else style.percent(now.anchor_rate)
+def trend_tiles(now: history.Step) -> Html:
+    (low, high), usage = now.interval, now.run.usage
+    unscored = f"; {plural(now.run.errors, 'case')} not scored" if now.run.errors else ""
+    interval = f"95% interval {low:.0%} to {high:.0%}{unscored}"
     rates = [
-        tile("Pass rate", style.percent(now.rate), f"95% interval {low:.0%} to {high:.0%}"),
-        tile(f"{TRAILING_RUNS}-run average", style.percent(now.average), against(now.average)),
-        tile("Anchor", anchor, against(now.anchor_rate)),
+        tile("Pass rate", style.percent(now.rate), interval),
+        _average_tile(now),
+        _anchor_tile(now),
     ]
     # Beside a score that leads, the average and the anchor would be taken for that score's.
     score_leads = lead_measure(now.run) != PASS_RATE
@@ -201,31 +208,55 @@ def trend_tiles(steps: Sequence[history.Step]) -> Html:
     scores = [
         tile(m.title, m.show(m.of(now.run)), "in the latest run") for m in score_measures(now.run)
     ]
-    return tag(
-        "div.tiles",
-        *(scores + rates if score_leads else rates + scores),
-        tile(
-            "Median latency",
-            style.duration(usage.latency_p50_ms),
-            f"95th percentile {style.duration(usage.latency_p95_ms)}",
-        ),
-    )
+    tiles = scores + rates if score_leads else rates + scores
+    if usage.latency_p50_ms is not None:
+        slowest = f"95th percentile {style.duration(usage.latency_p95_ms)}"
+        tiles.append(tile("Median latency", style.duration(usage.latency_p50_ms), slowest))
+    if usage.cost_usd is not None:
+        spent = f"the whole run spent {style.money(now.run.spend.cost_usd)}"
+        tiles.append(tile("Cost of an answer", style.money(usage.cost_usd), spent))
+    return tag("div.tiles", *tiles)
 
 
-def changes_table(steps: Sequence[history.Step]) -> Html:
+def _average_tile(now: history.Step) -> Html:
+    if (found := now.average) is None:
+        return tile("Average", NOTHING, "no earlier run")
+    name = "The run before" if found.runs == 1 else f"Average of the {found.runs} runs before"
+    gap = "on another golden set" if now.golden_set_change else _latest_is(found.gap)
+    return tile(name, style.percent(found.rate), gap)
+
+
+def _anchor_tile(now: history.Step) -> Html:
+    if now.anchor is None or (rate := now.anchor.screened.rate) is None:
+        return tile("Drift anchor", NOTHING, "none stored")
+    drift = now.run.drift
+    if drift and drift.anchor_delta is not None and drift.anchor_run_id == now.anchor.run_id:
+        gap = f"{_latest_is(drift.anchor_delta)}, as the gate measured it"
+    elif changes.golden_set_change(now.anchor, now.run):
+        gap = "on another golden set"
+    else:
+        gap = _latest_is(now.rate - rate)
+    return tile("Drift anchor", style.percent(rate), gap)
+
+
+def _latest_is(gap: float) -> str:
+    side = f"{points(gap)} {'above' if gap > 0 else 'below'}" if round(gap, 3) else "level"
+    return f"the latest is {side}"
+
+
+def changes_table(named: Mapping[str, str], steps: Sequence[history.Step]) -> Html:
     figures = _figure_columns([step.run for step in steps])
     figures.pop("Pass rate", None)
     rows = [
         [
             tag("span.whole", comparison_link(history.when(step.run), step.run)),
-            ", ".join(step.changes),
-            style.clipped(step.run.label, 40),
-            step.run.model or NOTHING,
+            prose(changes.in_words(step.changes)),
+            named[step.run.run_id],
             origin_links(step.run),
             _verdict(step.run),
             *(cell(step.run) for cell in figures.values()),
         ]
         for step in steps
     ]
-    header = ["When (UTC)", "What changed", "Prompt", "Model", "Source", "Verdict"]
-    return table([*header, *figures], rows, numbers=[6, 7])
+    header = ["When (UTC)", "What changed", "Run", "Source", "Verdict", *figures]
+    return table(header, rows, numbers=[5, 6], leading=[0, 1], kind="wide")

@@ -9,7 +9,7 @@ from streamlit.navigation.page import Page
 from dashboard import navigation
 from dashboard.archive import Archive
 from dashboard.controls import show
-from dashboard.markup import Html, folded, note, prose, tag
+from dashboard.markup import Html, fold, note, prose, tag
 from dashboard.source import Source
 from regress.records.errors import RegressError
 from regress.records.words import plural
@@ -32,10 +32,10 @@ def frame(name: str, pages: Mapping[str, Page]) -> None:
     try:
         runs = archive()
         runs.refresh()
-        if runs.suites:
-            navigation.arrive(runs, name)
-            with top:
-                navigation.menu(runs, pages)
+        navigation.arrive(runs, name)
+        with top:
+            navigation.menu(runs, pages)
+        if runs.suites or name == "trials":
             pages[name].run()
         else:
             show(_welcome(source))
@@ -49,7 +49,7 @@ def frame(name: str, pages: Mapping[str, Page]) -> None:
             show(note(text, tag("code", runs.outage), tone="wary"))
         if problems := runs.problems:
             listed = tag("ul", *(tag("li", problem) for problem in problems))
-            listed = folded("Which", listed) if len(problems) > MAX_OPEN_PROBLEMS else listed
+            listed = fold("Which", listed) if len(problems) > MAX_OPEN_PROBLEMS else listed
             show(note(f"{plural(len(problems), 'run')} could not be read.", listed, tone="wary"))
 
 

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from regress.store.folder import FolderStore
 from tests.support.github import GitHub, Slack
 from tests.support.model import Model
 from tests.support.project import Project
@@ -48,6 +49,17 @@ def project(tmp_path, model):
 @pytest.fixture
 def repo(tmp_path, model, github, slack):
     return Repository(tmp_path, model, github, slack)
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    """The folder that the dashboard shows."""
+    import streamlit as st
+
+    monkeypatch.setenv("REGRESS_RUNS_DIR", str(tmp_path / "runs"))
+    monkeypatch.setattr("dashboard.archive.REUSE_FACTOR", 0)
+    yield FolderStore(tmp_path / "runs")
+    st.cache_resource.clear()
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from regress.report.view import Report
 from tests.support.github import BOT
 from tests.support.project import KEY, texts
 from tests.support.repository import git
+from tests.support.screen import Screen
 from tests.support.server import Response
-from tests.test_dashboard import Screen
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 PROMPT = "prompts/main.yaml"

@@ -1,23 +1,17 @@
 """Every page, through Streamlit's AppTest, on runs that the real pipeline stored."""
 
-import csv
-import io
 import json
+import re
 import shutil
 from datetime import timedelta
-from html.parser import HTMLParser
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-import streamlit as st
-from streamlit.testing.v1 import AppTest
 
-from dashboard import casebook, history, pair
-from dashboard.archive import Archive
+from dashboard import history
 from dashboard.source import Source
 from regress.records.formats import run_files
 from regress.records.run import Origin
-from regress.records.target import Prompt, Target
 from regress.records.verdict import Verdict
 from regress.report.view import dashboard_link
 from regress.store.folder import FolderStore
@@ -26,69 +20,16 @@ from tests.support.model import Model
 from tests.support.project import (
     JUDGE,
     LABEL,
-    ROOT,
     SHARED,
     Project,
     make_cases,
     needs_shared,
     regress,
 )
+from tests.support.screen import PAGES, Screen, book_of, csv_of, opened, query_of
 
-PAGES = ("overview", "trends", "compare", "cases")
 MARKUP = "<img src=x> **bold** [a](b) :red[c] $x$"
 REPOSITORY = "https://github.acme.test/acme/app"
-
-
-class Screen(HTMLParser):
-    """One visit, and what a reader sees of it."""
-
-    def __init__(self, page, /, **query):
-        super().__init__()
-        self.app = AppTest.from_file(str(ROOT / "dashboard/app.py"), default_timeout=60).run()
-        self.app.query_params.update(query)
-        self.read(self.app.switch_page(f"views/{page}.py"))
-
-    def read(self, changed):
-        changed.run()
-        assert not self.app.exception
-        self.text, self.tags, self.links, self.rows = "", set(), [], []
-        self._in_cell = False
-        for element in self.app.main.get("html"):
-            self.feed(element.proto.body)
-        return self
-
-    def choose(self, name, value):
-        return self.read(self.app.get_by_key(f"control-{name}").set_value(value))
-
-    @property
-    def address(self):
-        return dict(self.app.query_params)
-
-    @property
-    def menu(self):
-        links = (link.proto for link in self.app.get("page_link"))
-        return {link.label: dict(parse_qsl(link.query_string)) for link in links}
-
-    @property
-    def charts(self):
-        return self.app.get("vega_lite_chart")
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.links += [value for name, value in attrs if name == "href"]
-        if tag == "tr":
-            self.rows.append([])
-        if tag in ("td", "th"):
-            self.rows[-1].append("")
-            self._in_cell = True
-
-    def handle_endtag(self, tag):
-        self._in_cell &= tag not in ("td", "th")
-
-    def handle_data(self, data):
-        self.text += data
-        if self._in_cell:
-            self.rows[-1][-1] += data
 
 
 @pytest.fixture(scope="module")
@@ -106,20 +47,8 @@ def recorded(tmp_path_factory):
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
-    monkeypatch.setenv("REGRESS_RUNS_DIR", str(tmp_path / "runs"))
-    monkeypatch.setattr("dashboard.archive.REUSE_FACTOR", 0)
-    yield FolderStore(tmp_path / "runs")
-    st.cache_resource.clear()
-
-
-@pytest.fixture
 def runs(store, recorded):
     return [keep(store, run) for run in recorded]
-
-
-def query_of(link):
-    return dict(parse_qsl(urlsplit(link).query))
 
 
 def keep(store, run):
@@ -146,17 +75,6 @@ def pushed(commit="a"):
 
 def proposed(event="pull_request"):
     return Origin(event=event, commit="b" * 40, pr=7, repository_url=REPOSITORY)
-
-
-def opened(store):
-    archive = Archive(store)
-    archive.refresh()
-    return archive
-
-
-def book_of(store, run):
-    archive = opened(store)
-    return casebook.open_casebook(archive, run, archive.summary(run.run_id))
 
 
 def test_the_overview_states_each_suite_and_lists_its_runs(runs):
@@ -212,12 +130,13 @@ def test_the_trend_has_an_average_an_anchor_and_marks(store, runs):
     moved.target.model, moved.fingerprints.cases = "model-b", "other"
     keep(store, moved)
     steps = history.trend(opened(store), "mail", 3)
-    assert [step.changes for step in steps] == [["Prompt"], ["Prompt"], ["Model", "Golden set"]]
-    assert [step.average for step in steps] == pytest.approx([0.8, 0.85, 0.875])
-    assert [step.anchor_rate for step in steps] == [0.95] * 3
+    kinds = [[change.kind for change in step.changes] for step in steps]
+    assert kinds == [["Prompt"], ["Prompt"], ["Model", "Golden set"]]
+    assert [step.average.rate for step in steps[:2]] == pytest.approx([0.95, 0.8])
+    assert [step.anchor.screened.rate for step in steps] == [0.95] * 3
     screen = Screen("trends")
-    assert "7-run average87.5%" in screen.text
-    assert screen.rows[1][1] == "Model, Golden set"
+    assert "Drift anchor95.0%" in screen.text
+    assert screen.rows[1][1] == "The model (model-a to model-b); the golden set, which was edited"
     # The pass rate, the judge's mean, the marks, the checks, the latency and the calls.
     assert len(screen.charts) == 6
 
@@ -240,11 +159,11 @@ def test_the_comments_link_opens_the_stored_comparison(runs):
     screen = Screen(address.path.strip("/"), **dict(parse_qsl(address.query)))
     assert runs[1].verdict.headline in screen.text
     assert "Unconfirmed" not in screen.text
-    assert "+Answer. Be brief. break 1 2 3 4 5 ramble 6" in screen.text
-    assert ["Group: g1", "", "5/5", "3/5", "−40.0"] in screen.rows
+    assert "break 1 2 3 4 5 ramble 6" in screen.marked
+    assert ["g1", "", "5/5", "3/5", "−40.0", "2"] in screen.rows
     assert "6 broken cases" in screen.text
-    assert "question 1Before: passedLabelyes" in screen.text
-    assert "Now: failedLabelno" in screen.text
+    assert "question 1Before: passedlabel: yes" in screen.text
+    assert "Now: failedlabel: no" in screen.text
     assert "It rambles." in screen.text
 
 
@@ -314,6 +233,19 @@ def test_an_address_gains_the_defaults_that_it_shows(runs):
     assert Screen("compare", run="on its way").address == {"suite": "mail", "run": "on its way"}
 
 
+def test_trials_are_shown_with_no_runs_and_the_address_names_one(project, store):
+    older, newer = (
+        project.regress("trial", "--json", "--model", model, "--runs-dir", store.root)["trial_id"]
+        for model in ("model-b", "model-c")
+    )
+    assert Screen("overview").menu["Trials"] == {"trial": newer}
+    screen = Screen("trials")
+    assert (screen.address, "model-c" in screen.text) == ({"trial": newer}, True)
+    screen.choose("trial", older)
+    assert (screen.address, "model-b" in screen.text) == ({"trial": older}, True)
+    assert "The trial gone cannot be opened" in Screen("trials", trial="gone").text
+
+
 def test_choosing_a_run_keeps_the_baseline_and_offers_the_gates_pair(store, runs):
     newest = keep(store, variant(runs[2]))
     screen = Screen("compare", run=newest.run_id, baseline=runs[1].run_id, fixed="2")
@@ -331,23 +263,6 @@ def test_leaving_a_case_keeps_the_run_and_the_filter(runs):
     assert case.choose("case", "").address == view
 
 
-def test_the_diff_marks_words_and_names_settings():
-    def target(model, words):
-        prompt = Prompt(messages=[{"role": "system", "content": f"One.\nAnswer {words} now."}])
-        return Target(kind="model", model=model, prompt=prompt)
-
-    lines = pair.target_diff(target("a", "briefly"), target("b", "kindly"))
-    assert [(line.kind, [text for text, new in line.parts if new]) for line in lines] == [
-        ("removed", ["a"]),
-        ("added", ["b"]),
-        ("same", []),
-        ("same", []),
-        ("removed", ["briefly "]),
-        ("added", ["kindly "]),
-    ]
-    assert pair.target_diff(target("a", "x"), target("a", "x")) == []
-
-
 @pytest.mark.parametrize(
     ("query", "ids"),
     [
@@ -361,7 +276,7 @@ def test_the_diff_marks_words_and_names_settings():
 )
 def test_cases_are_filtered_from_the_address(runs, query, ids):
     screen = Screen("cases", run=runs[1].run_id, **query)
-    assert {row[0] for row in screen.rows[1:]} == {f"c{n}" for n in ids}
+    assert set(screen.listed) == {f"c{n}" for n in ids}
     assert len(screen.charts) == 1
 
 
@@ -372,9 +287,10 @@ def test_a_filter_is_written_to_the_address(runs):
 
 
 def test_one_case_across_history(runs):
-    rows = Screen("cases", case="c6").rows[1:]
-    assert [row[3] for row in rows] == ["PassedSummary: 5", "FailedSummary: 1", "PassedSummary: 5"]
-    assert "It rambles." in rows[1][4]
+    text = Screen("cases", case="c6").text.partition("Its answers")[2]
+    results = re.findall(r"(Passed|Failed)Summary: (\d)", text)
+    assert results == [("Passed", "5"), ("Failed", "1"), ("Passed", "5")]
+    assert "It rambles." in text
 
 
 @pytest.mark.parametrize(
@@ -394,8 +310,7 @@ def test_the_csv_holds_no_formula(store, runs):
     run = variant(runs[1])
     run.cases[1].values["question"] = ' =1+1, "é"'
     run.cases[1].samples[0].output = "@cmd"
-    content = casebook.as_csv(run, book_of(store, keep(store, run)).entries)
-    rows = {row["Case"]: row for row in csv.DictReader(io.StringIO(content.decode("utf-8-sig")))}
+    rows = csv_of(store, keep(store, run))
     assert len(rows) == 20
     assert [rows["c1"][key] for key in ("Input", "Answer", "Result", "Group")] == [
         '\' =1+1, "é"',

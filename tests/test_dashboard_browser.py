@@ -73,7 +73,7 @@ def test_a_walk_through_every_page(repo):
 
         page.get_by_role("link", name="Trends").click()
         sees("2 runs on trunk")
-        sees("New prompt")
+        sees("What changed")
 
         repo.switch()
         # Playwright holds this thread's event loop.

@@ -69,6 +69,7 @@ def test_a_default_branch_run_deploys_the_app_once(repo):
 def test_the_copy_runs_on_its_own_code_without_the_sdks(repo):
     repo.push("").run()
     shown = {"overview": "20 cases", "trends": "1 run", "compare": "20/20", "cases": "20 cases"}
+    shown["trials"] = "No trials here"
     assert_the_copy_shows(repo, shown)
 
 

@@ -128,7 +128,7 @@ def test_summaries_tell_that_the_parameters_or_the_code_changed():
 
 def test_long_ids_lose_the_start_that_they_share():
     ids = [f"evals/support/test_refunds.py::test_refund[{name}]" for name in ("euro", "yen")]
-    assert list(names.short_ids([*ids, "x"]).values()) == ["…euro]", "…yen]", "x"]
+    assert list(names.short_ids([*ids, "x"]).values()) == ["…refund[euro]", "…refund[yen]", "x"]
 
 
 @quick

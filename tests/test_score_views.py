@@ -17,7 +17,7 @@ from regress.report import badge, chart, figures, html, junit, markdown, slack, 
 from regress.report.view import Report
 from tests.support.model import Model, case_number, completion, system_prompt
 from tests.support.project import LABEL, Project, breaking, make_cases
-from tests.test_dashboard import PAGES, Screen
+from tests.support.screen import PAGES, Screen
 
 HELPFUL = {
     "name": "helpful",
@@ -199,8 +199,8 @@ def test_the_dashboard_shows_a_score_that_fell(graded, monkeypatch):
     assert ["Helpful: mean score", "4.90", "3.60", "\N{MINUS SIGN}1.30"] in compare.rows
     assert REASON in compare.text
     assert "img" not in compare.tags
-    rows = graded.page("cases", monkeypatch, outcome="never_differs").rows
-    assert [row[0] for row in rows[1:]] == [f"c{n}" for n in range(14, 19)]
+    listed = graded.page("cases", monkeypatch, outcome="never_differs").listed
+    assert listed == [f"c{n}" for n in range(14, 19)]
 
 
 @pytest.mark.parametrize("page", PAGES)

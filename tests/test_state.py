@@ -17,7 +17,8 @@ from regress.store.git import GitError
 from tests.support.model import case_number, error
 from tests.support.project import KEY, ROOT, breaking
 from tests.support.repository import git
-from tests.test_dashboard import MARKUP, Screen
+from tests.support.screen import Screen
+from tests.test_dashboard import MARKUP
 from tests.test_deploy import branch_of, content
 
 DAMAGE = breaking(1, 2, 3, 4)

@@ -4,18 +4,19 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard import case_panels, charts, controls, picking, shell
+from dashboard import case_page, case_panels, charts, controls, picking, shell
 from dashboard.archive import Archive
-from dashboard.casebook import HABIT_NAMES, Casebook, Filter, as_csv, open_casebook
+from dashboard.casebook import FINDING_NAMES, Casebook, Entry, Filter, as_csv, open_casebook
+from dashboard.habits import HABIT_NAMES
 from dashboard.markup import heading, note, prose
 from dashboard.navigation import here
 from dashboard.outcomes import result_names
-from regress.records.run import Run
 from regress.records.verdict import quoted
 from regress.records.words import plural
-from regress.report import style
+from regress.report import names, style
+from regress.report.measures import PREFERENCE_NAMES, has_pass_rate
 
-ROWS, MAX_MAPPED_CASES = 20, 70
+ROWS, RUNS, MAX_MAPPED_CASES = 20, 8, 70
 
 
 def draw(archive: Archive) -> None:
@@ -30,28 +31,38 @@ def draw(archive: Archive) -> None:
     book = open_casebook(archive, run, summary)
     entries = {entry.case.id: entry for entry in book.entries}
     with right:
-        names = {"": "All cases"} | {case.id: style.clipped(case.id, 80) for case in run.cases}
-        chosen = controls.choose("Case", "case", names)
+        short = names.short_ids((case.id for case in run.cases), 48)
+        options = {"": "All cases"} | {c.id: style.clipped(short[c.id], 300) for c in run.cases}
+        chosen = controls.choose("Case", "case", options)
     if chosen:
-        controls.show(case_panels.case_history(book, entries[chosen], here()))
+        _draw_one(archive, book, entries[chosen])
         return
     if asked := here().get("case"):
         controls.show(note(prose(f"This run has no case {quoted(asked)}."), tone="wary"))
     _draw_all(book)
 
 
+def _draw_one(archive: Archive, book: Casebook, entry: Entry) -> None:
+    controls.show(
+        case_page.card(book, entry, here()),
+        heading("Its answers", "Newest first, with what differs from the run before marked"),
+    )
+    newest_first = range(len(book.runs))[::-1]
+    controls.paged(newest_first, RUNS, partial(case_page.runs, archive, book, entry), "older")
+
+
 def _draw_all(book: Casebook) -> None:
     controls.show(case_panels.habit_lists(book, here()))
-    entries = list(filter(_choose_filter(book.run).admits, book.entries))
+    wanted = _choose_filter(book)
+    entries = [entry for entry in book.entries if wanted.admits(book.run, entry)]
     if not entries:
         controls.show(note("No case matches. Clear a filter to see more."))
         return
     mapped = entries[:MAX_MAPPED_CASES]
-    which = plural(len(mapped), "case") if mapped == entries else f"The worst {len(mapped)} cases"
-    controls.show(
-        heading("Cases by run", f"{which} in {plural(len(book.runs), 'run')}, oldest first")
-    )
-    controls.chart(charts.heat_map(book.runs, mapped), "Each case's result in each run")
+    which = plural(len(entries), "case")
+    which = which if len(mapped) == len(entries) else f"The worst {len(mapped)} of {which}"
+    title = heading("Cases by run", f"{which} in {plural(len(book.runs), 'run')}, oldest first")
+    controls.chart(title, charts.heat_map(book.runs, mapped), "Each case's result in each run")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         controls.show(
             heading("In this run", f"{len(entries):,} of {plural(len(book.entries), 'case')}")
@@ -67,19 +78,24 @@ def _draw_all(book: Casebook) -> None:
     controls.paged(entries, ROWS, partial(case_panels.cases_table, book, here()))
 
 
-def _choose_filter(run: Run) -> Filter:
+def _choose_filter(book: Casebook) -> Filter:
+    run = book.run
     pairs = sorted({pair for case in run.cases for pair in case.slices.items()})
     slices = {f"{column}:{value}": (column, value) for column, value in pairs}
-    names = {key: f"{style.title(column)}: {value}" for key, (column, value) in slices.items()}
+    titles = {key: f"{style.title(column)}: {value}" for key, (column, value) in slices.items()}
     checks = {"": "Any or none"} | {
         c.name: style.title(c.name) for c in run.checks if not c.is_preference
     }
     outcomes: dict[str, str] = dict([("", "Any"), *result_names(run).items(), *HABIT_NAMES.items()])
+    if run.verdict.comparison and has_pass_rate(run):
+        outcomes |= FINDING_NAMES
+    if any(check.is_preference for check in run.checks):
+        outcomes.update(PREFERENCE_NAMES.items())
     columns = st.columns([3, 4, 2.5, 2.5])
     with columns[0]:
         words = controls.search("Search", "q", "Id, input or answer")
     with columns[1]:
-        chosen = controls.choose_several("Slices", "slice", names)
+        chosen = controls.choose_several("Slices", "slice", titles)
     with columns[2]:
         check = controls.choose("Failed check", "check", checks)
     with columns[3]:

@@ -1,22 +1,24 @@
 """Any two runs. The PR comment and Slack link here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from functools import partial
 
 import streamlit as st
 
-from dashboard import controls, pair, pair_panels, picking, shell
+from dashboard import change_cards, controls, label_panels, pair_panels, picking, shell
 from dashboard.archive import Archive
-from dashboard.markup import Html, heading, join, note, prose, table
+from dashboard.markup import heading, muted, note, prose, table, tag
 from dashboard.navigation import here
+from dashboard.pair import Pair, judge
 from dashboard.run_panels import comparison_link, origin_links
 from regress.records.errors import UsageError
-from regress.records.run import Run
-from regress.records.verdict import CaseChange
-from regress.report import figures, style, view
+from regress.records.verdict import CaseChange, quoted
+from regress.records.words import plural
+from regress.report import figures, shown_cases, style
+from regress.report.labels import Breakdown, Label
 from regress.report.listings import Listing
 
-CASES_PER_PAGE, MAX_SLICES = 10, 40
+CASES_PER_PAGE, LABELS_PER_PAGE = 10, 300
 
 
 def draw(archive: Archive) -> None:
@@ -34,92 +36,135 @@ def draw(archive: Archive) -> None:
     baseline = archive.run(baseline_id) if baseline_id else None
     if baseline_id and baseline is None:
         picking.missing(baseline_id, "This is the verdict that was stored with the run.")
-    try:
-        verdict, by_the_gate = pair.judge(run, baseline)
-    except UsageError as error:
-        controls.show(note(str(error), tone="wary"))
-        return
-
-    report, comparison = view.Report(suite, verdict, run), verdict.comparison
     links = [origin_links(summary)]
-    if not by_the_gate and summary.baseline_run_id:
+    if baseline and summary.baseline_run_id not in (None, baseline_id):
         links.append(comparison_link("Show the pair that the gate judged", summary))
-    card = pair_panels.verdict_card(report, links, by_the_gate=by_the_gate)
-    if not run.cases:
-        # A run that an outage stopped holds only its error.
-        controls.show(card)
+    try:
+        pair = judge(run, baseline)
+    except UsageError as error:
+        controls.show(note(str(error), tone="wary"), *links[1:])
         return
+    if _draw_label(pair):
+        return
+    controls.show(pair_panels.verdict_card(pair, links))
+    # A run that an outage stopped holds only its error.
+    if run.cases:
+        _draw_evidence(pair)
+
+
+def _draw_evidence(pair: Pair) -> None:
+    report = pair.report
     controls.show(
-        card,
-        pair_panels.guilty_edits(report.blame) if report.blame else None,
-        pair_panels.figures(report, run),
-        _prompt_diff(baseline, run, is_inherited=report.is_inherited) if baseline else None,
+        pair_panels.guilty_edits(pair, report.blame, here()) if report.blame else None,
+        pair_panels.figures(pair),
+        pair_panels.target_edit(pair.baseline, pair.run, report) if pair.baseline else None,
     )
-    _draw_breakdown(report, run, baseline)
-    if comparison:
-        _draw_cases(report, run)
-    else:
+    _draw_totals(pair)
+    _draw_breakdowns(pair)
+    if report.verdict.comparison is None:
         controls.show(note("Choose a baseline to see which cases differ."))
-
-
-def _prompt_diff(baseline: Run, run: Run, *, is_inherited: bool) -> Html:
-    old, new = baseline.target, run.target
-    since = ", with every edit since the last good run" if is_inherited else ""
-    title = heading("Prompt", " → ".join(dict.fromkeys([old.label, new.label])) + since)
-    if "imported" in (baseline.origin.event, run.origin.event):
-        return join([title, note("There is no diff, as an imported run does not hold its prompt.")])
-    lines = pair.target_diff(old, new)
-    same = note("The prompt, the model and the settings are the same.")
-    return join([title, pair_panels.prompt_diff(lines) if lines else same])
-
-
-def _draw_breakdown(report: view.Report, run: Run, baseline: Run | None) -> None:
-    comparison = report.verdict.comparison
-    left, right = st.columns([6, 5], gap="medium") if comparison else (None, st.container())
-    earlier = figures.confusion(baseline) if baseline else {}
-    with right:
-        for name, matrix in figures.confusion(run).items():
-            aside = style.title(name) + (", with the baseline in brackets" * (name in earlier))
-            controls.show(
-                heading("Confusion matrix", aside),
-                pair_panels.confusion_matrix(matrix, earlier.get(name)),
-            )
-        if comparison:
-            rows = [
-                row for row in figures.usage_rows(comparison) if set(row[1:]) != {style.UNKNOWN}
-            ]
-            if rows:
-                usage = table(["", "Before", "Now"], rows, numbers=[1, 2])
-                controls.show(heading("Latency, tokens and cost"), usage)
-    if left and report.scores:
-        with left:
-            controls.show(heading("Scores"), pair_panels.scores_table(figures.score_rows(report)))
-    if left and comparison and report.has_pass_rate:
-        slices = figures.most_moved(comparison.slices, MAX_SLICES)
-        cut = len(slices) < len(comparison.slices)
-        with left:
-            controls.show(
-                heading("Checks and slices", f"The {MAX_SLICES} that moved most" if cut else None),
-                pair_panels.shifts_table([*comparison.checks, *slices]),
-            )
-
-
-def _draw_cases(report: view.Report, run: Run) -> None:
-    def cards(listing: Listing, changes: Sequence[CaseChange]) -> Html:
-        return join(
-            pair_panels.case_card(report, run, listing, change, here()) for change in changes
-        )
-
-    listings = [*report.losses, *report.other_changes]
-    for listing in listings:
-        controls.show(heading(prose(listing.heading), listing.note or None))
-        if listing.score:
-            # The gate keeps no more of these than fit one page.
-            controls.show(cards(listing, listing.changes))
-        else:
-            controls.paged(listing.changes, CASES_PER_PAGE, partial(cards, listing), listing.kind)
-    if not listings and report.has_pass_rate:
+    elif not _draw_listings(pair, report.cases) and report.has_pass_rate:
         controls.show(note("No case broke, and none was fixed."))
+
+
+def _draw_totals(pair: Pair) -> None:
+    report = pair.report
+    if (comparison := report.verdict.comparison) is None:
+        return
+    left, right = st.columns(2, gap="medium")
+    with left:
+        if report.scores:
+            controls.show(heading("Scores"), pair_panels.scores_table(figures.score_rows(report)))
+        if report.has_pass_rate and comparison.checks:
+            controls.show(heading("Checks"), pair_panels.checks_table(comparison.checks))
+    if rows := [row for row in figures.usage_rows(comparison) if set(row[1:]) != {style.UNKNOWN}]:
+        with right:
+            usage = table(["", "Before", "Now"], rows, numbers=[1, 2])
+            controls.show(heading("Latency, tokens and cost"), usage)
+
+
+def _draw_breakdowns(pair: Pair) -> None:
+    """Two to a row, with each check's mistakes beside its labels."""
+    numbered = sorted(enumerate(pair.report.breakdowns, 1), key=lambda x: not x[1].mistakes)
+    columns = controls.halves()
+    for number, found in numbered:
+        with next(columns):
+            title = heading(f"By {found.title}", f"{style.title(found.in_words())}; worst first")
+            controls.show(title, muted(found.note) if found.note else None)
+            labels = partial(label_panels.labels_table, pair, found, here())
+            controls.paged(found.labels, LABELS_PER_PAGE, labels, f"labels{number}")
+        if found.mistakes:
+            with next(columns):
+                controls.show(
+                    heading("Mistakes", label_panels.mistakes_in_brief(found.mistakes)),
+                    label_panels.confusion_matrix(found),
+                )
+                mistakes = partial(label_panels.mistakes_table, found, here())
+                controls.paged(found.mistakes, LABELS_PER_PAGE, mistakes, f"mistakes{number}")
+
+
+def _draw_label(pair: Pair) -> bool:
+    """The label that the address opens, if there is one."""
+    if not (asked := here().get("label")):
+        return False
+    for found in pair.report.breakdowns:
+        for label in found.labels:
+            if label_panels.key_of(found, label.name) == asked:
+                _draw_cases_of(pair, found, label)
+                return True
+    controls.show(note(prose(f"This run has no label {quoted(asked)}."), tone="wary"))
+    return False
+
+
+def _draw_cases_of(pair: Pair, found: Breakdown, label: Label) -> None:
+    at, mistakes = here(), [m for m in found.mistakes if m.expected == label.name]
+    back = at.on("compare").link("Back to the whole comparison")
+    controls.show(
+        tag("div.heading", tag("h2", f"{style.title(found.title)}: {label.name}"), back),
+        label_panels.labels_table(pair, found, at, [label]),
+        label_panels.mistakes_table(found, at, mistakes) if mistakes else None,
+    )
+    listed = _draw_listings(pair, set(label.cases))
+    others = (pair.report.cases[case_id] for case_id in label.cases if case_id not in listed)
+    if failing := [case for case in others if case.pass_rate not in (None, 1)]:
+        controls.show(heading(plural(len(failing), f"{'other ' * bool(listed)}failing case")))
+        controls.paged(failing, CASES_PER_PAGE, partial(change_cards.failing, pair, at), "failing")
+    elif not listed:
+        controls.show(note("None of its cases failed."))
+
+
+def _draw_listings(pair: Pair, among: Collection[str]) -> set[str]:
+    """Returns the ids that are listed."""
+    at, listed = here(), set()
+    for listing in (*pair.report.losses, *pair.report.other_changes):
+        changes = [change for change in listing.changes if change.id in among]
+        if not changes:
+            continue
+        listed |= {change.id for change in changes}
+        title = listing.heading
+        if len(changes) < len(listing.changes):
+            title = f"{len(changes):,} of the {title[0].lower()}{title[1:]}"
+        controls.show(heading(prose(title), listing.note or None, id=listing.kind))
+        if listing.kind == "broken":
+            changes = _narrowed(pair, listing._replace(changes=changes))
+        cards = partial(change_cards.changed, pair, at, listing)
+        if listing.score:
+            # The gate keeps only the few that fell most. Cases has every score.
+            outcome = "lost" if listing.score.is_preference else None
+            every = at.on("cases", outcome=outcome, q=None, slice=None, check=None)
+            controls.show(cards(changes), every.link("Every case, with its scores"))
+        else:
+            controls.paged(changes, CASES_PER_PAGE, cards, listing.kind)
+    return listed
+
+
+def _narrowed(pair: Pair, listing: Listing) -> list[CaseChange]:
+    """To the cases that failed in the way that the address names."""
+    groups = shown_cases.grouped(shown_cases.of_listing(pair.report, listing))
+    if len(groups) > 1:
+        controls.show(change_cards.ways_of_failing(groups, here()))
+    alike = {s.case.id for group in groups if group.how == here().get("how") for s in group.cases}
+    return [change for change in listing.changes if change.id in alike] or listing.changes
 
 
 draw(shell.archive())

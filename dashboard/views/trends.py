@@ -1,14 +1,16 @@
 """Quality, latency and cost along a suite's history."""
 
+from functools import partial
+
 import streamlit as st
 
 from dashboard import charts, controls, history, picking, shell
 from dashboard.archive import Archive
-from dashboard.markup import heading, note
-from dashboard.run_panels import changes_table, outage_note, trend_tiles
+from dashboard.markup import heading, muted, note
+from dashboard.run_panels import changes_table, golden_set_caveat, outage_note, trend_tiles
 from regress.records.summary import Summary
 from regress.records.words import plural
-from regress.report import style
+from regress.report import names, style
 from regress.report.measures import PASS_RATE, has_pass_rate, lead_measure, score_measures
 
 WINDOWS = {str(runs): f"Last {runs:,} runs" for runs in (50, 200, 1000)}
@@ -34,34 +36,40 @@ def draw(archive: Archive) -> None:
         return
     if len(steps) == 1:
         controls.show(note("There is one run so far. The next will start the lines."))
-    controls.show(trend_tiles(steps))
+    caveat = golden_set_caveat(steps[-1])
+    controls.show(trend_tiles(steps[-1]), note(caveat) if caveat else None)
     latest = steps[-1].run
     measures = ([PASS_RATE] if has_pass_rate(latest) else []) + score_measures(latest)
     for measure in sorted(measures, key=lambda measure: measure != lead_measure(latest)):
-        controls.show(heading(measure.title, _span(steps) + _ASIDES[measure.kind]))
-        spec = charts.pass_rate(steps) if measure == PASS_RATE else charts.score(steps, measure)
-        controls.chart(spec, f"{style.title(measure.kind)} by run")
+        chart = charts.pass_rate(steps) if measure == PASS_RATE else charts.score(steps, measure)
+        title = heading(measure.title, _span(steps) + _ASIDES[measure.kind])
+        controls.chart(title, chart, f"{style.title(measure.kind)} by run")
     changed = [step for step in reversed(steps) if step.changes]
     if changed:
-        controls.chart(charts.changes(steps), "What changed in each run")
+        controls.chart(None, charts.changes(steps), "What changed in each run")
+    _draw_series(steps)
+    if changed:
+        named = names.of_runs([step.run for step in steps])
+        controls.show(heading("What changed", "Since the run before"))
+        controls.paged(changed, ROWS, partial(changes_table, named))
 
+
+def _draw_series(steps: list[history.Step]) -> None:
     panels = {}
-    if has_pass_rate(latest):
+    if has_pass_rate(steps[-1].run):
         panels["Checks"] = charts.series(steps, _checks, ".0%", from_zero=False)
     panels["Latency in seconds"] = charts.series(steps, _latency, ",.3~r")
-    if cost := charts.series(steps, _cost, "$,.3~r"):
-        panels["Cost of a run"] = cost
+    panels["Cost of an answer"] = charts.series(steps, _cost, "$,.3~r")
+    if spent := charts.series(steps, _spent, "$,.3~r"):
+        panels["Spent on a run"] = spent
     else:
         panels["Calls in a run"] = charts.series(steps, _calls, ",d")
-    columns = st.columns(len(panels), gap="medium")
-    for column, (title, panel) in zip(columns, panels.items(), strict=True):
+    drawn = [(title, panel) for title, panel in panels.items() if panel]
+    for (title, panel), column in zip(drawn, controls.halves(), strict=False):
         with column:
-            controls.show(heading(title), None if panel else note("These runs did not record it."))
-            if panel:
-                controls.chart(panel, f"{title} by run")
-    if changed:
-        controls.show(heading("What changed"))
-        controls.paged(changed, ROWS, changes_table)
+            controls.chart(heading(title), panel, f"{title} by run")
+    if absent := [title.lower() for title, panel in panels.items() if not panel]:
+        controls.show(muted(f"Not recorded by these runs: {', '.join(absent)}."))
 
 
 def _span(steps: list[history.Step]) -> str:
@@ -84,6 +92,10 @@ def _latency(run: Summary) -> dict[str, float | None]:
 
 
 def _cost(run: Summary) -> dict[str, float | None]:
+    return {"The mean, without the judge": run.usage.cost_usd}
+
+
+def _spent(run: Summary) -> dict[str, float | None]:
     return {"All calls, judge and confirmation included": run.spend.cost_usd}
 
 

@@ -1,58 +1,51 @@
 """The trials of other models and prompts, one at a time."""
 
-import os
-from posixpath import basename, dirname
-
 import streamlit as st
 
-from dashboard import controls
-from dashboard.markup import Html, heading, note, prose, tag
+from dashboard import controls, shell
+from dashboard.archive import Archive, in_utc
+from dashboard.markup import Html, note, prose, tag
 from dashboard.navigation import here
-from dashboard.source import Source
-from regress.records.formats import UnreadableRunError, decode
-from regress.records.trial import TRIAL, Trial
+from regress.records.formats import UnreadableRunError
+from regress.records.trial import Trial
+from regress.records.verdict import quoted
 from regress.report import style, trial_page, trial_text
-from regress.store.names import in_time_order
 
-NEWEST = 50
+MAX_LISTED = 50
 NONE_YET = (
     "`regress trial --model A --model B` finds the cheapest model that is shown to be no worse. "
     "It keeps the trial beside your local runs, where `regress dashboard` shows it."
 )
 
 
-def draw(source: Source) -> None:
-    trials, problems = ({}, []) if source.remote else _read(source)
-    controls.show(heading("Trials"), *(note(problem, tone="wary") for problem in problems))
+def draw(archive: Archive) -> None:
+    asked, trials = here().get("trial"), {}
+    for place, trial_id in enumerate(archive.trials):
+        if place < MAX_LISTED or trial_id == asked:
+            try:
+                trials[trial_id] = archive.trial(trial_id)
+            except UnreadableRunError as error:
+                controls.show(note(str(error), tone="wary"))
     if not trials:
         controls.show(tag("div.card", tag("p.lead", "No trials here"), tag("p", prose(NONE_YET))))
         return
-    asked = here().get("trial")
-    if asked and asked not in trials:
-        controls.show(note("That trial is not here, so this is the newest.", tone="wary"))
-    chosen = controls.choose("Trial", "trial", {id_: _label(t) for id_, t in trials.items()})
+    if asked not in trials:
+        said = f"The trial {quoted(asked)} cannot be opened, so this is the newest."
+        controls.show(note(prose(said), tone="wary"))
+    stored = len(archive.trials)
+    cut = f" (the newest {MAX_LISTED} of {stored:,}; paste an id for another)"
+    options = {trial_id: _name(trial) for trial_id, trial in trials.items()}
+    label = "Trial" + cut * (stored > MAX_LISTED)
+    chosen = controls.choose(label, "trial", options, takes_any=True)
     st.html(f"<style>{trial_page.STYLE}</style>")
     controls.show(Html(trial_page.cards(trials[chosen])))
 
 
-def _read(source: Source) -> tuple[dict[str, Trial], list[str]]:
-    """The newest first, and the one that the address names however old it is."""
-    store = source.open()
-    paths = {basename(dirname(path)): path for path in store.paths() if basename(path) == TRIAL}
-    ids = in_time_order(paths)[::-1]
-    ids = [id_ for n, id_ in enumerate(ids) if n < NEWEST or id_ == here().get("trial")]
-    contents, trials, problems = store.read([paths[id_] for id_ in ids]), {}, []
-    for id_ in ids:
-        try:
-            trials[id_] = decode(Trial, contents.get(paths[id_], b""), paths[id_])
-        except UnreadableRunError as error:
-            problems.append(str(error))
-    return trials, problems
-
-
-def _label(trial: Trial) -> str:
+def _name(trial: Trial) -> str:
     names = ", ".join(trial_text.name_of(candidate, trial) for candidate in trial.candidates)
-    return style.clipped(f"{trial.created_at:%Y-%m-%d %H:%M} · {trial.suite} · {names}", 120)
+    return style.clipped(
+        f"{trial.suite} · {in_utc(trial.created_at):%Y-%m-%d %H:%M} · {names}", 120
+    )
 
 
-draw(Source.from_env(os.environ))
+draw(shell.archive())

@@ -25,6 +25,8 @@ from regress.store.names import branch_folder, hints
 VERSION, README, STATUS_FOLDER = "dashboard/VERSION", "README.md", "status"
 MARKER = "<!-- Written by llm-regression-detector. Remove this line to keep your own edits. -->"
 _CODE_FOLDERS = ("dashboard/", "regress/")
+# The app reads it, and no import names it.
+_STYLESHEET = "regress/report/evidence.css"
 # Community Cloud looks for these at the root.
 _AT_THE_ROOT = ("requirements.txt", ".streamlit/config.toml")
 
@@ -107,6 +109,7 @@ def app_files() -> dict[str, bytes]:
             if (name := f"regress/{path.relative_to(PACKAGE).as_posix()}") not in files:
                 files[name] = path.read_bytes()
                 unread.append(files[name])
+    files[_STYLESHEET] = (PACKAGE.parent / _STYLESHEET).read_bytes()
     return files | {VERSION: f"{__version__}\n".encode()}
 
 

@@ -5,6 +5,8 @@ from typing import SupportsFloat
 from regress.records.verdict import Comparison, Count, Finding, ScoreShift, note, quoted
 from regress.records.words import plural, points
 
+TOO_CLOSE = "Too close to call"
+
 
 def broke_and_fixed(comparison: Comparison) -> str:
     broken, fixed = len(comparison.broken), len(comparison.fixed)
@@ -69,7 +71,7 @@ def score_in_brief(shift: ScoreShift) -> str:
 
 
 def too_close(text: str) -> Finding:
-    return Finding(level="note", text=f"Too close to call: {text}.", is_headline=True)
+    return Finding(level="note", text=f"{TOO_CLOSE}: {text}.", is_headline=True)
 
 
 def like_a_rewording(what: str, *, is_large: bool) -> Finding:

@@ -17,6 +17,8 @@ from regress.report import style
 from regress.report.alignment import shared_start
 
 MAX_PART = 40
+# Of an id's end, as "…7]" says nothing.
+MIN_KEPT = 10
 
 
 def of_runs(runs: Sequence[Summary]) -> dict[str, str]:
@@ -65,11 +67,11 @@ def short_ids(ids: Iterable[str], most: int = 36) -> dict[str, str]:
 
 
 def _whole_words(names: Sequence[str]) -> int:
-    """The length of the start that they share, up to the word in which they part."""
+    """The length of the start that they share, up to the word in which they part, or sooner."""
     if len(names) < 2:
         return 0
     first, last = min(names), max(names)
-    start = first[: min(shared_start(first, last), min(map(len, names)) - 1)]
+    start = first[: min(shared_start(first, last), max(min(map(len, names)) - MIN_KEPT, 0))]
     word = re.search(r"[^\W_]{0,12}\Z", start)
     return word.start() if word else 0
 

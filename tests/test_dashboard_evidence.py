@@ -1,0 +1,120 @@
+"""What the dashboard shows of long answers, odd answers, many labels and harnesses."""
+
+import pytest
+
+from tests.support import histories
+from tests.support.histories import ENDINGS, PREFIX, kept
+from tests.support.runs import INTENTS, LONG, intents
+from tests.support.screen import Screen, csv_of, query_of
+
+
+@pytest.fixture
+def long(store):
+    return kept(store, "long", *histories.long_answers())
+
+
+@pytest.fixture
+def odd(store):
+    return kept(store, "odd", *histories.odd_answers())
+
+
+def labels_of(screen):
+    """The rows of a table of labels that were compared."""
+    return [row for row in screen.rows if len(row) == 6 and "/" in row[2]]
+
+
+@pytest.mark.parametrize(
+    ("page", "query"), [("compare", {}), ("cases", {"case": f"{PREFIX}[order-3]"})]
+)
+def test_long_answers_have_what_differs_marked_and_the_rest_folded(long, page, query):
+    screen = Screen(page, **query)
+    assert set(ENDINGS) <= set(screen.marked)
+    assert "4,383 unchanged characters" in screen.text
+    assert LONG[:4000] in screen.text
+
+
+def test_every_broken_case_is_on_a_page_and_can_be_narrowed_to_how_it_failed(long):
+    screen = Screen("compare", broken="15")
+    assert "141 to 150 of 150" in screen.text
+    assert "…grounded[order-149]" in screen.text
+    [how] = {q["how"] for q in map(query_of, screen.links) if "cut off" in q.get("how", "")}
+    narrowed = Screen("compare", how=how)
+    assert narrowed.case_ids[-10:] == [f"{PREFIX}[order-{n}]" for n in range(14, 150, 15)]
+
+
+def test_the_guilty_edit_leads_to_each_case_that_it_harmed(long):
+    screen = Screen("compare")
+    assert "prompt.md, line 61Be kind.Never promise a date.It harmed 20 cases" in screen.text
+    assert screen.case_ids[:20] == long[1].verdict.blame.culprits[0].cases
+    assert "Guilty edit: prompt.md, line 61" in Screen("cases", case=screen.case_ids[0]).text
+
+
+def test_a_broken_case_has_both_its_reply_and_what_was_expected(odd):
+    text = Screen("compare").text
+    for shown in (
+        "UserI am off to China.AssistantWhich city?",
+        "Calls weathercity上海",
+        "It may well rain.Tool failedExpectedweather()",
+        "answer: Lyon\nsources: atlas.pdf, faq.mdCity failedExpectedParisGotLyon",
+        "Paris, I thinkThe reply is not JSONExpectedParis",
+        "An empty replyThe reply is not JSONExpectedParis",
+    ):
+        assert shown in text
+
+
+@pytest.mark.parametrize(("words", "found"), [("上海", "chat"), ("lyon atlas.pdf", "fields")])
+def test_search_finds_what_a_reader_sees(odd, words, found):
+    run = odd[found == "fields"]
+    assert Screen("cases", run=run.run_id, q=words).listed == [found]
+
+
+@pytest.mark.parametrize(("case", "wrong"), [("repeats", "Nice"), ("confirmed", "Lille")])
+def test_a_flaky_case_shows_a_passing_and_a_failing_answer(odd, case, wrong):
+    screen = Screen("cases", case=case)
+    assert "Flaky3 of 4 answers passed, in 2 runs" in screen.text
+    assert screen.marked[:2] == ["Paris", wrong]
+
+
+def test_the_csv_has_the_expected_answer_of_passes_and_failures(store, odd):
+    before, now = (csv_of(store, run) for run in odd)
+    assert before["fields"]["Expected"] == now["empty"]["Expected"] == "Paris"
+    assert before["chat"]["Answer"] == "Calls weather:\n  city: 上海"
+    assert now["fields"]["Why"] == "City failed: expected Paris, got Lyon."
+
+
+def test_a_run_without_text_says_in_words_why_a_case_failed(store):
+    kept(store, "private", *(run.without_text() for run in histories.odd_answers()))
+    assert "Before: passedNow: failedCity failed" in Screen("compare").text
+    assert ["fields", "City failed."] in [row[:2] for row in Screen("cases").rows]
+
+
+@pytest.mark.parametrize("sliced", [False, True])
+def test_every_label_is_listed_worst_first_and_leads_to_its_broken_cases(store, sliced):
+    _, run = kept(store, "intents", *intents(sliced=sliced))
+    screen = Screen("compare")
+    rows = labels_of(screen)
+    assert sorted(row[0] for row in rows) == sorted(INTENTS)
+    points = [float(row[4].replace("\N{MINUS SIGN}", "-")) for row in rows]
+    assert points == sorted(points)
+
+    mistakes = [row for row in screen.rows if "→" in row[0] and row[1].isdigit()]
+    assert sum(int(row[2]) for row in mistakes) == 500 - run.screened.passed
+    assert all((row[1] == "0") == (row[3] == "New") for row in mistakes)
+
+    worst = next(query for query in map(query_of, screen.links) if "label" in query)
+    labels = {case.id: case.values["intent"] for case in run.cases}
+    broken = [c.id for c in run.verdict.comparison.broken if labels[c.id] == rows[0][0]]
+    assert len(broken) == int(rows[0][5]) > 1
+    assert Screen("compare", **worst).case_ids[: len(broken)] == broken
+
+
+def test_a_harness_shows_its_assertions_and_its_edits_to_the_cases(store):
+    runs = kept(store, "evals", *histories.harness_runs())
+    broken = Screen("compare", run=runs[1].run_id).text
+    assert "The harness's files changed" in broken
+    assert "Assertions failedExpectedyesBecauseassert 'no' == 'yes'" in broken
+    assert "20 cases1 added, 1 removed" in Screen("compare").text
+    assert [row[1] for row in Screen("trends").rows[1:]] == [
+        "The golden set, which was edited",
+        "The code",
+    ]
