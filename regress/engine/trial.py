@@ -89,6 +89,8 @@ class _Bench:
 
     async def try_out(self, suite: Suite) -> Candidate:
         """Whatever goes wrong with one candidate, the others are still tried."""
+        # Each model has processes of its own, and an application's may be large.
+        await self.sampler.session.end_workers()
         try:
             # Before any call, as one reply without a price would end the budget of them all.
             replace(suite, checks=[]).require_known_prices()

@@ -114,9 +114,13 @@ class Session:
         """Another's words for an error. It may become a finding, and findings are not masked."""
         return self._secrets.hide(words) if self._store_text else WITHHELD
 
-    async def close(self) -> None:
+    async def end_workers(self) -> None:
+        """Those that are needed again will start anew."""
         for workers in self._workers.values():
             await workers.close()
+
+    async def close(self) -> None:
+        await self.end_workers()
         for observer in self._observers.values():
             await observer.close()
         for endpoint in self._endpoints.values():
