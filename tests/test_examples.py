@@ -45,6 +45,24 @@ def test_an_example_passes_just_the_cases_that_one_fixed_reply_suits(
     assert [case.id for case in run.cases if case.pass_rate] == passing
 
 
+def test_the_agent_example_is_checked_on_the_calls_that_its_code_makes(tmp_path, model):
+    def only_looks_up(request):
+        first, *later = request.body["input"]
+        if later:
+            part = {"type": "output_text", "text": f"It is {later[-1]['output']}."}
+            return response({"type": "message", "role": "assistant", "content": [part]})
+        arguments = json.dumps({"order": 1042 if "1042" in first["content"] else 1041})
+        return response(TIMER | {"name": "look_up_order", "arguments": arguments, "call_id": "1"})
+
+    model.intercept = only_looks_up
+    env = {"OPENAI_BASE_URL": model.base_url, "OPENAI_API_KEY": KEY}
+    flags = ("--config", ROOT / "examples/agent/regress.yaml", "--runs-dir", tmp_path, "--json")
+    result = regress("run", *flags, "--concurrency", 1, cwd=tmp_path, env=env)
+    assert (result.code, result["calls"], result["cost_usd"] > 0) == (0, 6, True), result.log
+    run = FolderStore(tmp_path).load(result["run_id"])
+    assert [case.id for case in run.cases if case.pass_rate] == ["where", "too-late"]
+
+
 def test_the_example_with_no_expected_answers_fails_a_prompt_whose_replies_lose(tmp_path, model):
     def reply(request):
         if not system_prompt(request).startswith("Compare two answers"):
