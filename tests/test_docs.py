@@ -25,7 +25,7 @@ PAGES = {
 EXAMPLES = [
     block for text in PAGES.values() for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
 ]
-REFERENCE = ["suite.md", "checks.md", "harnesses.md"]
+REFERENCE = ["suite.md", "checks.md", "harnesses.md", "applications.md"]
 
 
 def named_in(page):

@@ -33,6 +33,7 @@ jobs:
           - { target: test-container, runner: ubuntu-latest }
           - { target: test-container, runner: ubuntu-24.04-arm }
           - { target: test-install, runner: ubuntu-latest }
+          - { target: test-apps, runner: ubuntu-latest }
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -40,6 +41,9 @@ jobs:
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.11"
+      - name: Let the tests make a network with only loopback in it
+        if: matrix.target == 'test-apps'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make "$TARGET"
         env:
           TARGET: ${{ matrix.target }}
