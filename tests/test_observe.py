@@ -182,6 +182,17 @@ def test_against_a_ref_the_base_keeps_the_model_in_its_code(repo):
     assert (result.code, result["baseline_pass_rate"], result["pass_rate"]) == (1, 1, 0), result.log
 
 
+def test_blame_tells_a_replaced_model_from_an_edit_to_the_code(repo):
+    keys = {"checks": [LOOKS_UP], "target": PYTHON | {"depends_on": ["bot.py"]}}
+    app(repo, **keys)
+    repo.commit()
+    repo.run()
+    app(repo, "post(q, tools=[2])", **keys)
+    result = repo.run("--model", "forgetful")
+    assert (result.code, result["fix_path"]) == (1, None)
+    assert [culprit["file"] for culprit in result["culprits"]] == [None]
+
+
 def trial(project, *models):
     return project.regress("trial", "--json", *(f"--model={model}" for model in models))
 

@@ -120,9 +120,8 @@ class _Bench:
         # Code that it never reached would show it to be as good as the base.
         if untested := next((finding for finding in observed if finding.level == "warn"), None):
             raise CannotEvaluateError(untested.text)
-        candidate = candidate_of(self.base, run, outcome, self.tried)
-        candidate.findings += observed
-        return candidate
+        self.notes.extend(observed)
+        return candidate_of(self.base, run, outcome, self.tried)
 
     def _require_answers(self, run: Run) -> None:
         samples = [sample for case in run.cases for sample in case.samples]

@@ -42,4 +42,5 @@ def summary_changes(old: Summary, new: Summary) -> list[str]:
 
 
 def _models(old: str | None, new: str | None) -> str:
-    return f"the model ({quoted(old or 'none')} to {quoted(new or 'none')})"
+    before, after = (quoted(name) if name else "the target's own" for name in (old, new))
+    return f"the model ({before} to {after})"

@@ -48,6 +48,8 @@ class CodeChange(Change):
             for path in sorted(old.keys() | self._now.keys())
             if old.get(path) != self._now.get(path)
         }
+        # Only observed code has one, from `--model`.
+        self._model = self._splitter.whole("the model", base.target.model, suite.target.model)
         # If more has changed than these files, even every edit together may do no harm.
         self.may_miss_edits = (
             suite.target.opaque
@@ -76,10 +78,13 @@ class CodeChange(Change):
                 file.write_bytes(text.encode(errors=_ERRORS))
                 if path in self._now:
                     shutil.copymode(self._suite.folder / path, file)
-        return replace(self._suite, files=FolderFiles(folder, root))
+        target = self._suite.target.model_copy(update={"model": self._model(applied)})
+        return replace(self._suite, files=FolderFiles(folder, root), target=target)
 
     def undoing(self, edits: Collection[int]) -> list[FileFix] | None:
         kept, everything = self._all_but(edits), self._all_but(())
+        if self._model(kept) != self._model(everything):
+            return None
         fixes = [
             FileFix(self._from_root(path), self._now.get(path), mix(kept))
             for path, mix in self._files.items()
