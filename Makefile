@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
+# Without bytecode, each of the tests' processes would compile the SDK anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint test-live test-promptfoo test-apps test-container test-browser test-install \
 	record bench screenshots schema requirements
 
@@ -66,4 +69,5 @@ $(BIN)/python:
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed
 	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	$(BIN)/python -m compileall -qq -j0 .venv/lib
 	touch $@

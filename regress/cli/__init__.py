@@ -65,9 +65,9 @@ def _interruptible() -> Iterator[None]:
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
-    """The SDK's modules and a run's samples live to the end, and hold few cycles to find."""
+    """Modules and samples live to the end, so only young objects are searched for cycles."""
     earlier = gc.get_threshold()
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(10_000, 1_000, 100)
     atexit.register(gc.freeze)
     try:
         yield

@@ -11,10 +11,11 @@ from regress.engine.sampler import Sampler
 from regress.gate.decision import Decision, decide_on_screen, investigate
 from regress.gate.evidence import Asking, Screen
 from regress.gate.outcome import Outcome, Pairing
+from regress.gate.outlines import Outline
 from regress.gate.questions import Questions
 from regress.gate.questions.provider import Provider
 from regress.records.errors import BudgetSpentError, UnavailableError
-from regress.records.run import Confirmation, Purpose, Run
+from regress.records.run import Confirmation, Purpose
 from regress.records.words import plural
 
 
@@ -26,9 +27,9 @@ class Contrast:
     on: EvalSet
     questions: Questions
     # Earlier runs of the old target, which tell steady cases from flaky ones.
-    repeats: Sequence[Run] = ()
+    repeats: Sequence[Outline] = ()
     # Other wordings of it, which tell what any edit moves. The nearest to it comes first.
-    versions: Sequence[Run] = ()
+    versions: Sequence[Outline] = ()
     # Whether broken cases are confirmed, to be listed, even where there is no alarm.
     lists_cases: bool = False
     # What to ask again, in place of what the questions would.

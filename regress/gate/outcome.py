@@ -10,9 +10,10 @@ import numpy as np
 from regress.gate.copies import Copies
 from regress.gate.decision import Decision
 from regress.gate.evidence import Scores, Screen
+from regress.gate.outlines import Outline
 from regress.records.case import CaseResult, Sample, mean_score
 from regress.records.gate import MeanLimits
-from regress.records.run import Confirmation, Run
+from regress.records.run import Confirmation
 from regress.records.target import CheckRecord
 from regress.stats.tally import Floats, Tally
 
@@ -33,14 +34,9 @@ class Pairing:
         cls,
         cases: Sequence[CaseResult],
         old: Mapping[str, list[Sample]],
-        earlier: Sequence[Run] = (),
-        versions: Sequence[Run] = (),
+        repeats: Sequence[Outline] = (),
+        versions: Sequence[Outline] = (),
     ) -> "Pairing":
-        history: dict[tuple[str, str], list[Sample]] = defaultdict(list)
-        for run in earlier:
-            for case in run.cases:
-                # A cached sample repeats an earlier one, and is no new evidence.
-                history[case.id, case.fingerprint] += [s for s in case.samples if not s.cached]
         both = [
             case
             for case in cases
@@ -49,11 +45,13 @@ class Pairing:
         copies = Copies()
         for case in both:
             copies.see(case.fingerprint, [*case.samples, *old[case.id]])
+        keys = [(case.id, case.fingerprint) for case in both]
+        history = ([s for repeat in repeats for s in repeat.get(key, ())] for key in keys)
         return cls(
             [case.with_samples(copies.originals(case.samples)) for case in both],
             [copies.originals(old[case.id]) for case in both],
-            [copies.originals(history[case.id, case.fingerprint], old[case.id]) for case in both],
-            [_samples_of(both, version) for version in versions],
+            [copies.originals(s, old[case.id]) for s, case in zip(history, both, strict=True)],
+            [[version.get(key, []) for key in keys] for version in versions],
             copies,
         )
 
@@ -112,12 +110,3 @@ class Outcome:
 
 def _tally(samples_by_case: Iterable[Sequence[Sample]]) -> Tally:
     return Tally.of([[sample.passed for sample in samples] for samples in samples_by_case])
-
-
-def _samples_of(cases: Sequence[CaseResult], run: Run) -> list[list[Sample]]:
-    """With the fresh ones, which tell a slip from a lasting flip."""
-    again: dict[str, list[Sample]] = defaultdict(list)
-    for fresh in run.confirmations:
-        again[fresh.case_id] += fresh.after if fresh.against == "baseline" else []
-    samples = {(case.id, case.fingerprint): case.samples + again[case.id] for case in run.cases}
-    return [samples.get((case.id, case.fingerprint), []) for case in cases]

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
+from regress.gate.outlines import Outline, as_repeat, as_version
 from regress.gate.target_changes import target_changes
 from regress.records.formats import UnreadableRunError
 from regress.records.run import Run
 from regress.records.summary import Summary
+from regress.records.target import Target
 from regress.store.base import Store
 from regress.store.commits import DEPTHS
 from regress.store.names import COMMIT_CHARACTERS, hints
@@ -28,6 +30,8 @@ class Lineage:
     runs: list[Summary] = field(default_factory=list)
     # Every run that was considered, readable or not, nearest first.
     candidates: Sequence[str] = ()
+    # Several stages ask for the same ones.
+    _versions: dict[str, tuple[Target, Outline]] = field(default_factory=dict, init=False)
 
     @property
     def nearest(self) -> Summary | None:
@@ -62,7 +66,7 @@ class Lineage:
         nearer = takewhile(lambda id_: not baseline or id_ != baseline.run_id, self.candidates)
         return {id_: self.store.problems[id_] for id_ in nearer if id_ in self.store.problems}
 
-    def repeats_of(self, baseline: Run) -> list[Run]:
+    def repeats_of(self, baseline: Run) -> list[Outline]:
         """The runs just before it that asked the same thing, to tell steady cases from flaky."""
         repeats: list[str] = []
         later: Run | Summary = baseline
@@ -76,9 +80,11 @@ class Lineage:
             if run.is_good:
                 repeats.append(run.run_id)
             later = run
-        return [] if baseline.target.opaque else self.store.load_readable(repeats)
+        if baseline.target.opaque:
+            return []
+        return list(map(as_repeat, self.store.load_in_turn(repeats)))
 
-    def versions(self, old: Run, new: Run, most: int) -> list[Run]:
+    def versions(self, old: Run, new: Run, most: int) -> list[Outline]:
         """Other wordings that passed since the anchor, the newest first."""
         if not most or not set(target_changes(old.target, new.target)) <= REWORDINGS:
             return []
@@ -89,8 +95,18 @@ class Lineage:
             if run.is_good and run.fingerprints.target not in seen:
                 seen.add(run.fingerprints.target)
                 found.append(run.run_id)
-        runs = self.store.load_readable(found[:most])
-        return [run for run in runs if set(target_changes(run.target, new.target)) <= REWORDINGS]
+        unread = [run_id for run_id in found[:most] if run_id not in self._versions]
+        self._versions.update(map(_version, self.store.load_in_turn(unread)))
+        read = (self._versions[run_id] for run_id in found[:most] if run_id in self._versions)
+        return [
+            outline
+            for target, outline in read
+            if set(target_changes(target, new.target)) <= REWORDINGS
+        ]
+
+
+def _version(run: Run) -> tuple[str, tuple[Target, Outline]]:
+    return run.run_id, (run.target, as_version(run))
 
 
 def local_lineage(store: Store, suite: str, *, demo: bool = False) -> Lineage:

@@ -54,6 +54,7 @@ _TAGS = (
 # Left open, or with nothing after them, the other tags may well be the answer itself.
 _NEVER_THE_ANSWER = (*_TOKENS, _TAGS[0])
 _ALL = (*_TOKENS, *_TAGS)
+_TAG_START = re.compile(r"[<\[◁]")
 _VISIBLE = re.compile(r"\S")
 _SENTENCE_GOES_ON = re.compile(r"[`\"'.,]| [a-z]|\s*\Z")
 
@@ -73,6 +74,8 @@ def without_reasoning(text: str, wording: str = "") -> str:
 
 
 def _answer(text: str, forms: Sequence[_Form]) -> str:
+    if not _TAG_START.search(text):
+        return text
     start = _after_block(text, 0, forms) or _after_stray_closing(text, forms)
     while start and (end := _after_block(text, start, forms)):
         start = end
@@ -84,7 +87,7 @@ def _answer(text: str, forms: Sequence[_Form]) -> str:
 
 def _after_block(text: str, start: int, forms: Sequence[_Form]) -> int:
     """Where the reasoning that opens at `start` ends, or 0 if none does."""
-    if not (first := _VISIBLE.search(text, start)) or first[0] not in "<[◁":
+    if not (first := _VISIBLE.search(text, start)) or not _TAG_START.match(first[0]):
         return 0
     for form in forms:
         if not (opening := form.opening.match(text, first.start())):

@@ -7,12 +7,20 @@ from pydantic import BaseModel, ConfigDict
 
 # `json.dumps` would build an encoder for each call.
 _encode = json.JSONEncoder(ensure_ascii=False).encode
+_SHARED_FIELDS_SET: set[str] = set()
 
 
 class Record(BaseModel):
     """Stored data. Unknown keys are ignored, so adding one does not change the format version."""
 
     model_config = ConfigDict(defer_build=True)
+
+
+class CompactRecord(Record):
+    """One of thousands. Pydantic's set of the fields that were given would be half of its size."""
+
+    def model_post_init(self, _: object) -> None:
+        object.__setattr__(self, "__pydantic_fields_set__", _SHARED_FIELDS_SET)
 
 
 class Settings(BaseModel):

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from regress.records.base import Record, as_text, fingerprint
+from regress.records.base import CompactRecord, Record, as_text, fingerprint
 
 
 @lru_cache(maxsize=4096)
@@ -17,7 +17,7 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_()\[\]?:./-]+", "_", name.strip().casefold().rstrip(")]?:."))
 
 
-class Case(Record):
+class Case(CompactRecord):
     id: str
     values: dict[str, Any] = Field(default_factory=dict)
     must_pass: bool = False
@@ -42,7 +42,7 @@ def slices_of(cases: Sequence[Case], columns: Sequence[str]) -> list[dict[str, s
     return [{column: spelling[text.casefold()] for column, text in row.items()} for row in typed]
 
 
-class Score(Record):
+class Score(CompactRecord):
     """One check's opinion of one output."""
 
     passed: bool
@@ -59,7 +59,7 @@ class ToolCall(Record):
     arguments: str
 
 
-class Sample(Record):
+class Sample(CompactRecord):
     """One output. It is scored, or it is errored and says nothing about quality."""
 
     passed: bool | None = None

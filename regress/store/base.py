@@ -60,8 +60,12 @@ class Store(ABC):
             return None
 
     def load_readable(self, run_ids: Sequence[str]) -> list[Run]:
+        return list(self.load_in_turn(run_ids))
+
+    def load_in_turn(self, run_ids: Sequence[str]) -> Iterator[Run]:
+        """Those that can be read, for a reader that holds only one at a time."""
         self.prefetch([self.results[id_] for id_ in run_ids if id_ in self.results])
-        return list(filter(None, map(self.load_if_readable, run_ids)))
+        return filter(None, map(self.load_if_readable, run_ids))
 
     def summaries_as_needed(self, run_ids: Sequence[str]) -> Iterator[Summary]:
         """In growing batches, for a reader that may stop early."""

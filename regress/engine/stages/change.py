@@ -7,9 +7,9 @@ from regress.engine.contrast import Contrast
 from regress.engine.stages.setup import Setup
 from regress.gate import questions
 from regress.gate.outcome import Outcome
+from regress.gate.outlines import Outline
 from regress.gate.questions.base import Level
 from regress.gate.questions.stale import is_stale
-from regress.records.run import Run
 
 STALE = (
     "The base now does better than its stored run, as when a provider recovers. "
@@ -42,7 +42,7 @@ async def again_if_stale(setup: Setup, first: Outcome) -> tuple[Setup, Outcome]:
     return setup, second
 
 
-async def _contrast(setup: Setup, asked: questions.Questions, repeats: list[Run]) -> Outcome:
+async def _contrast(setup: Setup, asked: questions.Questions, repeats: list[Outline]) -> Outcome:
     old, new, on = setup.old, setup.new, setup.on
     versions = setup.versions_beside(setup.base)
     return await setup.contrast(

@@ -9,6 +9,7 @@ from regress.engine.eval_set import EvalSet
 from regress.engine.harness import launched
 from regress.engine.sampler import Sampler
 from regress.gate.outcome import Outcome
+from regress.gate.outlines import Outline
 from regress.gate.rules import strictest_rules
 from regress.gate.suite_edits import Edits, renamed_fields
 from regress.history.baseline import Baseline
@@ -63,7 +64,7 @@ class Setup:
         samples = [sample for case in self.old.stored.values() for sample in case.samples]
         return bool(samples and not self.base.run_id and all(s.crashed for s in samples))
 
-    def versions_beside(self, old: Run) -> list[Run]:
+    def versions_beside(self, old: Run) -> list[Outline]:
         if self.baseline.pinned or old.target.same_as(self.run.target):
             return []
         return self.baseline.lineage.versions(old, self.run, self.on.gate.versions)
