@@ -19,6 +19,8 @@ async def complete(request: web.Request) -> web.Response:
         message["tool_calls"] = [{"id": "1", "type": "function", "function": call}]
     elif first.startswith("Grade an answer"):
         message["content"] = json.dumps({"reason": "On point.", "score": 5})
+    elif "rubric" in first:
+        message["content"] = json.dumps({"reason": "On point.", "pass": True, "score": 1})
     else:
         # Every answer differs, so that none is judged from a cache.
         message["content"] = json.dumps({"label": "yes", "summary": f"About {last}"})

@@ -1,4 +1,4 @@
-"""Whole-process time and memory, beside a bare script and pydantic-evals."""
+"""Whole-process time and memory, beside a bare script, pydantic-evals and promptfoo."""
 
 import compileall
 import json
@@ -17,6 +17,11 @@ import yaml
 
 HERE = Path(__file__).parent
 PEER_VENV = HERE.parent / ".venv-peers"
+PROMPTFOO = HERE.parent / ".live/promptfoo"
+PROMPTFOO_SETTINGS = {
+    f"PROMPTFOO_DISABLE_{what}": "1"
+    for what in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")
+}
 REPEATS = 5
 SUITE = {
     "prompt": "prompt.txt",
@@ -57,6 +62,7 @@ def endpoint(delay: float) -> Iterator[dict[str, str]]:
         try:
             yield {
                 **os.environ,
+                **PROMPTFOO_SETTINGS,
                 "OPENAI_BASE_URL": server.stdout.readline().strip(),
                 "OPENAI_API_KEY": "benchmark",
             }
@@ -75,6 +81,11 @@ def compare(cases: int, delay: float, concurrency: int, names: Sequence[str], re
             HERE / "peers/with_pydantic_evals.py",
             *arguments,
         ),
+        "promptfoo": (
+            *(PROMPTFOO / "node/bin/node", PROMPTFOO / "node_modules/.bin/promptfoo", "eval"),
+            *("--no-cache", "--no-write", "--no-share", "--no-table", "--no-progress-bar"),
+            *("--output", "results.json", "--max-concurrency", concurrency),
+        ),
     }
     results: dict[str, list[tuple[float, float]]] = {name: [] for name in names}
     with TemporaryDirectory() as scratch, endpoint(delay) as env:
@@ -84,6 +95,9 @@ def compare(cases: int, delay: float, concurrency: int, names: Sequence[str], re
             for n in range(cases)
         ]
         (folder / "cases.json").write_text(json.dumps(records))
+        (folder / "tests.json").write_text(json.dumps([{"vars": record} for record in records]))
+        shutil.copy(HERE / "peers/promptfooconfig.yaml", folder)
+        env["PROMPTFOO_CONFIG_DIR"] = str(folder / "promptfoo")
         (folder / "regress.yaml").write_text(yaml.safe_dump(SUITE))
         (folder / "prompt.txt").write_text("Answer.")
         # The first, untimed, run is the baseline that each timed one is compared with.
@@ -93,16 +107,17 @@ def compare(cases: int, delay: float, concurrency: int, names: Sequence[str], re
             (folder / "prompt.txt").write_text(f"Answer. ({len(results['regress'])})")
             shutil.rmtree(folder / "data/runs/.cache", ignore_errors=True)
             for name in names:
-                results[name].append(measure(commands[name], folder, env, done))
+                expect = f"{cases:,} passed" if name == "promptfoo" else done
+                results[name].append(measure(commands[name], folder, env, expect))
     seconds = {name: median(time for time, _ in runs) for name, runs in results.items()}
-    bare = min((time for name, time in seconds.items() if name.startswith("bare")), default=None)
+    bare = min(time for name, time in seconds.items() if name.startswith("bare"))
     print(f"{cases:,} cases, {delay * 1000:.0f} ms, {concurrency} at a time; median of {repeats}")
     for name, runs in results.items():
-        ratio = f"{seconds[name] / bare:5.2f} x bare" if bare else ""
-        print(
-            f"  {name:15} {seconds[name]:6.2f} s {max(peak for _, peak in runs):5.0f} MB  {ratio}",
-            flush=True,
-        )
+        peaks = [peak for _, peak in runs]
+        memory = f"{min(peaks):4.0f} to {max(peaks):4.0f} MB"
+        time = seconds[name]
+        ratios = f"{time / bare:5.2f} x bare {time / seconds['regress']:5.2f} x regress"
+        print(f"  {name:15} {time:6.2f} s {memory} {ratios}", flush=True)
 
 
 def main() -> None:
@@ -115,7 +130,14 @@ def main() -> None:
             check=True,
         )
         (PEER_VENV / "installed").touch()
-    everyone = ("regress", "bare, aiohttp", "bare, default", "pydantic-evals")
+    subprocess.run([HERE.parent / "tools/promptfoo.sh"], check=True)
+    # promptfoo calls its makers even with telemetry off, so there is no network but loopback.
+    offline = ("unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"')
+    subprocess.run([*offline, "sh", sys.executable, "-m", __name__], check=True)
+
+
+def time_everyone() -> None:
+    everyone = ("regress", "bare, aiohttp", "bare, default", "pydantic-evals", "promptfoo")
     compare(60, 0.2, 10, everyone, REPEATS)
     compare(1000, 0.05, 64, everyone, REPEATS)
     compare(10_000, 0.05, 64, everyone[:2], 1)
@@ -124,3 +146,7 @@ def main() -> None:
         for _ in range(REPEATS)
     ]
     print(f"regress --help: {median(time for time, _ in helps):.2f} s")
+
+
+if __name__ == "__main__":
+    time_everyone()

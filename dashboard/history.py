@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from dashboard import changes, verdicts
 from dashboard.archive import Archive, in_utc
-from regress.gate.drift import TRAILING_RUNS
+from regress.gate.trailing import TRAILING_RUNS
 from regress.records.state import State, state_of, was_trial
 from regress.records.summary import Summary
 from regress.records.verdict import quoted

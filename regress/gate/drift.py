@@ -1,7 +1,6 @@
 """Slow drift: many small losses, none of which the gate would stop alone."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
 from regress.gate.attribution import name_of
 from regress.gate.outcome import Outcome
@@ -11,14 +10,6 @@ from regress.gate.sentences import like_a_rewording, too_close
 from regress.records.run import Run
 from regress.records.summary import Summary
 from regress.records.verdict import Comparison, Finding, quoted
-
-TRAILING_RUNS = 7
-
-
-def trailing_average(history: Sequence[Summary]) -> tuple[int, float]:
-    """How many runs, from the end of `history`, it covers; and their mean pass rate."""
-    rates = [rate for run in history if (rate := run.screened.rate) is not None][-TRAILING_RUNS:]
-    return len(rates), fmean(rates) if rates else 0
 
 
 def drift_findings(run: Run, anchor: Run, outcome: Outcome, own: Comparison) -> list[Finding]:

@@ -7,7 +7,7 @@ if found := average.of(summary, earlier):  # the branch's earlier runs, oldest f
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from regress.gate.drift import trailing_average
+from regress.gate.trailing import trailing_average
 from regress.records.summary import Summary
 from regress.records.verdict import Drift
 from regress.records.words import points

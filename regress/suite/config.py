@@ -71,7 +71,7 @@ def _checked_output(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 class SuiteFile(Settings):
-    name: str | None = Field(default=None, pattern=r"^\w[\w. -]{0,99}$")
+    name: str | None = Field(default=None, pattern=r"^\w[\w. -]*$", max_length=100)
     """Suites in one repository share the data branch. By default, from this file's path."""
     dataset: str
     """The golden set: JSON, JSONL, YAML, CSV, TSV or xlsx."""

@@ -12,6 +12,7 @@ from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Level
 from regress.gate.questions.mean import has_only_risen
 from regress.gate.rewording import is_lasting_gain
+from regress.gate.trailing import trailing_average
 from regress.records.run import Run
 from regress.records.verdict import Comparison, Drift, Finding, note
 from regress.stats.tally import drop
@@ -30,7 +31,7 @@ class Drifted:
         lineage = setup.baseline.lineage
         if lineage.nearest is None:
             return None
-        runs, average = drift.trailing_average(lineage.runs)
+        runs, average = trailing_average(lineage.runs)
         return Drift(
             trailing_runs=runs,
             trailing_average=average,
