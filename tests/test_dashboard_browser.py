@@ -1,5 +1,6 @@
 """One walk through every page in Chromium, served by `regress dashboard`."""
 
+import csv
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,7 +68,8 @@ def test_a_walk_through_every_page(repo):
         assert "outcome=fail" in page.url
         with page.expect_download() as download:
             page.get_by_role("button", name="Download CSV").click()
-        assert len(download.value.path().read_text(encoding="utf-8-sig").splitlines()) == 1 + 7
+        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+            assert [row["Expected"] for row in csv.DictReader(file)] == ["yes"] * 7
         page.go_back()
         sees("30 of 30 cases")
 

@@ -88,7 +88,7 @@ def visitor(folder, suites):
 def test_the_last_line_of_a_long_answer_is_seen_and_the_rest_unfolds(visitor, page, query):
     visitor.opens(page, PHONE, suite="long", **query)
     marks = visitor.page.locator(".answer mark").filter(visible=True)
-    assert set(marks.all_inner_texts()) == set(ENDINGS)
+    assert set(map(str.strip, marks.all_inner_texts())) == set(ENDINGS)
     first = visitor.page.locator(".answer.marked").first
     assert "Step 0:" not in first.inner_text()
     first.locator("summary").click()
@@ -125,10 +125,8 @@ def test_a_flaky_case_leads_to_a_passing_and_a_failing_answer(visitor):
     visitor.opens("cases", PHONE, suite="odd")
     visitor.follows("confirmed")
     visitor.sees("1 of 3 answers: failed")
-    assert [text.strip() for text in visitor.page.locator("mark").all_inner_texts()] == [
-        "Paris",
-        "Lille",
-    ]
+    marked = visitor.page.locator("mark").all_inner_texts()
+    assert list(map(str.strip, marked)) == ["Paris", "Lille"]
 
 
 @pytest.mark.parametrize(
