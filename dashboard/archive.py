@@ -79,11 +79,15 @@ class Archive:
             return next(iter(self._store.summaries(known)), None)
 
     def newest(
-        self, suite: str, most: int, wanted: Callable[[Summary], bool] = lambda _: True
+        self,
+        suite: str,
+        most: int,
+        wanted: Callable[[Summary], bool] = lambda _: True,
+        before: str | None = None,
     ) -> list[Summary]:
         """Newest first."""
         with self._lock:
-            return list(islice(filter(wanted, self._newest_first(suite)), most))
+            return list(islice(filter(wanted, self._newest_first(suite, before)), most))
 
     def main_state(self, suite: str, most: int) -> State:
         with self._lock:
@@ -114,9 +118,11 @@ class Archive:
         files = self._store.root.glob(f"{TRIALS_FOLDER}/*/{TRIAL}")
         return in_time_order(file.parent.name for file in files)[::-1]
 
-    def _newest_first(self, suite: str) -> Iterator[Summary]:
+    def _newest_first(self, suite: str, before: str | None = None) -> Iterator[Summary]:
         ids = [id_ for id_ in self.suites.get(suite, ()) if id_ in self._store.results]
-        return self._store.summaries_as_needed(ids)
+        return self._store.summaries_as_needed(
+            ids[ids.index(before) + 1 :] if before in ids else ids
+        )
 
     def _read_run(self, run_id: str) -> Run:
         with self._lock:

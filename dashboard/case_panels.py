@@ -9,7 +9,7 @@ from dashboard.habits import HABIT_NAMES, Habit
 from dashboard.markup import Html, breakable, join, muted, pill, table, tag
 from dashboard.outcomes import RESULT_NAMES, Outcome, Result, telling_sample
 from regress.records.words import plural
-from regress.report import answer
+from regress.report import answer, diff
 from regress.report.measures import PREFERENCE_NAMES, has_pass_rate
 
 MAX_NAMED = 6
@@ -73,15 +73,20 @@ def record(book: Casebook, entry: Entry) -> str:
 
 
 def cases_table(book: Casebook, at: Address, entries: Sequence[Entry]) -> Html:
-    run = book.run
+    run, comparison = book.run, book.run.verdict.comparison
+    before = (
+        {change.id: change.before for change in comparison.case_changes()} if comparison else {}
+    )
 
     def row(entry: Entry) -> list[Html]:
         case, sample = entry.case, telling_sample(entry.case)
         name = at.changed(case=case.id).link(breakable(book.short_ids[case.id]))
         slices = (tag("div.muted", breakable(value)) for value in case.slices.values())
+        # A long answer starts where it parts from the baseline's.
+        old, new = (answer.of_sample(s, run) for s in (before.get(case.id, sample), sample))
         texts = [
             tag("div", answer.of_input(case, run).line(220)),
-            tag("div", muted("→ "), answer.of_sample(sample, run).line(160)),
+            tag("div", muted("→ "), diff.Pair(old, new).lines(160)[1]),
         ]
         why = tag("div.what", reasons.in_a_line(sample, case, run, 120))
         return [

@@ -7,6 +7,7 @@ from regress.gate.target_changes import summary_changes
 from regress.records.base import as_text
 from regress.records.summary import Summary
 from regress.records.verdict import quoted
+from regress.report.average import golden_set_change
 
 # By how the gate's words for a change begin. Any other change to a target is one of its settings.
 _KINDS = {
@@ -38,7 +39,7 @@ def between(old: Summary, new: Summary) -> list[Change]:
         found.append(Change("Code", "something that `depends_on` does not list"))
     if "provider" in new_causes:
         found.append(Change("Provider", "the provider's model"))
-    if words := golden_set_change(old, new):
+    if words := golden_set_change(new, [old]):
         found.append(Change("Golden set", f"the golden set, which {words}"))
     if old.fingerprints.checks != new.fingerprints.checks:
         found.append(Change("Checks", "the checks"))
@@ -58,15 +59,6 @@ def _with_values(words: str, old: Summary, new: Summary) -> str:
 
     keys = (key for key in sorted(before | after) if before.get(key) != after.get(key))
     return f"{words} ({', '.join(map(moved, keys))})"
-
-
-def golden_set_change(old: Summary, new: Summary) -> str:
-    """What the golden set did, or nothing if the two runs had the same one."""
-    if old.cases != new.cases:
-        verb = "grew" if new.cases > old.cases else "shrank"
-        return f"{verb} from {old.cases:,} to {new.cases:,} cases"
-    sets = {(run.fingerprints.cases, run.harness_cases) for run in (old, new)}
-    return "was edited" if len(sets) > 1 else ""
 
 
 def in_words(found: list[Change]) -> str:

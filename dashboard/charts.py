@@ -35,7 +35,7 @@ class Chart(NamedTuple):
 # Beyond this many runs, only those that did not pass get a point.
 MAX_POINTS = 100
 MAX_COLUMNS_ON_A_PHONE = 12
-AVERAGE = "Average of the runs before"
+AVERAGE, ANCHOR = "Average of the runs before", "Drift anchor"
 # A fixed width, so that the strip of changes lines up with the chart above it.
 _GUTTER = {"minExtent": 92, "maxExtent": 92, "labelFlush": False}
 _VERDICTS = {
@@ -47,7 +47,7 @@ _VERDICTS = {
 _LINES = {
     Key("Pass rate", style.BLUE, "━━"): [1, 0],
     Key(AVERAGE, style.GREY, "╍╍"): [6, 4],
-    Key("Anchor", style.AMBER, "┈┈"): [2, 3],
+    Key(ANCHOR, style.AMBER, "┈┈"): [2, 3],
 }
 # Okabe and Ito's colours, less the one that means a regression.
 _SERIES_COLOURS = (style.BLUE, style.AMBER, "#009E73", "#CC79A7", "#56B4E9", style.GREY)
@@ -72,13 +72,11 @@ def pass_rate(steps: Sequence[Step]) -> Chart:
             "low": step.interval[0],
             "high": step.interval[1],
             AVERAGE: step.average and step.average.rate,
-            "Anchor": step.anchor and step.anchor.screened.rate,
+            ANCHOR: step.anchor and step.anchor.screened.rate,
         }
         for about, step in _described(steps)
     ]
-    rates = [
-        row[k] for row in rows for k in ("low", "high", AVERAGE, "Anchor") if row[k] is not None
-    ]
+    rates = [row[k] for row in rows for k in ("low", "high", AVERAGE, ANCHOR) if row[k] is not None]
     lowest, highest = min(rates), max(rates)
     y = {
         "type": "quantitative",
@@ -99,7 +97,7 @@ def pass_rate(steps: Sequence[Step]) -> Chart:
     layers = [
         {"mark": band, "encoding": {"y": y | {"field": "low"}, "y2": {"field": "high"}}},
         {
-            "transform": [{"fold": ["Anchor"]}],
+            "transform": [{"fold": [ANCHOR]}],
             "mark": {"type": "line", "interpolate": "step-after"},
             "encoding": strokes,
         },
@@ -134,7 +132,7 @@ def score(steps: Sequence[Step], measure: Measure) -> Chart:
         "axis": {"format": number_format, "tickCount": 5, **_GUTTER},
     }
     tooltip = [{"field": name} for name in ("Run", "Verdict", "Changed")]
-    points = _verdict_points(y, crowded=len(steps) > MAX_POINTS)
+    points = _verdict_points(y, crowded=len(rows) > MAX_POINTS)
     points["encoding"]["tooltip"] = [*tooltip, value | {"format": number_format}]
     line = {"mark": {"type": "line", "color": style.BLUE}, "encoding": {"y": y}}
     spec = _over_runs(steps, rows, height=260) | {"layer": [line, points]}
@@ -142,7 +140,8 @@ def score(steps: Sequence[Step], measure: Measure) -> Chart:
 
 
 def _verdict_keys(rows: Sequence[Spec]) -> list[Key]:
-    return [key for key in _VERDICTS if any(row["Verdict"] == key.name for row in rows)]
+    marked = list(_VERDICTS)[len(rows) > MAX_POINTS :]
+    return [key for key in marked if any(row["Verdict"] == key.name for row in rows)]
 
 
 def _verdict_points(y: Spec, *, crowded: bool) -> Spec:

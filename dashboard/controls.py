@@ -34,8 +34,9 @@ def chart(title: Html | None, drawn: Chart, description: str) -> None:
         tag("span", tag("b", key.symbol, style=f"color:{key.colour}"), key.name)
         for key in drawn.legend
     ]
+    hint = tag("i.scroll-hint", "Scroll sideways for the rest") if drawn.scrolls else None
     if title or keys:
-        show(title, tag("div.row.legend", *keys))
+        show(title, tag("div.row.legend", *keys, hint))
     with st.container(key="scrolls") if drawn.scrolls else nullcontext():
         st.vega_lite_chart(spec=drawn.spec, width="stretch", alt=description)
 

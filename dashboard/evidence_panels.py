@@ -58,9 +58,10 @@ def grounds(sample: Sample, case: CaseResult, run: Run) -> Html:
         )
         for reason in reasons.of(sample, case, run)
     ]
+    graded = {c.name for c in run.checks if c.type == "judge" or c.is_preference or c.mean}
     remarks = [
         tag("div.why.muted", fields([(style.title(name), answer.of_value(score.reason).html())]))
         for name, score in sample.scores.items()
-        if score.passed and score.reason and score.value is not None
+        if name in graded and score.passed and score.reason
     ]
     return join([*failed, *remarks])

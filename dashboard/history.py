@@ -58,18 +58,28 @@ def trend(archive: Archive, suite: str, most: int) -> list[Step]:
     return [step_of(archive, runs[:end]) for end in range(1, len(runs) + 1)[-most:]]
 
 
+def averaged_by(archive: Archive, run: Summary) -> list[Summary]:
+    """The runs in its verdict's average, oldest first."""
+
+    def is_of_its_line(other: Summary) -> bool:
+        both_or_neither = (other.origin.event == "local") == (run.origin.event == "local")
+        return other.may_be_baseline and both_or_neither
+
+    most = run.drift.trailing_runs if run.drift else 0
+    return archive.newest(run.suite, most, is_of_its_line, before=run.run_id)[::-1]
+
+
 def step_of(archive: Archive, runs: Sequence[Summary]) -> Step:
     """Of the last run."""
     run, earlier = runs[-1], runs[-1 - TRAILING_RUNS : -1]
     found = average.of(run, earlier)
     averaged = earlier[-found.runs :] if found else []
-    other_sets = (changes.golden_set_change(old, run) for old in reversed(averaged))
     return Step(
         run=run,
         rate=run.screened.rate or 0,
         interval=wilson_interval(run.screened.passed, run.screened.total),
         average=found,
-        golden_set_change=next(filter(None, other_sets), ""),
+        golden_set_change=average.golden_set_change(run, averaged),
         anchor=archive.summary(run.anchor_run_id),
         changes=changes.between(earlier[-1], run) if earlier else [],
     )
@@ -107,7 +117,7 @@ def _score_in_a_sentence(measure: Measure, now: Summary, before: Summary | None,
         return f"Answered {cases}, with no old answers to compare with"
     if measure.kind == "net wins":
         return f"{name} has {measure.show(value)} net wins over its baseline in {cases}"
-    was = measure.of(before) if before and not changes.golden_set_change(before, now) else None
+    was = measure.of(before) if before and not average.golden_set_change(now, [before]) else None
     against = "" if was is None else f", against {measure.show(was)} in the run before"
     return f"{name} averages {measure.show(value)} in {cases}{against}"
 

@@ -4,10 +4,21 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from dashboard.address import Address
-from dashboard.markup import Html, breakable, fold, join, muted, pill, table, tag, tone_of_change
+from dashboard.markup import (
+    Html,
+    breakable,
+    fold,
+    join,
+    muted,
+    pill,
+    prose,
+    table,
+    tag,
+    tone_of_change,
+)
 from dashboard.pair import Pair
 from dashboard.run_panels import NOTHING, change
-from regress.records.verdict import Count
+from regress.records.verdict import Count, quoted
 from regress.records.words import plural
 from regress.report import style
 from regress.report.labels import Breakdown, Label, Mistake
@@ -128,5 +139,6 @@ def confusion_matrix(found: Breakdown) -> Html | None:
 
     rows = [[breakable(label), *(cell(label, answer) for answer in answers)] for label in labels]
     header = ["Expected ↓ Answered →", *map(breakable, answers)]
-    caption = "Confusion matrix" + ", with the baseline in brackets" * has_baseline
-    return tag("div.matrix", table(header, rows, kind="grid"), muted(caption))
+    caption = f"The confusion matrix of {quoted(found.check)} alone"
+    caption += ", with the baseline in brackets" * has_baseline
+    return tag("div.matrix", table(header, rows, kind="grid"), muted(prose(caption)))

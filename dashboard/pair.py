@@ -1,5 +1,6 @@
 """Two runs: which verdict holds for them, and which cases they share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from regress.gate.suite_edits import Edits
 from regress.gate.unscored import unscored_verdict
 from regress.records.case import CaseResult
 from regress.records.run import Run
+from regress.records.summary import Summary
 from regress.report.view import Report
 
 
@@ -33,11 +35,13 @@ class Pair:
         return {c.id: c for c in self.baseline.cases if c.id in same and c.pass_rate is not None}
 
 
-def judge(run: Run, baseline: Run | None) -> Pair:
+def judge(run: Run, baseline: Run | None, earlier: Sequence[Summary]) -> Pair:
     """Raises UsageError if the two have no case in common."""
     verdict, stored = run.verdict, run.verdict.comparison
     by_the_gate = baseline is None or bool(stored and stored.baseline_run_id == baseline.run_id)
     if baseline and not by_the_gate:
         old = {case.id: case.samples for case in baseline.cases}
         verdict = unscored_verdict(run, old) or compare_stored(baseline, run)
-    return Pair(run, baseline, Report(run.suite, verdict, run, baseline=baseline), by_the_gate)
+    return Pair(
+        run, baseline, Report(run.suite, verdict, run, earlier, baseline=baseline), by_the_gate
+    )

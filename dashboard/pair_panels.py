@@ -66,9 +66,9 @@ def figures(pair: Pair) -> Html:
         tiles.append(tile("Change", change(moved.delta, moved.measure), moved.detail))
     tiles += rest
     if comparison and report.has_pass_rate:
-        broken = f"{len(comparison.broken):,}"
-        broken = tag("a", f"{broken} ↓", href="#broken") if comparison.broken else broken
-        tiles.append(tile("Broken cases", broken, other_counts(comparison)))
+        jump = tag("a.whole", "See them", href="#broken") if comparison.broken else None
+        detail = dotted(jump, other_counts(comparison))
+        tiles.append(tile("Broken cases", f"{len(comparison.broken):,}", detail))
     if run.unscored:
         tiles.append(tile("Not scored", f"{len(run.unscored):,}", "left out of the pass rate"))
     return tag("div.tiles", *tiles, _calls_tile(run), _golden_set_tile(pair))

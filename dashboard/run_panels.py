@@ -22,7 +22,7 @@ from dashboard.markup import (
 from regress.records.state import State
 from regress.records.summary import MAX_LISTED_CASES, Summary
 from regress.records.words import plural, points
-from regress.report import names, style
+from regress.report import average, names, style
 from regress.report.measures import PASS_RATE, Measure, has_pass_rate, lead_measure, score_measures
 
 NOTHING = tag("span.muted.nothing", "\N{EN DASH}")
@@ -232,7 +232,7 @@ def _anchor_tile(now: history.Step) -> Html:
     drift = now.run.drift
     if drift and drift.anchor_delta is not None and drift.anchor_run_id == now.anchor.run_id:
         gap = f"{_latest_is(drift.anchor_delta)}, as the gate measured it"
-    elif changes.golden_set_change(now.anchor, now.run):
+    elif average.golden_set_change(now.run, [now.anchor]):
         gap = "on another golden set"
     else:
         gap = _latest_is(now.rate - rate)

@@ -33,6 +33,10 @@ def test_long_answers_have_what_differs_marked_and_the_rest_folded(long, page, q
     assert LONG[:4000] in screen.text
 
 
+def test_the_list_of_cases_starts_a_long_answer_where_it_changed(long):
+    assert ENDINGS[1] in Screen("cases").rows[1][1]
+
+
 def test_every_broken_case_is_on_a_page_and_can_be_narrowed_to_how_it_failed(long):
     screen = Screen("compare", broken="15")
     assert "141 to 150 of 150" in screen.text

@@ -95,6 +95,14 @@ def test_every_page_gives_one_distance_from_the_average(project, store):
     assert [re.search(r"([\d.]+) points below", text)[1] for text in pages] == ["8.3"] * 3
 
 
+def test_an_average_of_runs_on_another_golden_set_says_so(project, store):
+    for size in (20, 20, 30, 30):
+        project.cases(make_cases(size))
+        project.run("--runs-dir", store.root, prompt=breaking(*range(20, 30)))
+    assert "That average includes runs on another golden set." in Screen("compare").text
+    assert "runs before88.9%on another golden set" in Screen("trends").text
+
+
 def test_the_cost_of_an_answer_is_charted_apart_from_the_spend(store):
     kept(store, "mail", *histories.eventful()[:2])
     screen = Screen("trends")

@@ -97,7 +97,7 @@ def test_the_last_line_of_a_long_answer_is_seen_and_the_rest_unfolds(visitor, pa
 
 def test_the_count_of_broken_cases_leads_to_all_150(visitor):
     visitor.opens("compare", PHONE, suite="long")
-    visitor.follows("150 ↓")
+    visitor.follows("See them")
     visitor.page.wait_for_function(
         "document.querySelector('#broken').getBoundingClientRect().y < 99"
     )

@@ -91,14 +91,15 @@ def _choose_filter(book: Casebook) -> Filter:
         outcomes |= FINDING_NAMES
     if any(check.is_preference for check in run.checks):
         outcomes.update(PREFERENCE_NAMES.items())
-    columns = st.columns([3, 4, 2.5, 2.5])
+    columns, chosen = st.columns([3, 4, 2.5, 2.5] if slices else [7, 2.5, 2.5]), []
     with columns[0]:
         words = controls.search("Search", "q", "Id, input or answer")
-    with columns[1]:
-        chosen = controls.choose_several("Slices", "slice", titles)
-    with columns[2]:
+    if slices:
+        with columns[1]:
+            chosen = controls.choose_several("Slices", "slice", titles)
+    with columns[-2]:
         check = controls.choose("Failed check", "check", checks)
-    with columns[3]:
+    with columns[-1]:
         outcome = controls.choose("Outcome", "outcome", outcomes)
     return Filter(words, [slices[key] for key in chosen], check, outcome)
 

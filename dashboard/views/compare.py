@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard import change_cards, controls, label_panels, pair_panels, picking, shell
+from dashboard import change_cards, controls, history, label_panels, pair_panels, picking, shell
 from dashboard.archive import Archive
 from dashboard.markup import heading, muted, note, prose, table, tag
 from dashboard.navigation import here
@@ -40,7 +40,7 @@ def draw(archive: Archive) -> None:
     if baseline and summary.baseline_run_id not in (None, baseline_id):
         links.append(comparison_link("Show the pair that the gate judged", summary))
     try:
-        pair = judge(run, baseline)
+        pair = judge(run, baseline, history.averaged_by(archive, summary))
     except UsageError as error:
         controls.show(note(str(error), tone="wary"), *links[1:])
         return

@@ -39,3 +39,16 @@ def as_recorded(drift: Drift | None, pass_rate: float | None) -> Average | None:
     if drift is None or not drift.trailing_runs or pass_rate is None:
         return None
     return Average(drift.trailing_runs, drift.trailing_average, pass_rate - drift.trailing_average)
+
+
+def golden_set_change(run: Summary, earlier: Sequence[Summary]) -> str:
+    """What the golden set did since the last of `earlier` that had another one, if any had."""
+    for old in reversed(earlier):
+        if old.cases != run.cases:
+            verb = "grew" if run.cases > old.cases else "shrank"
+            return f"{verb} from {old.cases:,} to {run.cases:,} cases"
+        # The summaries of earlier releases have no fingerprint of a harness's cases.
+        harness_cases = {old.harness_cases, run.harness_cases} - {None}
+        if old.fingerprints.cases != run.fingerprints.cases or len(harness_cases) > 1:
+            return "was edited"
+    return ""

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from regress.records.blame import Blame
 from regress.records.case import CaseResult
 from regress.records.run import Origin, Run
-from regress.records.summary import Summary
+from regress.records.summary import Summary, summarize
 from regress.records.verdict import Comparison, Finding, ScoreShift, Verdict, note, quoted
 from regress.records.words import plural, points
 from regress.report import average, diff, labels, listings, measures, names, style
@@ -199,6 +199,8 @@ class Report:
                 else f"; against the drift anchor: {style.signed(drift.anchor_delta)}"
             )
             facts.append(f"This run is {usual.in_words()}{anchor}.")
+            if average.golden_set_change(summarize(run), self.trend[-usual.runs :]):
+                facts.append("That average includes runs on another golden set.")
         return facts
 
     def spend(self) -> str:
