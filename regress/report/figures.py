@@ -1,18 +1,15 @@
 """The numbers that go into tables and charts."""
 
-from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from regress.records.run import Run
 from regress.records.summary import summarize
-from regress.records.verdict import Comparison, ScoreShift, Shift
+from regress.records.verdict import Comparison, ScoreShift
 from regress.records.words import plural
 from regress.report import names, style
 from regress.report.measures import Measure, measure_of, score_measure, tally_in_words
 from regress.report.view import Report
 
-MAX_LABELS = 100
 TREND_POINTS = 20
 
 
@@ -110,39 +107,6 @@ def change_tile(report: Report) -> ChangeTile | None:
 def other_counts(comparison: Comparison) -> str:
     fragile = f", {len(comparison.fragile):,} fragile" if comparison.fragile else ""
     return f"{len(comparison.fixed):,} fixed, {len(comparison.flaky):,} flaky{fragile}"
-
-
-def most_moved(shifts: Sequence[Shift], most: int) -> list[Shift]:
-    """Grouped by column, worst first; if they do not all fit, those that moved most."""
-    columns = list(dict.fromkeys(shift.column for shift in shifts))
-    kept = sorted(shifts, key=lambda s: -abs(s.delta) * s.after.total)[:most]
-    return sorted(kept, key=lambda s: (columns.index(s.column), s.delta, s.name))
-
-
-def confusion(run: Run) -> dict[str, Counter[tuple[str, str]]]:
-    """For each `equals` check on labels, how often each expected label got each answer."""
-    matrices = {}
-    for check in run.checks:
-        if check.type != "equals" or check.settings.get("negate"):
-            continue
-        scores = [s for case in run.cases for x in case.samples if (s := x.scores.get(check.name))]
-        labels = {
-            score.expected.strip().casefold(): score.expected.strip()
-            for score in scores
-            if score.expected
-        }
-        # Labels repeat; free text does not.
-        if not 2 <= len(labels) <= min(MAX_LABELS, len(scores) // 2):
-            continue
-        matrices[check.name] = Counter(
-            (
-                label,
-                label if s.passed else labels.get((s.actual or "").strip().casefold(), "(other)"),
-            )
-            for s in scores
-            if s.expected and (label := labels[s.expected.strip().casefold()])
-        )
-    return matrices
 
 
 class Point(NamedTuple):
