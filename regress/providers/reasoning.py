@@ -2,35 +2,43 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from regress.providers.json_text import Piece, json_or_none, pieces_of_json
 
 
-class _Form(NamedTuple):
-    opening: re.Pattern[str]
-    closing: re.Pattern[str]
+@dataclass(eq=False)
+class _Form:
+    """Compiled on first use, since most runs meet no tag."""
 
+    opens: str
+    closes: str
 
-def _form(opening: str, closing: str) -> _Form:
-    return _Form(re.compile(opening, re.I), re.compile(closing, re.I))
+    @cached_property
+    def opening(self) -> re.Pattern[str]:
+        return re.compile(self.opens, re.I)
+
+    @cached_property
+    def closing(self) -> re.Pattern[str]:
+        return re.compile(self.closes, re.I)
 
 
 def _element(name: str) -> _Form:
-    return _form(rf"<{name}(?:\s[^<>]{{0,200}})?>", rf"</{name}\s*>")
+    return _Form(rf"<{name}(?:\s[^<>]{{0,200}})?>", rf"</{name}\s*>")
 
 
 _TURN = r"(?:<\|start\|>assistant)?<\|channel\|>"
 # Tokens of a model's own, which a server should have taken out.
 _TOKENS = (
     _element(r"(?:\w+:)?think"),
-    _form(r"\[THINK\]", r"\[/THINK\]"),
-    _form("◁think▷", "◁/think▷"),
-    _form(r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
-    _form(r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),
-    _form(r"<\|think(?:ing)?\|>", r"<\|/think(?:ing)?\|>|<\|end\|>"),
-    _form(r"<\|channel>thought", r"<channel\|>"),
-    _form(rf"{_TURN}analysis\s*<\|message\|>", rf"<\|end\|>|(?={_TURN}final)"),
+    _Form(r"\[THINK\]", r"\[/THINK\]"),
+    _Form("◁think▷", "◁/think▷"),
+    _Form(r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
+    _Form(r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),
+    _Form(r"<\|think(?:ing)?\|>", r"<\|/think(?:ing)?\|>|<\|end\|>"),
+    _Form(r"<\|channel>thought", r"<channel\|>"),
+    _Form(rf"{_TURN}analysis\s*<\|message\|>", rf"<\|end\|>|(?={_TURN}final)"),
 )
 # What those models then put round the answer.
 _ANSWER_START = re.compile(
@@ -48,8 +56,8 @@ _NAMES = (
 )  # fmt: skip
 _TAGS = (
     *(_element(name.replace("_", "[_-]")) for name in _NAMES),
-    *(_form(rf"\[{name}\]", rf"\[/{name}\]") for name in _NAMES),
-    _form(r"<details type=\"reasoning\"[^<>]*>", "</details>"),
+    *(_Form(rf"\[{name}\]", rf"\[/{name}\]") for name in _NAMES),
+    _Form(r"<details type=\"reasoning\"[^<>]*>", "</details>"),
 )
 # Left open, or with nothing after them, the other tags may well be the answer itself.
 _NEVER_THE_ANSWER = (*_TOKENS, _TAGS[0])

@@ -41,7 +41,9 @@ class Client:
     async def post(self, path: str, content: bytes) -> tuple[int, dict[str, str], bytes]:
         """The reply's status, headers and content."""
         url, headers = self._routes.get(path) or self._routes.setdefault(path, self._route(path))
-        return await self._send(httpx2.Request("POST", url, headers=headers, content=content))
+        # Given as a stream, it is spared the headers that aiohttp adds anyway.
+        stream = httpx2.ByteStream(content)
+        return await self._send(httpx2.Request("POST", url, headers=headers, stream=stream))
 
     async def forward(
         self, method: str, path: str, query: str, given: Mapping[str, str], content: bytes
@@ -60,6 +62,7 @@ class Client:
     ) -> tuple[int, dict[str, str], bytes]:
         try:
             for _ in range(MAX_REDIRECTS):
+                request.read()
                 response = await self._http.send(request, stream=True)
                 onward = response.next_request
                 # The client drops this header from a redirect to another host.
