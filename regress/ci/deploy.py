@@ -69,6 +69,7 @@ class Latest(Record):
 def deployment(store: BranchStore, run: Run) -> Files:
     """The files to commit beside a default-branch run."""
     state = stored_state(store, run.suite, summarize(run))
+    store.prefetch([path for path in (VERSION, README, *_statuses(store)) if path in store.files])
     files = {**_app_update(store), **_front_page(store, run.suite, state)}
     return {
         path: new
@@ -143,9 +144,12 @@ def _git_name(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
+def _statuses(store: BranchStore) -> list[str]:
+    return [p for p in store.files if p.startswith(f"{STATUS_FOLDER}/") and p.endswith(".json")]
+
+
 def _front_page(store: BranchStore, suite: str, state: State) -> Files:
-    paths = [p for p in store.files if p.startswith(f"{STATUS_FOLDER}/") and p.endswith(".json")]
-    contents = store.read([README, *paths])
+    contents = store.read([README, *_statuses(store)])
     readme = contents.pop(README, None)
     suites = {}
     for path, content in contents.items():

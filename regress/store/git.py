@@ -83,9 +83,10 @@ class Git:
         folder.mkdir(parents=True, exist_ok=True)
         # Git's own limit also covers the fetches that it starts itself, but only over HTTP.
         limit = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": str(LOW_SPEED_SECONDS)}
-        git = cls(folder, remote.config() | limit)
+        # Nothing in it outlives the process, so no write need wait for the disk.
+        own = {"remote.origin.url": remote.address, "core.fsync": "none"}
+        git = cls(folder, remote.config() | limit | own)
         git.run("init", "--quiet", "--bare", "--template=")
-        git.run("remote", "add", "--", "origin", remote.address)
         return git
 
     def run(self, *arguments: str, feed: bytes = b"", env: dict[str, str] | None = None) -> bytes:

@@ -12,12 +12,25 @@ from tests.support.github import REPOSITORY, TOKEN
 from tests.support.project import KEY, Project, Result, regress
 
 SERVER_URL = "https://github.acme.test"
+SETTINGS = [
+    *("-c", "user.name=Team", "-c", "user.email=team@example.test"),
+    # Upkeep would start one more process for each commit and fetch.
+    *("-c", "maintenance.auto=false", "-c", "core.fsync=none"),
+]
+REMOTE_SETTINGS = """
+[core]
+fsync = none
+[uploadpack]
+allowFilter = true
+[receive]
+denyNonFastForwards = true
+autoGc = false
+"""
 
 
 def git(folder, *arguments):
-    identity = ["-c", "user.name=Team", "-c", "user.email=team@example.test"]
     done = subprocess.run(
-        ["git", *identity, *map(str, arguments)], cwd=folder, capture_output=True, text=True
+        ["git", *SETTINGS, *map(str, arguments)], cwd=folder, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
@@ -26,8 +39,8 @@ def git(folder, *arguments):
 def bare_remote(folder):
     folder.mkdir(parents=True)
     git(folder, "init", "--quiet", "--bare", "--template=")
-    git(folder, "config", "uploadpack.allowFilter", "true")
-    git(folder, "config", "receive.denyNonFastForwards", "true")
+    with (folder / "config").open("a") as config:
+        config.write(REMOTE_SETTINGS)
     return folder
 
 
