@@ -13,6 +13,8 @@ from regress.cli.arguments import build_parser
 from regress.records.verdict import Verdict
 from regress.report.view import Report
 from regress.suite.config import SuiteFile
+from regress.suite.files import FolderFiles
+from regress.suite.github_suite import suite_data
 from regress.suite.harness import HarnessFile
 from regress.suite.load import build_check
 from regress.suite.parsing import parse_yaml
@@ -20,7 +22,8 @@ from regress.suite.schema import json_schema
 from tests.support.project import ROOT, SUITE
 
 PAGES = {
-    path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    path: path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", ROOT / "SECURITY.md", *ROOT.glob("docs/*.md")]
 }
 EXAMPLES = [
     block for text in PAGES.values() for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
@@ -77,9 +80,13 @@ def test_action_yml_declares_the_inputs_that_are_read_with_their_defaults():
 
 
 @pytest.mark.parametrize("block", EXAMPLES, ids=lambda block: block.split()[0])
-def test_a_yaml_example_loads(block):
+def test_a_yaml_example_loads(block, tmp_path):
     data = parse_yaml(block, "the example")
     assert data
+    if "testData" in data:
+        (tmp_path / "example.prompt.yml").write_text(block)
+        data, left_out = suite_data(FolderFiles(tmp_path), "example.prompt.yml")
+        assert not left_out
     if "harness" in data:
         HarnessFile.model_validate(data)
     elif (
@@ -91,7 +98,22 @@ def test_a_yaml_example_loads(block):
             build_check(check, "the example")
 
 
-def test_every_link_and_picture_is_there():
+def anchors_in(page):
+    prose = re.sub(r"```.*?```", "", PAGES[page.resolve()], flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_heading_and_picture_is_there():
     for page, text in PAGES.items():
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for path, anchor in re.findall(
+            r'(?:\]\(|(?:href|src|srcset)=")([\w./-]*)#?([\w-]*)[)"]', text
+        ):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors_in(target), f"{page.name}: {path}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\(([^)#]+)", PAGES[ROOT / "README.md"]))
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES} - linked == {"README.md"}
