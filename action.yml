@@ -1,5 +1,5 @@
 name: LLM regression detector
-description: Runs your golden set through a changed prompt and fails on a real regression.
+description: Tests a prompt change on your cases, fails on a real regression, and names the line that caused it.
 branding:
   icon: trending-down
   color: orange
@@ -14,13 +14,13 @@ inputs:
   model:
     description: A model to use in place of the suite's.
   judge_model:
-    description: A model for every judge check.
+    description: A model to use for every judge and pairwise check.
   openai_api_key:
     description: The endpoint's key. A local server needs none.
   openai_base_url:
-    description: An OpenAI-compatible endpoint, unless the suite names one. By default, OpenAI.
+    description: The endpoint's address, unless the suite has a base_url. By default, OpenAI.
   github_token:
-    description: Pushes to the data branch and keeps the comment.
+    description: The token for storing runs and commenting on the pull request.
     default: ${{ github.token }}
   slack_webhook_url:
     description: An incoming webhook to alert on a warning, a regression or an error.
@@ -28,9 +28,9 @@ inputs:
     description: The branch that holds the runs. It is created on first use.
     default: regress-data
   baseline_run:
-    description: The id of a run to compare with, in place of the base.
+    description: The id of a stored run to compare with, in place of the base branch.
   fail_on:
-    description: The verdict that fails the step (fail, warn or never). Errors always do.
+    description: The mildest verdict that fails the step (fail, warn or never). Errors always fail it.
     default: fail
   fail_if_not_evaluated:
     description: Fail a run from a fork or Dependabot, which has no key to evaluate with.

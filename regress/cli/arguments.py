@@ -35,27 +35,29 @@ def build_parser() -> ArgumentParser:
     run = command("run", "evaluate a suite and compare it with its baseline")
     _add_run_flags(run)
     run.add_argument(
-        "--shard", metavar="N/M", help="only screen this part of the cases, for `merge`"
+        "--shard", metavar="N/M", help="ask only part N of M of the cases, for `merge`"
     )
     run.add_argument(
         "--only", metavar="CASES", help="try only these: `broken`, ID,ID or COLUMN=VALUE"
     )
-    merge = command("merge", "join the shards of a run, confirm, and give one verdict", "run")
+    merge = command("merge", "join the parts made by `run --shard` into one verdict", "run")
     _add_run_flags(merge)
     merge.set_defaults(shard=None, only=None)
     blame = command("blame", "find the edit that did the harm in a stored run")
-    blame.add_argument("--run", metavar="ID", help="default: the latest")
+    blame.add_argument("--run", metavar="ID", help="default: this branch's latest")
     _add_config(blame)
     _add_suite_runs_dir(blame)
     _add_data_branch(blame)
     _add_json(blame)
     blame.set_defaults(prompt=None, prompt_version=None, model=None, judge_model=None)
     _add_trial_flags(command("trial", "find the cheapest model that is shown to be no worse"))
-    command("ci", "the GitHub Action, configured by INPUT_* and GITHUB_*")
+    command("ci", "run as the GitHub Action, from INPUT_* and GITHUB_*")
 
-    compare = command("compare", "gate two stored runs, or two files of `id` and `passed`")
+    compare = command("compare", "give a verdict on two stored runs or result files")
     compare.add_argument(
-        "before", metavar="A", help="a run's id, folder or results.json; or a JSONL or CSV file"
+        "before",
+        metavar="A",
+        help="a run's id, folder or results.json; or results as CSV, JSON, JSONL or JUnit XML",
     )
     compare.add_argument("after", metavar="B", help="the same, for the changed side")
     compare.add_argument(
@@ -64,7 +66,7 @@ def build_parser() -> ArgumentParser:
     _add_runs_dir(compare)
     _add_json(compare)
 
-    demo = command("demo", "replay a real model's recorded replies, with no key")
+    demo = command("demo", "see a regression caught, on recorded replies and with no key")
     demo.add_argument(
         "--runs-dir",
         type=Path,
@@ -75,8 +77,8 @@ def build_parser() -> ArgumentParser:
 
     init = command("init", "write regress.yaml and a workflow for your files")
     cases = init.add_mutually_exclusive_group()
-    cases.add_argument("--dataset", type=Path, metavar="F", help="your golden set")
-    cases.add_argument("--logs", type=Path, metavar="F", help="logged requests, to make one from")
+    cases.add_argument("--dataset", type=Path, metavar="F", help="your test cases")
+    cases.add_argument("--logs", type=Path, metavar="F", help="logged requests, to make cases of")
     init.add_argument("--prompt", type=Path, metavar="F", help="your prompt")
     init.add_argument("--model", metavar="M", help="the model to test")
     init.add_argument("--sheet", metavar="NAME", help="which sheet, if the workbook has several")
@@ -125,7 +127,7 @@ def _add_config(parser: ArgumentParser) -> None:
         type=Path,
         default=Path("regress.yaml"),
         metavar="F",
-        help="default: regress.yaml",
+        help="the suite file, a promptfoo config or a .prompt.yml; default: regress.yaml",
     )
 
 
@@ -147,7 +149,7 @@ def _add_run_flags(parser: ArgumentParser) -> None:
     _add_data_branch(parser)
     _add_suite_runs_dir(parser)
     parser.add_argument(
-        "--repeats", type=positive, metavar="N", help="samples of each case in the screen"
+        "--repeats", type=positive, metavar="N", help="samples of each case at first"
     )
     parser.add_argument("--concurrency", type=positive, metavar="N", help="requests at a time")
     parser.add_argument("--no-cache", action="store_true", help="ask the model afresh")
@@ -194,7 +196,9 @@ def _add_runs_dir(parser: ArgumentParser) -> None:
 
 
 def _add_data_branch(parser: ArgumentParser) -> None:
-    parser.add_argument("--data-branch", metavar="B", help="default: regress-data")
+    parser.add_argument(
+        "--data-branch", metavar="B", help="where the Action stores runs; default: regress-data"
+    )
 
 
 def _add_json(parser: ArgumentParser) -> None:
