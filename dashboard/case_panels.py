@@ -88,7 +88,7 @@ def cases_table(book: Casebook, at: Address, entries: Sequence[Entry]) -> Html:
             tag("div", answer.of_input(case, run).line(220)),
             tag("div", muted("→ "), diff.Pair(old, new).lines(160)[1]),
         ]
-        why = tag("div.what", reasons.in_a_line(sample, case, run, 120))
+        why = join(tag("div.what", line) for line in reasons.in_lines(sample, case, run, 120))
         return [
             join([name, *slices]),
             join([*(texts if run.has_text else []), why]),

@@ -156,7 +156,7 @@ def as_csv(run: Run, entries: Sequence[Entry]) -> bytes:
                 answer.of_value(reasons.expected_of(case, run)).plain,
                 answer.of_sample(sample, run).plain,
                 RESULT_NAMES[entry.now.result],
-                reasons.in_a_line(sample, case, run, MAX_REASON_CHARACTERS),
+                "\n".join(reasons.in_lines(sample, case, run, MAX_REASON_CHARACTERS)),
                 "; ".join(entry.now.scores),
                 FINDING_NAMES.get(entry.finding or "", ""),
                 *map(str, (*entry.record, *entry.answers)),

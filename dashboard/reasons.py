@@ -27,9 +27,10 @@ class Reason(NamedTuple):
         parts = (
             [f"expected {self.expected.line(most)}"] if self.expected and not self.is_code else []
         )
-        parts += [f"got {self.read.line(most)}"] if self.read else []
-        details = ", ".join(filter(None, [*parts, style.clipped(self.why, most)]))
-        return f"{self.what}: {details}." if details else f"{self.what}."
+        parts += [f"got {self.read.line(most)}"] if self.read and not self.why else []
+        said = ": ".join(filter(None, [self.what, ", ".join(parts)]))
+        sentences = filter(None, [said, style.clipped(self.why, most)])
+        return " ".join(s if s.endswith((".", "?", "!", "…")) else f"{s}." for s in sentences)
 
 
 def of(sample: Sample, case: CaseResult, run: Run) -> list[Reason]:
@@ -56,8 +57,8 @@ def _is_its_only_field(read: answer.Answer, whole: answer.Answer) -> bool:
     return len(whole.parts) == 1 and whole.parts[0].parts == read.parts
 
 
-def in_a_line(sample: Sample, case: CaseResult, run: Run, most: int) -> str:
-    return " ".join(reason.line(most) for reason in of(sample, case, run))
+def in_lines(sample: Sample, case: CaseResult, run: Run, most: int) -> list[str]:
+    return [reason.line(most) for reason in of(sample, case, run)]
 
 
 def expected_of(case: CaseResult, run: Run) -> str:

@@ -231,7 +231,8 @@ def _anchor_tile(now: history.Step) -> Html:
         return tile("Drift anchor", NOTHING, "none stored")
     drift = now.run.drift
     if drift and drift.anchor_delta is not None and drift.anchor_run_id == now.anchor.run_id:
-        gap = f"{_latest_is(drift.anchor_delta)}, as the gate measured it"
+        differs = round(drift.anchor_delta - (now.rate - rate), 3) != 0
+        gap = _latest_is(drift.anchor_delta) + ", as the gate measured it" * differs
     elif average.golden_set_change(now.run, [now.anchor]):
         gap = "on another golden set"
     else:

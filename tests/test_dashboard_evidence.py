@@ -117,6 +117,9 @@ def test_a_harness_shows_its_assertions_and_its_edits_to_the_cases(store):
     broken = Screen("compare", run=runs[1].run_id).text
     assert "The harness's files changed" in broken
     assert "Assertions failedExpectedyesBecauseassert 'no' == 'yes'" in broken
+    assert csv_of(store, runs[1])[f"{PREFIX}[0]"]["Why"] == (
+        "Assertions failed: expected yes. assert 'no' == 'yes'."
+    )
     assert "20 cases1 added, 1 removed" in Screen("compare").text
     assert [row[1] for row in Screen("trends").rows[1:]] == [
         "The golden set, which was edited",
