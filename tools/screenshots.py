@@ -71,11 +71,11 @@ def _new_page(browser: Browser, scheme: Literal["light", "dark"]) -> Page:
 
 
 def _save(page: Page, content: str, path: Path, most: int = MAX_HEIGHT) -> None:
-    """A long page is cut at the end of a card or a row, not through one."""
+    """A long page is cut at the end of a card, a row or a chart, not through one."""
     clip = page.evaluate(
         """([content, most]) => {
             const box = document.querySelector(content).getBoundingClientRect()
-            const ends = [...document.querySelectorAll('.card, tr, article > *')]
+            const ends = [...document.querySelectorAll('.card, tr, svg.marks, article > *')]
                 .map(part => part.getBoundingClientRect().bottom).filter(end => end < most - 8)
             const height = box.bottom <= most ? box.bottom : Math.max(...ends) + 8
             return {x: box.x, y: 0, width: box.width, height}
