@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.evals import COUNT, PYTEST, SCRIPT, TESTS, Evals
 from tests.support.model import case_number
-from tests.support.project import Project, breaking, texts
+from tests.support.project import KEY, Project, breaking, texts
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 BROKEN = breaking(1, 2, 3, 4, 5, 6)
@@ -276,3 +276,68 @@ def test_without_store_text_no_input_is_kept_even_in_an_id(repo, evals):
     result = against_trunk(repo)
     assert (result.code, len(result["broken"])) == (1, 6)
     assert "question" not in result.out + Project.stored(repo, result).model_dump_json()
+
+
+def test_a_failure_that_its_test_does_not_raise_still_fails_it(project, monkeypatch):
+    Evals(project, PYTEST, monkeypatch)
+    soft = """
+import pytest
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if call.when == "call" and item.name == "test_soft":
+        report.outcome, report.longrepr = "failed", "A soft assertion."
+"""
+    tests = """
+import pytest, unittest
+
+class TestAll(unittest.TestCase):
+    def test_each(self):
+        for n in range(3):
+            with self.subTest(n=n):
+                self.assertNotEqual(n, 1)
+
+def test_parts(subtests):
+    for n in range(3):
+        with subtests.test(n=n):
+            assert n != 1
+
+def test_soft(): ...
+
+@pytest.mark.xfail
+def test_flaky(): ...
+
+@pytest.mark.xfail(strict=True)
+def test_mended(): ...
+"""
+    project.write("evals/conftest.py", soft)
+    project.write("evals/test_bot.py", tests)
+    rates = {c.id.rpartition("::")[2]: c.pass_rate for c in project.stored(project.run()).cases}
+    assert rates == {"test_each": 0, "test_parts": 0, "test_soft": 0, "test_mended": 1}
+
+
+@pytest.mark.parametrize("more", ["import absent", "import os\ndef test_dies(): os._exit(1)"])
+def test_pytest_that_leaves_tests_out_gives_no_verdict(project, monkeypatch, more):
+    Evals(project, PYTEST | {"args": ["evals", "--continue-on-collection-errors"]}, monkeypatch)
+    project.write("evals/test_more.py", more)
+    result = project.run()
+    assert (result.code, "before it had run every test" in result.err) == (3, True)
+
+
+def test_renaming_a_test_does_not_hide_a_break(repo, evals):
+    team = evals(gate={"blame": False, "confirm": False})
+    team.prompt(BROKEN)
+    repo.write("evals/test_bot.py", TESTS.replace("test_label", "test_sorting"))
+    result = against_trunk(repo)
+    assert (result.code, len(result["broken"])) == (1, 6)
+
+
+def test_a_secret_in_a_case_is_not_stored(project, monkeypatch):
+    Evals(project, PYTEST, monkeypatch, slices=["key"])
+    test = f"import pytest\n@pytest.mark.parametrize('key', [{KEY!r}])\ndef test_it(key): ..."
+    project.write("evals/test_bot.py", test)
+    result = project.run()
+    run = project.stored(result)
+    assert run.cases[0].values["input"] == {"key": "***"}
+    assert KEY not in result.log + run.model_dump_json()

@@ -35,6 +35,10 @@ class Launch(NamedTuple):
     def cases(self) -> Path:
         return self.scratch / "cases"
 
+    @property
+    def log(self) -> Path:
+        return self.scratch / "log"
+
     def program(self, name: str, *folders: Path) -> str:
         """A checkout lacks what git ignores, so a program may be only in the working copy."""
         if os.sep in name or "/" in name:
@@ -46,8 +50,6 @@ class Launch(NamedTuple):
 class Harness(Settings):
     # The statuses with which it ends after running its tests, whether or not they pass.
     finishes_with: ClassVar[range | tuple[int, ...]] = range(126)
-    # What it prints if it ends with one of those though it left tests out.
-    gives_up_with: ClassVar[bytes | None] = None
 
     type: str
     depends_on: list[str] = Field(default_factory=list)
@@ -59,6 +61,10 @@ class Harness(Settings):
 
     @abstractmethod
     def read(self, launch: Launch) -> list[CaseResult]: ...
+
+    def stopped_early(self, launch: Launch) -> bool:
+        """Whether it left tests out, though it ended with one of `finishes_with`."""
+        return False
 
     def id_without_text(self, case: CaseResult) -> str:
         """For `store_text: false`, where an id is made from the case's input."""

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from regress.harnesses.base import Harness, Launch, Wanted
 from regress.harnesses.checkout import Checkout
+from regress.providers.masking import masked_harness_case
 from regress.records.case import CaseResult
 from regress.records.errors import LaunchError, UsageError
 from regress.targets.processes import NoAnswerInTimeError, start, tail
@@ -26,13 +27,13 @@ async def launch(
     costs = [sample.cost_usd for sample in samples if sample.scored]
     total = None if None in costs else sum(filter(None, costs))
     session.meter.charge(total, len(samples) - 1)
-    return cases
+    return [masked_harness_case(case, session.secrets) for case in cases]
 
 
 async def _run(harness: Harness, given: Launch, session: Session) -> list[CaseResult]:
     command, added = harness.prepare(given)
     name = "The harness's command" if harness.type == "command" else harness.type
-    log = given.scratch / "log"
+    log = given.log
 
     def failure(what: str) -> LaunchError:
         printed = tail(log.read_bytes()[-100_000:].decode(errors="replace"))
@@ -53,8 +54,7 @@ async def _run(harness: Harness, given: Launch, session: Session) -> list[CaseRe
         await process.stop()
 
     ended = f"exited with status {process.status}"
-    gave_up = harness.gives_up_with and harness.gives_up_with in log.read_bytes()
-    if gave_up or process.status not in harness.finishes_with:
+    if harness.stopped_early(given) or process.status not in harness.finishes_with:
         raise failure(f"{ended} before it had run every test")
     try:
         cases = harness.read(given)

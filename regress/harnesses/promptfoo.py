@@ -19,7 +19,6 @@ _FLAGS = ("--no-cache", "--no-write", "--no-share", "--no-table", "--no-progress
 
 class PromptfooHarness(Harness):
     finishes_with = (0, SOME_FAILED)
-    gives_up_with = b"Aborting scan"
 
     type: Literal["promptfoo"]
     config: str = DEFAULT_CONFIG
@@ -48,6 +47,9 @@ class PromptfooHarness(Harness):
         text = launch.results.with_suffix(".json").read_text(encoding="utf-8")
         # Paths are written in full, and would make each checkout's cases its own.
         return promptfoo.read(json.loads(text.replace(f"{launch.root}/", "")))
+
+    def stopped_early(self, launch: Launch) -> bool:
+        return b"Aborting scan" in launch.log.read_bytes()
 
     def id_without_text(self, case: CaseResult) -> str:
         return re.sub(r"^.* (#[0-9a-f]{6})", r"\1", case.id)

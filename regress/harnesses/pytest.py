@@ -16,6 +16,8 @@ from regress.targets.custom import Words
 # Only this folder goes on the import path, so that none of our other modules hides the team's.
 PLUGIN = Path(__file__).with_name("plugin") / "regress_pytest.py"
 NO_TESTS = 5
+# The plugin makes this file once every test has been collected and run.
+_FINISHED = "finished"
 
 
 class PytestHarness(Harness):
@@ -34,11 +36,14 @@ class PytestHarness(Harness):
         # An empty cache, so that nothing is remembered, and no stopping at the first failure.
         command += ["-p", PLUGIN.stem, "-o", f"cache_dir={launch.scratch / 'cache'}", "--maxfail=0"]
         command += ["-q", "--tb=short"]
-        quiet = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1"}
-        return command, listing(launch, wanted) | quiet | {"PYTHONPATH": path}
+        env = {"PYTHONPATH": path, "REGRESS_FINISHED": str(launch.scratch / _FINISHED)}
+        return command, listing(launch, wanted) | env | {"DEEPEVAL_TELEMETRY_OPT_OUT": "1"}
 
     def read(self, launch: Launch) -> list[CaseResult]:
         return lines.read(launch.results.read_bytes(), RESULTS)
+
+    def stopped_early(self, launch: Launch) -> bool:
+        return not (launch.scratch / _FINISHED).exists()
 
     def id_without_text(self, case: CaseResult) -> str:
         function, has_parameters, _ = case.id.partition("[")

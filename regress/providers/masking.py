@@ -60,3 +60,16 @@ def masked(records: T, secrets: Secrets, *, cases: bool = False) -> T:
         return record.model_copy(update=changes) if changes else record
 
     return cast(T, visit(records))
+
+
+def masked_harness_case(case: CaseResult, secrets: Secrets) -> CaseResult:
+    """A harness fills in its cases from the environment, and names them after their values.
+
+    Such a case is found again by its fingerprint, so even its id may change.
+    """
+    hidden = secrets.hide(case.id)
+    names = {
+        "id": case.id if hidden == case.id else f"{hidden} #{case.fingerprint[:6]}",
+        "slices": {column: secrets.hide(label) for column, label in case.slices.items()},
+    }
+    return masked(case, secrets, cases=True).model_copy(update=names)

@@ -43,7 +43,7 @@ class Session:
         connect: Connect = OpenAIWire,
     ) -> None:
         self.env, self.limits, self.meter, self.say = env, limits, meter, say
-        self._secrets, self._store_text = secrets, store_text
+        self.secrets, self._store_text = secrets, store_text
         self.images = images
         self.cache = Cache(cache_folder, say, secrets)
         self.models: dict[tuple[Connection, str], Model] = {}
@@ -112,7 +112,7 @@ class Session:
 
     def quote(self, words: str) -> str:
         """Another's words for an error. It may become a finding, and findings are not masked."""
-        return self._secrets.hide(words) if self._store_text else WITHHELD
+        return self.secrets.hide(words) if self._store_text else WITHHELD
 
     async def end_workers(self) -> None:
         """Those that are needed again will start anew."""

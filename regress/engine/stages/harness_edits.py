@@ -11,7 +11,7 @@ from regress.engine.eval_set import EvalSet
 from regress.engine.harness import launched
 from regress.engine.stages.each_case import broken_among
 from regress.engine.stages.setup import Setup
-from regress.gate.suite_edits import hidden_break_findings, unverified_findings
+from regress.gate.suite_edits import hidden_break_findings
 from regress.records.case import CaseResult
 from regress.records.errors import BudgetSpentError, LaunchError, UnavailableError, UsageError
 from regress.records.gate import exactly
@@ -33,7 +33,7 @@ async def hidden_breaks(setup: Setup) -> list[Finding]:
         *_lost_findings(lost, setup),
         *hidden_break_findings([case for case in broken if case.id not in lost], edits),
         *_failing_findings([id_ for id_ in failing if id_ not in lost]),
-        *unverified_findings([case.id for case in unverified if case.id not in failing]),
+        *_unverified_findings([case.id for case in unverified if case.id not in failing]),
     ]
 
 
@@ -77,5 +77,14 @@ def _failing_findings(ids: list[str]) -> list[Finding]:
     text = (
         f"{plural(len(ids), 'case')} that this change edits passed before and now "
         f"{'fails' if len(ids) == 1 else 'fail'}: {listed(ids, 10)}. Check that the edit is why."
+    )
+    return [Finding(level="warn", cause="test", text=text)] if ids else []
+
+
+def _unverified_findings(ids: list[str]) -> list[Finding]:
+    """The test need not have been edited: a tool may skip a case, or stop before it."""
+    text = (
+        f"The harness now skips, lacks or has another version of {plural(len(ids), 'case')} that "
+        f"passed on the base, which may hide a break: {listed(ids)}."
     )
     return [Finding(level="warn", cause="test", text=text)] if ids else []

@@ -58,6 +58,7 @@ class Recorder:
         self._wanted: Counter[str] | None = None
         self._first_traffic: dict[pytest.Item, int] = {}
         self._counted = 0
+        self._lost_a_file = False
         if listed := os.environ.get("REGRESS_CASES"):
             self._wanted = Counter(Path(listed).read_text(encoding="utf-8").split())
         Path(RESULTS).touch()
@@ -65,9 +66,12 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
         seen: Counter[str] = Counter()
-        for item in items:
-            values = _values(item)
-            identity = json.dumps([item.nodeid.partition("[")[0], values], sort_keys=True)
+        tests = [(item, item.nodeid.partition("[")[0], _values(item)) for item in items]
+        alike = Counter(what for _, what in {(name, _as_json(v)) for _, name, v in tests})
+        for item, name, values in tests:
+            # A renamed or moved test stays the same case, unless only its name tells it apart.
+            needs_its_name = not values["expected"] or alike[_as_json(values)] > 1
+            identity = _as_json([name * needs_its_name, values])
             seen[identity] += 1
             digest = hashlib.sha256(f"{identity}{seen[identity]}".encode()).hexdigest()[:16]
             self._cases[item] = {"id": item.nodeid, "fingerprint": digest, **values}
@@ -93,7 +97,10 @@ class Recorder:
     ) -> Generator[None, Any, None]:
         report = (yield).get_result()
         if call.when == "call" or (call.when == "setup" and not report.passed):
-            self._results[item] = _result(report, call)
+            # Subtests report before their test, which passes whatever became of them.
+            earlier = self._results.get(item, {})
+            if not (earlier.get("passed") is False or "error" in earlier):
+                self._results[item] = _result(report, call)
         elif call.when == "teardown" and item in self._results:
             result = self._results.pop(item)
             if report.failed and result.get("passed"):
@@ -102,6 +109,15 @@ class Recorder:
             # A test that asked a model the first time, and asks less now, has kept its answer.
             if sent >= self._first_traffic.setdefault(item, sent):
                 _write(self._cases.get(item, {"id": item.nodeid}) | result)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._lost_a_file |= report.failed
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # The status is 1 for a failed test, but also when pytest-timeout ends the process, and
+        # when xdist goes on past a file that it cannot import.
+        if not (self._lost_a_file or hasattr(session.config, "workerinput")):
+            Path(os.environ["REGRESS_FINISHED"]).touch()
 
     def _times(self, item: pytest.Item) -> int:
         if self._wanted is None or item not in self._cases:
@@ -114,15 +130,16 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _result(report: pytest.TestReport, call: pytest.CallInfo[None]) -> dict[str, Any]:
-    if report.skipped:
+    # An expected failure is left out even when it passes, or a flaky one would come and go.
+    if report.skipped or hasattr(report, "wasxfail"):
         return {"skipped": True}
     error = call.excinfo
     if report.failed and error and not error.errisinstance((AssertionError, pytest.fail.Exception)):
         return {"error": f"{report.longreprtext}\n{error.exconly()}"[-_MAX_CHARACTERS:]}
     return {
-        # A strict xfail that passes is reported as failed, though it raised nothing.
-        "passed": error is None,
-        "reason": error and str(error.value),
+        # With nothing raised, a failure is a plugin's soft assertion or a strict xfail's pass.
+        "passed": report.passed or report.longreprtext.startswith("[XPASS(strict)]"),
+        "reason": str(error.value) if error else report.longreprtext,
         "output": dict(report.user_properties).get("output") or report.capstdout.strip() or None,
         "latency_ms": round(report.duration * 1000, 1),
     }
@@ -133,6 +150,10 @@ def _values(item: pytest.Item) -> dict[str, Any]:
     given = getattr(getattr(item, "callspec", None), "params", {})
     plain = {name: _plain(value, str(item.config.rootpath)) for name, value in given.items()}
     return {"input": plain or None, "expected": _body(getattr(item, "function", None))}
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
 
 
 def _plain(value: Any, root: str) -> Any:
