@@ -151,6 +151,20 @@ def test_compare_gates_junit(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "rest", ["", "<testcase name='b'><skipped/></testcase>", "<testcase name='b' status='notrun'/>"]
+)
+def test_a_passing_case_that_the_later_file_leaves_out_is_a_warning(tmp_path, rest):
+    xml = "<testsuite><testcase name='a'/>{}</testsuite>".format
+    result = compare(tmp_path, xml("<testcase name='b'/>"), xml(rest), suffix="xml")
+    assert (result["verdict"], "may hide a break: `b`" in texts(result)) == ("warn", True)
+
+
+def test_junit_may_fail_a_test_by_its_status_alone():
+    xml = b"<testsuite><testcase name='a' status='run'/><testcase name='b' status='FAILED'/>"
+    assert outcomes(junit.read(xml + b"</testsuite>", "")) == [[True], [False]]
+
+
+@pytest.mark.parametrize(
     ("content", "suffix", "message"),
     [
         ({"results": {"results": [{}]}}, "json", "is not as its tool writes it"),

@@ -40,6 +40,11 @@ def compare_stored(baseline: Run, run: Run) -> Verdict:
         found.append(
             note(f"Left out, as not scored alike on both sides: {plural(left_out, 'case')}.")
         )
+    lost = [case.id for case in baseline.cases if case.pass_rate and case.id not in old]
+    # A tool that stopped early, or skipped what it would fail, writes a file of passes too.
+    if lost and run.origin.event == "imported":
+        text = f"The later file skips, edits or lacks {plural(len(lost), 'case')} that passed"
+        found.append(Finding(level="warn", text=f"{text}, which may hide a break: {listed(lost)}."))
     if len({baseline.fingerprints.checks, run.fingerprints.checks} - {""}) > 1:
         found.append(note("The two runs were scored by different checks."))
     if pairwise := [check.name for check in run.checks if check not in checks]:

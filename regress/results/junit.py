@@ -8,6 +8,8 @@ from regress.records.case import CaseResult, Sample
 from regress.records.errors import UsageError
 from regress.results.rows import crashed, gathered, judged, milliseconds, unique_names
 
+_NOT_RUN = ("notrun", "disabled", "skipped")
+
 
 def read(content: bytes, place: str) -> list[CaseResult]:
     try:
@@ -34,4 +36,8 @@ def _samples(test: ElementTree.Element) -> list[Sample]:
         return [judged(False, failure.get("message") or failure.text, **shown)]
     if (error := test.find("error")) is not None:
         return [crashed(error.text or error.get("message"))]
-    return [] if test.find("skipped") is not None else [judged(True, **shown)]
+    # GoogleTest, CTest and some scripts say what happened only here.
+    status = test.get("status", "").lower()
+    if test.find("skipped") is not None or status in _NOT_RUN:
+        return []
+    return [judged(not status.startswith(("fail", "error")), **shown)]
