@@ -30,6 +30,9 @@ from regress.records.case import Sample
         "[reasoning]a[/reasoning]yes",
         "◁think▷a◁/think▷yes",
         "no opening tag</think>yes",
+        "no opening tag\n</reasoning>\nyes",
+        "<inner_thoughts>a</inner_thoughts>yes",
+        "<unused94>thought\na<unused95>yes",
         "no opening tag\n[/THINK]\nyes",
         "Let me see.\n<thinking>a</thinking>\nyes",
         "<think>a `</b>` {'x': 1</think><think>b</think>yes",
@@ -62,6 +65,7 @@ def test_a_reply_that_only_reasons_has_no_answer(reply):
         'Here: {"tag": "a</think>B"}',
         "<analysis>Sales rose.</analysis>",
         "<b>Yes</b>, it is.",
+        "<result><reason>Late.</reason><label>Yes</label></result>",
         "  spaces stay ",
     ],
 )
@@ -172,6 +176,7 @@ RIGHT = json.dumps({"answer": "Run:\n```sh\nmake }\n```"})
     "text",
     [
         f"Here.\n```json\n{RIGHT}\n```",
+        f"```json\n{RIGHT}\n``` Hope that helps.",
         f"````json\n{RIGHT}\n````",
         f"~~~json\r\n{RIGHT}\r\n~~~\r\nDone.",
         f"Here: ```json {RIGHT}``` Done.",

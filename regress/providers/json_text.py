@@ -69,7 +69,9 @@ def pieces_of_json(text: str) -> Iterator[Piece]:
     position = 0
     while start := _START.search(text, position):
         if fence := start["fence"]:
-            closing = re.compile(rf"{fence}{fence[0]}*+[ \t]*\r?$", re.M).search(text, start.end())
+            # Prose may follow it on its line, where it cannot be inside a JSON string.
+            ends = rf"{fence}{fence[0]}*+[ \t]*\r?$|^[ \t]*{fence}{fence[0]}*+(?=[ .,])"
+            closing = re.compile(ends, re.M).search(text, start.end())
             position = closing.end() if closing else len(text)
             body = text[start.end() : closing.start() if closing else None].strip()
             is_labelled = start["language"].lower().startswith("json")

@@ -38,6 +38,7 @@ _TOKENS = (
     _Form(r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),
     _Form(r"<\|think(?:ing)?\|>", r"<\|/think(?:ing)?\|>|<\|end\|>"),
     _Form(r"<\|channel>thought", r"<channel\|>"),
+    _Form("<unused94>thought", "<unused95>"),
     _Form(rf"{_TURN}analysis\s*<\|message\|>", rf"<\|end\|>|(?={_TURN}final)"),
 )
 # What those models then put round the answer.
@@ -52,7 +53,9 @@ _ANSWER_END = re.compile(
 _NAMES = (
     "thinking", "thought", "thoughts", "reasoning", "reason", "reflection", "scratchpad",
     "scratch_pad", "analysis", "rationale", "inner_monologue", "internal_monologue",
-    "thought_process", "thinking_process", "chain_of_thought", "cot",
+    "thought_process", "thinking_process", "chain_of_thought", "cot", "antthinking",
+    "inner_thoughts", "internal_thoughts", "internal_reasoning", "reasoning_content",
+    "reasoning_process", "reasoning_steps", "deliberation",
 )  # fmt: skip
 _TAGS = (
     *(_element(name.replace("_", "[_-]")) for name in _NAMES),
@@ -113,12 +116,17 @@ def _after_block(text: str, start: int, forms: Sequence[_Form]) -> int:
 
 def _after_stray_closing(text: str, forms: Sequence[_Form]) -> int:
     """Some chat templates put the opening tag in the prompt, and some models talk before it."""
-    for form in _NEVER_THE_ANSWER:
-        closing = form.closing.search(text) if form in forms else None
-        # `<|end|>` ends answers too.
-        if not closing or closing[0] in ("", "<|end|>"):
+    for form in forms:
+        closing = form.closing.search(text)
+        # These end answers too.
+        if not closing or closing[0] in ("", "<|end|>", "</details>"):
             continue
         before, end = text[: closing.start()], closing.end()
+        # Opened further in, or with nothing after it, such a tag may be a part of the answer.
+        if form not in _NEVER_THE_ANSWER and (
+            form.opening.search(before) or not _VISIBLE.search(text, end)
+        ):
+            continue
         is_in_a_sentence = before.endswith(("`", '"', "'", " ")) or form.opening.search(before)
         is_mention = is_in_a_sentence and _SENTENCE_GOES_ON.match(text, end)
         is_in_json = any(closing[0] in piece.text for piece in _sound_json(text))
