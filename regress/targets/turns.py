@@ -34,6 +34,12 @@ def guarded(tree: nodes.Template) -> nodes.Template:
                 output.nodes[place] = nodes.Filter(
                     part, name, [], [], None, None, lineno=part.lineno
                 )
+    # A filter such as `wordwrap` makes new lines of a value that is already marked.
+    for block in list(tree.find_all(nodes.FilterBlock)):
+        if not any(ROLE_LINE.search(text.data) for text in block.find_all(nodes.TemplateData)):
+            block.filter = nodes.Filter(
+                block.filter, "_marked", [], [], None, None, lineno=block.lineno
+            )
     return tree.set_environment(tree.environment)  # type: ignore[arg-type,return-value]
 
 
