@@ -94,6 +94,18 @@ def test_a_new_model_is_the_changes_doing_and_does_not_grade_itself(project, mod
     assert {request.body["model"] for request in model.requests if is_judge(request)} == {"model-a"}
 
 
+@pytest.mark.parametrize("judge", ["model-a", "model-b"])
+def test_the_verdict_says_when_a_new_model_also_replaces_the_judge(project, model, judge):
+    project.suite(checks=[JUDGE])
+    project.cases(make_cases(3))
+    project.run("--no-cache")
+    model.retired = {"model-a"} - {judge}
+    result = project.run("--model", "model-b")
+    said = "judge, `model-a`, could not be used, so `model-b` judges both sides"
+    assert (said in texts(result)) == (judge == "model-b")
+    assert [check.settings["model"] for check in project.stored(result).checks] == [judge]
+
+
 @pytest.mark.parametrize(("broken", "verdict"), [(0, "pass"), (4, "pass"), (8, "fail")])
 def test_leaving_a_retired_model_still_gets_a_verdict(project, model, broken, verdict):
     project.suite(checks=[LABEL, JUDGE])
