@@ -154,3 +154,11 @@ def test_a_promptfoo_config_gets_a_workflow_and_no_suite(repo, name):
     assert last["env"]["PROMPTFOO_DISABLE_SHARING"] == "1"
     secrets = [key for key, value in last["env"].items() if "secrets." in value]
     assert secrets == ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OWN_KEY", "URL"]
+
+
+def test_a_run_with_no_suite_file_points_to_init(project):
+    project.write("absent/notes.txt", "A folder is not suggested in place of a file.")
+    result = project.regress("run", "--config", "absent.yaml")
+    assert result.code == 2
+    assert "There is no file absent.yaml. Create it" in result.log
+    assert "`regress init` writes a suite file" in result.log

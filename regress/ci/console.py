@@ -83,9 +83,9 @@ class Console:
         _write(sys.stdout, f"::{level}{place}::{escaped(message[:4000], '%' + chr(10))}")
 
     @contextmanager
-    def stage(self, title: str, total: int) -> Iterator[Callable[[], None]]:
+    def stage(self, title: str, total: int, unit: str = "sample") -> Iterator[Callable[[], None]]:
         if not self._animated:
-            self.say(f"{title}: {plural(total, 'sample')}")
+            self.say(f"{title}: {plural(total, unit)}")
             yield lambda: None
             return
         from rich.console import Console as Rich

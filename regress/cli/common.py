@@ -10,11 +10,12 @@ from dotenv import dotenv_values
 
 from regress.ci.console import Console
 from regress.cli.project import Project
+from regress.records.errors import UsageError
 from regress.records.run import Overrides
 from regress.report import style, terminal
 from regress.report.view import Report
 from regress.store.folder import FolderStore
-from regress.suite.files import FolderFiles
+from regress.suite.files import FolderFiles, NoSuchFileError
 from regress.suite.suite import Suite
 
 EXIT_CODES = {"fail": 1, "error": 3}
@@ -42,7 +43,13 @@ def open_suite(
         judge_model=arguments.judge_model,
         base_url=env.get("OPENAI_BASE_URL") or None,
     )
-    return project, project.load(overrides)
+    try:
+        return project, project.load(overrides)
+    except NoSuchFileError as missing:
+        if project.config.exists():
+            raise
+        advice = "`regress init` writes a suite file, and --config names another."
+        raise UsageError(f"{missing} {advice}") from None
 
 
 def show(

@@ -86,5 +86,7 @@ class _Quiet:
     def say(self, message: str) -> None:
         pass
 
-    def stage(self, title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+    def stage(
+        self, title: str, total: int, unit: str = "sample"
+    ) -> AbstractContextManager[Callable[[], None]]:
         return nullcontext(lambda: None)

@@ -31,7 +31,7 @@ async def launched(
     ask = partial(launch, suite.harness, _checkout(suite, session), session)
     rows, repeats = [], suite.config.repeats
     ids, wanted = {case.id for case in only}, [(case, 1) for case in only] or None
-    with progress.stage(title, repeats) as advance:
+    with progress.stage(title, repeats, "whole run") as advance:
         for _ in range(repeats):
             more = named_as_in(await ask(wanted), suite.found)
             if ids - {row.id for row in more}:

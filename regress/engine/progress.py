@@ -8,5 +8,7 @@ from typing import Protocol
 class Progress(Protocol):
     def say(self, message: str) -> None: ...
 
-    def stage(self, title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+    def stage(
+        self, title: str, total: int, unit: str = "sample"
+    ) -> AbstractContextManager[Callable[[], None]]:
         """Yields a function to call as each of `total` steps ends."""

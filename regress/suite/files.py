@@ -94,7 +94,7 @@ class FolderFiles(Files):
         file = self._inside(path)
         try:
             if not file.is_file():
-                siblings = os.listdir(file.parent) if file.parent.is_dir() else []
+                siblings = [other.name for other in file.parent.glob("*") if other.is_file()]
                 near = get_close_matches(file.name, set(siblings) - {file.name}, n=1)
                 hint = f"Did you mean {near[0]}?" if near else "Create it, or fix the path."
                 raise NoSuchFileError(f"There is no file {self.show(path)}. {hint}")
