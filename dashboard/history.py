@@ -137,7 +137,7 @@ def source_of(run: Summary) -> str:
     if origin.pr:
         return f"PR #{origin.pr}"
     if origin.on_default_branch and was_trial(run):
-        return "Trial"
+        return "Experiment"
     sources = {
         "local": "Local",
         "imported": "Imported",

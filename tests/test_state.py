@@ -137,7 +137,7 @@ def test_trials_are_not_the_state(repo, event):
     in_an_outage(repo, repo.event(event), model="big")
     assert_shown(repo, red)
     assert plotted(repo) == [1, 0.8]
-    assert [row[2].startswith("Trial") for row in Screen("overview").rows[1:]].count(True) == 6
+    assert sum(row[2].startswith("Experiment") for row in Screen("overview").rows[1:]) == 6
     assert_shown(repo, repo.event(event).run(baseline_run=first.outputs["run_id"]))
 
 
