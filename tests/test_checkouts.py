@@ -1,5 +1,7 @@
 """The base's code runs from a checkout of its own, which may not work as the workspace does."""
 
+import sys
+
 import pytest
 
 from tests.support.project import make_cases
@@ -55,3 +57,31 @@ def test_the_base_imports_its_own_copy_of_a_package_on_the_path(repo):
     repo.branch()
     repo.write("libs/core.py", "LOST = range(6)")
     assert run(repo.pull_request()).outcome == (1, "fail")
+
+
+def test_the_base_uses_the_working_copys_interpreter_and_blame_searches_every_file(repo):
+    target = {"type": "python", "function": "main.py:answer", "python": "env/bin/python"}
+    repo.suite(target=target, prompt=None, model=None, concurrency=2)
+    repo.write(".gitignore", "env/\ndata/\n")
+    (repo.folder / "env/bin").mkdir(parents=True)
+    (repo.folder / "env/bin/python").symlink_to(sys.executable)
+    repo.write("core.py", "LOST = []\n")
+    repo.write("notes.md", "Old notes.\n")
+    repo.commit()
+    repo.write("core.py", "LOST = range(6)\n")
+    repo.write("notes.md", "New notes.\n")
+    result = repo.run("--against", "trunk")
+    assert (result.code, [c["file"] for c in result["culprits"]]) == (1, ["core.py"])
+
+
+def test_the_base_never_runs_the_working_copys_build_of_a_harness(repo):
+    repo.write("regress.yaml", "harness: {type: command, command: build/evals}")
+    repo.write(".gitignore", "build/\ndata/\n")
+    repo.commit()
+    repo.write(
+        "build/evals", """#!/bin/sh\necho '{"id": "a", "passed": true}' > $REGRESS_RESULTS"""
+    )
+    (repo.folder / "build/evals").chmod(0o755)
+    result = repo.run("--against", "trunk")
+    assert result.code in (2, 3)
+    assert "build/evals" in result.err

@@ -13,6 +13,7 @@ from regress.records.case import Case, CaseResult, Sample
 from regress.records.errors import LaunchError, UnavailableError, UnknownModelError, UsageError
 from regress.records.run import Run
 from regress.records.target import Target
+from regress.records.verdict import quoted
 from regress.suite.suite import Suite
 from regress.targets.custom import CodeTarget, RecordedTarget
 from regress.targets.model import ask_model
@@ -124,6 +125,7 @@ def ask_earlier(old: Run, suite: Suite, session: Session, revisions: Revisions) 
         except UnknownModelError as error:
             raise UnavailableError("its model is retired or unknown") from error
         except (UsageError, LaunchError) as error:
-            raise UnavailableError("it no longer runs as it was set up") from error
+            cause = quoted(session.quote(str(error).partition("\n")[0].rstrip(".")))
+            raise UnavailableError(f"it no longer runs as it was set up ({cause})") from error
 
     return ask

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from regress.engine.progress import Progress
 from regress.harnesses.batches import Batches
@@ -50,6 +49,4 @@ async def launched(
 
 
 def _checkout(suite: Suite, session: Session) -> Checkout:
-    return Checkout(
-        suite.folder.resolve(), Path(session.env["REGRESS_HOME"]).resolve(), suite.depth
-    )
+    return Checkout(suite.folder.resolve(), session.home.resolve(), suite.depth)

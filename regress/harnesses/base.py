@@ -11,6 +11,7 @@ from pydantic import Field
 
 from regress.records.base import Settings
 from regress.records.case import CaseResult
+from regress.targets.processes import installed_tool
 
 # Each case, and how many samples of it.
 Wanted = Sequence[tuple[CaseResult, int]]
@@ -39,10 +40,10 @@ class Launch(NamedTuple):
     def log(self) -> Path:
         return self.scratch / "log"
 
-    def program(self, name: str, *folders: Path) -> str:
-        """A checkout lacks what git ignores, so a program may be only in the working copy."""
-        if os.sep in name or "/" in name:
-            return name if (self.folder / name).exists() else str(self.home / name)
+    def tool(self, name: str, *folders: Path) -> str:
+        """`folders` are searched after PATH."""
+        if os.path.dirname(name):
+            return installed_tool(name, self.folder, self.home)
         path = os.pathsep.join([self.env.get("PATH", os.defpath), *map(str, folders)])
         return shutil.which(name, path=path) or name
 

@@ -17,7 +17,7 @@ class CommandHarness(Harness):
 
     def prepare(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
         env = listing(launch, [case.id for case, n in launch.wanted or () for _ in range(n)])
-        return [launch.program(self.command[0]), *self.command[1:]], env
+        return list(self.command), env
 
     def read(self, launch: Launch) -> list[CaseResult]:
         content = launch.results.read_bytes()

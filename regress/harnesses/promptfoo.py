@@ -28,7 +28,7 @@ class PromptfooHarness(Harness):
 
     def prepare(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
         installed = [place / "node_modules/.bin" for place in (launch.home, *launch.home.parents)]
-        command = [launch.program(self.command[0], *installed), *self.command[1:], "eval"]
+        command = [launch.tool(self.command[0], *installed), *self.command[1:], "eval"]
         command += ["-c", self.config, *_FLAGS, "-o", f"{launch.results}.json"]
         if launch.wanted:
             # It runs the tests whose variables an earlier result marks as failing.

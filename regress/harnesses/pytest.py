@@ -32,7 +32,7 @@ class PytestHarness(Harness):
     def prepare(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
         wanted = [case.fingerprint for case, n in launch.wanted or () for _ in range(n)]
         path = os.pathsep.join(filter(None, [launch.env.get("PYTHONPATH"), str(PLUGIN.parent)]))
-        command = [launch.program(self.python or sys.executable), "-m", "pytest", *self.args]
+        command = [launch.tool(self.python or sys.executable), "-m", "pytest", *self.args]
         # An empty cache, so that nothing is remembered, and no stopping at the first failure.
         command += ["-p", PLUGIN.stem, "-o", f"cache_dir={launch.scratch / 'cache'}", "--maxfail=0"]
         command += ["-q", "--tb=short"]

@@ -19,7 +19,7 @@ from regress.records.base import Settings, as_text
 from regress.records.case import Case, Sample
 from regress.records.errors import CrashError, MissingKeyError, UsageError
 from regress.records.target import Target
-from regress.targets.processes import start, tail
+from regress.targets.processes import installed_tool, start, tail
 from regress.targets.session import Session, Slot
 from regress.targets.templates import TemplateError, columns_in, fill
 
@@ -127,7 +127,8 @@ class PythonTarget(CodeTarget):
         self, session: Session, folder: Path, case: Case, given: Any, recording: "Recording | None"
     ) -> tuple[Any, float]:
         observer = recording.observer if recording else None
-        workers = session.workers(self.function, folder, self.python or sys.executable, observer)
+        python = installed_tool(self.python or sys.executable, folder, session.home)
+        workers = session.workers(self.function, folder, python, observer)
         return await workers.call(given, recording=recording)
 
 

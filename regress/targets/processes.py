@@ -117,6 +117,15 @@ class Process(asyncio.SubprocessProtocol):
         return condition()
 
 
+def installed_tool(path: str, folder: Path, home: Path) -> str:
+    """A checkout lacks what git ignores, so an interpreter may be only in the working copy.
+
+    Never for the code under test, or both sides would run the working copy's build of it.
+    """
+    is_elsewhere = os.path.dirname(path) and not (folder / path).exists()
+    return str(home / path) if is_elsewhere else path
+
+
 async def start(
     command: Sequence[str],
     folder: Path,

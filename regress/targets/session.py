@@ -91,6 +91,11 @@ class Session:
             self._observers[key] = Observer(relay, connection, holds_the_key=target.is_observed)
         return self._observers[key]
 
+    @property
+    def home(self) -> Path:
+        """The suite's folder in the working copy."""
+        return Path(self.env["REGRESS_HOME"])
+
     def workers(
         self, function: str, folder: Path, python: str, observer: "Observer | None" = None
     ) -> Workers:

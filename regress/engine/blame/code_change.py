@@ -43,9 +43,12 @@ class CodeChange(Change):
         old, self._now = (
             _differing(base, suite, tracked) if tracked else (_sources(base), _sources(suite))
         )
+        # Every mix is given today's cases and settings, so edits to those are none of its own.
+        is_searched = tracked and not suite.harness
+        own = {Path(suite_path).name, Path(suite.config.dataset).as_posix()} if is_searched else ()
         self._files = {
             path: self._split(path, old.get(path), self._now.get(path))
-            for path in sorted(old.keys() | self._now.keys())
+            for path in sorted((old.keys() | self._now.keys()) - set(own))
             if old.get(path) != self._now.get(path)
         }
         # Only observed code has one, from `--model`.
@@ -135,7 +138,7 @@ def change_of_code(base: Run, suite: Suite, revisions: Revisions, session: Sessi
     if (then := revisions.check_out(base)) is None:
         raise UnavailableError("the base's code is not in a commit that could be checked out")
     commit, is_opaque = base.origin.commit or "", base.target.opaque or suite.target.opaque
-    tracked = revisions.repository_with(commit).tree(commit) if suite.harness and is_opaque else ()
+    tracked = revisions.repository_with(commit).tree(commit) if is_opaque else ()
     return CodeChange(then, suite, revisions.suite_path, session, tracked)
 
 
