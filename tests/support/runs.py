@@ -142,5 +142,5 @@ def shapes():
     )
 
 
-def report_of(base, run):
-    return Report(run.suite, run.verdict, run, baseline=base)
+def report_of(base, run, trend=()):
+    return Report(run.suite, run.verdict, run, trend, baseline=base)
