@@ -80,7 +80,7 @@ def test_a_long_answer_is_folded_and_whole():
 def test_two_long_answers_show_the_passage_that_differs(start):
     pair = diff.Pair(*(answer.of_value(f"{start}It takes {n} days.") for n in (14, 30)))
     before, now = pair.html()
-    assert re.findall("<mark>(.*?)</mark>", before + now) == [" 14", " 30"]
+    assert re.findall("<mark>(.*?)</mark>", before + now) == ["14", "30"]
     assert len(open_text(now)) < 150
     assert start[:200] in now
     assert "**`30`**" in pair.markdown(400)[1]
@@ -153,3 +153,13 @@ def test_every_label_is_listed_worst_first_and_new_mistakes_are_told_from_old(sl
     assert set(new) == wrong(run) - wrong(base)
     assert all(mistake.is_new for mistake in found.mistakes[: len(new)])
     assert len(found.mistakes) == len(wrong(run) | wrong(base))
+
+
+def test_an_added_passage_begins_at_its_own_first_line():
+    example = ["[Example]", "input: a", "confidence: 0.9"]
+    added = ["[Example]", "input: b", "confidence: 0.9"]
+    found = diff.of_lines(["old", *example], ["new", *example, *added])
+    assert found.changed("added") == ["new", *added]
+    assert (
+        diff.of_lines(["old", *example, *added], ["new", *example]).changed("removed")[1:] == added
+    )

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,22 +21,28 @@ START_SECONDS = 60
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", "dashboard/app.py")
 COMMENT_PAGE = """<!doctype html><meta charset="utf-8">
 <meta name="viewport" content="width=device-width"><style>
-body { margin: 0; padding: 12px; max-width: 860px; color: #1f2328; background: #fff;
+:root { color-scheme: light dark; --line: light-dark(#d1d9e0, #3d444d);
+  --shade: light-dark(#f6f8fa, #151b23); --ink: light-dark(#1f2328, #f0f6fc) }
+body { margin: 0; padding: 12px; max-width: 860px; color: var(--ink);
+  background: light-dark(#fff, #0d1117);
   font: 14px/1.5 -apple-system, "Segoe UI", "Noto Sans", Helvetica, Arial, sans-serif }
-main { border: 1px solid #d1d9e0; border-radius: 6px; overflow: hidden }
-header { padding: 8px 16px; background: #f6f8fa; border-bottom: 1px solid #d1d9e0; color: #59636e }
-header b { color: #1f2328 } a { color: #0969da } img { max-width: 100%% }
+main { border: 1px solid var(--line); border-radius: 6px; overflow: hidden }
+header { padding: 8px 16px; background: var(--shade); border-bottom: 1px solid var(--line) }
+a { color: light-dark(#0969da, #4493f8) } img { max-width: 100%% }
 article { padding: 16px 16px 0; overflow-wrap: break-word }
 article > :first-child { margin-top: 0 }
-p, ul, table, details, blockquote, pre { margin: 0 0 16px }
+p, ul, table, details, pre { margin: 0 0 16px }
+ul { padding-left: 2em } ul ul { margin: 0 } li + li { margin-top: .25em }
 h3, h4 { margin: 24px 0 16px; line-height: 1.25 } h3 code { font-size: inherit; padding: 0 .2em }
-code { padding: .2em .4em; border-radius: 6px; background: #818b981f; font: 85%% monospace }
-pre { padding: 12px 16px; border-radius: 6px; background: #f6f8fa; overflow: auto }
-pre code { padding: 0; background: none }
-blockquote { padding: 0 1em; color: #59636e; border-left: .25em solid #d1d9e0 }
+code { padding: .2em .4em; border-radius: 6px; background: #818b982b; font-size: 85%%;
+  font-family: ui-monospace, monospace }
+pre { padding: 12px 16px; border-radius: 6px; background: var(--shade); overflow: auto }
+pre code { padding: 0; background: none } pre :is(ins, del) { text-decoration: none }
+pre ins { color: light-dark(#116329, #aff5b4); background: light-dark(#dafbe1, #033a16) }
+pre del { color: light-dark(#82071e, #ffdcd7); background: light-dark(#ffebe9, #67060c) }
 table { border-collapse: collapse; display: block; overflow: auto }
-td, th { padding: 6px 13px; border: 1px solid #d1d9e0 }
-tr:nth-child(2n) { background: #f6f8fa }
+td, th { padding: 6px 13px; border: 1px solid var(--line) }
+tr:nth-child(2n) { background: var(--shade) }
 </style><main><header><b>github-actions</b> commented</header><article>%s</article></main>"""
 
 
@@ -91,7 +98,16 @@ def chromium() -> Iterator[Browser]:
 
 def comment_page(comment: str) -> str:
     """A pull request's comment, much as GitHub draws it."""
-    return COMMENT_PAGE % MarkdownIt("commonmark").enable("table").render(comment)
+    markdown = MarkdownIt("commonmark", {"highlight": _coloured}).enable("table")
+    return COMMENT_PAGE % markdown.render(comment)
+
+
+def _coloured(code: str, language: str, _attributes: str) -> str:
+    def line(text: str) -> str:
+        name = {"+": "ins", "-": "del"}.get(text[:1]) if language == "diff" else None
+        return f"<{name}>{escape(text)}</{name}>" if name else escape(text)
+
+    return "\n".join(map(line, code.split("\n")))
 
 
 def settle(page: Page) -> None:

@@ -27,7 +27,8 @@ def found(culprits: Sequence[Culprit], edits: int, checked: Checked, *, together
         for file, alike in by_file
     )
     if checked.is_only_edit:
-        return f"The change is one edit: {places}."
+        place = f": {places}" if culprits[0].file else f", to {quoted(culprits[0].what)}"
+        return f"The change is one edit{place}."
     count = f"{len(culprits)} of the {edits} edits did the harm" + ", and only together" * together
     kind, verb = (
         ("cases that fell most", "recover") if checked.is_score else ("broken cases", "pass again")

@@ -48,8 +48,8 @@ def _rewording_notes(outcome: Outcome, comparison: Comparison) -> list[Finding]:
     is_usual = is_usual or any(fall_could_be_a_rewording(a, evidence) for a in decision.answers)
     if is_usual and is_reworded and versions < FULL_HISTORY:
         has = f"only {plural(versions, 'earlier version')}" if versions else "no earlier version"
-        text = "Any rewording flips a few cases for good, and these may be such flips"
-        text += f": this suite's recent history has {has} to tell by."
+        text = "Even a harmless rewording flips a few cases, and these may be such flips"
+        text += f". They count, as the suite's recent history has {has} to measure that by."
         notes.append(Finding(level="note", text=text, excuses_change=True))
     vital = np.flatnonzero(fragile(evidence) & evidence.screen.must_pass)
     if ids := [outcome.pairing.new[index].id for index in vital]:

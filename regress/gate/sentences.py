@@ -24,7 +24,7 @@ def counts_in_words(comparison: Comparison) -> list[str]:
 def on_the_same_cases(comparison: Comparison, run: Count) -> str:
     """Said after the counts, where they are not those that the baseline itself showed."""
     if comparison.added:
-        return f" on the same cases (the set grew by {comparison.added:,})"
+        return f" on the same cases ({comparison.added:,} of them new to the set)"
     return " on the cases that both runs scored" if comparison.after.total < run.total else ""
 
 

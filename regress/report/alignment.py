@@ -15,6 +15,7 @@ _SENTENCES = re.compile(r"[^.!?。\n]+[.!?。\n]*|[.!?。\n]+")
 _WORDS = re.compile(r"\s*(?:[^\W\u2e80-\u9fff]+|\S)|\s+")
 
 Kind = Literal["same", "removed", "added"]
+_Block = tuple[Sequence[str], Sequence[str]]
 
 
 class Piece(NamedTuple):
@@ -34,7 +35,7 @@ class Line(NamedTuple):
 def align(old: Sequence[str], new: Sequence[str]) -> list[Line]:
     """Every line of both, in order."""
     lines = []
-    for before, after in _blocks(old, new):
+    for before, after in _moved_down(_blocks(old, new)):
         if before == after:
             lines += [Line("same", [Piece(text, differs=False)]) for text in before]
             continue
@@ -47,13 +48,34 @@ def align(old: Sequence[str], new: Sequence[str]) -> list[Line]:
     return lines
 
 
+def _moved_down(blocks: list[_Block]) -> list[_Block]:
+    """Lines that were only added or removed go as far down as they can, as git shows them.
+
+    Else a new example would begin with the last line of the one before, which is the same.
+    """
+    found: list[_Block] = []
+    for before, after in blocks:
+        if before == after and found and not all(found[-1]):
+            gone, added = found.pop()
+            both = [*gone, *added, *before]
+            steps = shared_start(both, before)
+            moved = both[steps : steps + len(gone) + len(added)]
+            found += [(both[:steps], both[:steps]), (moved, []) if gone else ([], moved)]
+            found.append((before[steps:], after[steps:]))
+        else:
+            found.append((before, after))
+        if not any(found[-1]):
+            found.pop()
+    return found
+
+
 def _merged(pieces: Sequence[Piece]) -> list[Piece]:
     # An empty piece that differs is the place where the other side has more.
     groups = groupby((p for p in pieces if p.text or p.differs), key=lambda piece: piece.differs)
     return [Piece("".join(piece.text for piece in group), differs) for differs, group in groups]
 
 
-def _blocks(old: Sequence[str], new: Sequence[str]) -> list[tuple[Sequence[str], Sequence[str]]]:
+def _blocks(old: Sequence[str], new: Sequence[str]) -> list[_Block]:
     start = shared_start(old, new)
     end = shared_start(old[start:][::-1], new[start:][::-1])
     a, b, tail = old[start : len(old) - end], new[start : len(new) - end], old[len(old) - end :]

@@ -29,6 +29,7 @@ OPEN_CHARACTERS, OPEN_LINES, OPEN_PARTS = 500, 10, 12
 MAX_DEPTH = 6
 NOT_STORED = "The text was not stored"
 _IMAGE = re.compile(r"\[image ([^\n]{1,4096}?) #[0-9a-f]{16}\]")
+_CALL = re.compile(r"([^(){}\n]{1,100})\((\{.*\})\)", re.DOTALL)
 _FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
 
 
@@ -52,17 +53,20 @@ class Answer:
     def plain(self) -> str:
         return "\n".join(_lines(self.parts))
 
+    @cached_property
+    def joined(self) -> str:
+        """Whole, with its parts in a row."""
+        return _in_one_line(self.parts)
+
     def line(self, most: int) -> str:
-        if not self.parts:
-            return f"({self.absence.lower()})"
-        return style.clipped(_in_one_line(self.parts), most)
+        return style.clipped(self.joined, most) if self.parts else f"({self.absence.lower()})"
 
     def markdown(self, most: int) -> str:
         """Inline, so that it fits in a list's item."""
         if not self.parts:
             return f"*{self.line(most)}*"
         if self.parts[0].kind != "turn":
-            return spans.code(_in_one_line(self.parts), most)
+            return spans.code(self.joined, most)
         # The last turns are the ones that were answered.
         turns = self.parts[-3:]
         earlier = len(self.parts) - len(turns)
@@ -100,6 +104,8 @@ def of_input(case: Case, run: Run) -> Answer:
 
 def of_value(value: object) -> Answer:
     """A cell of the golden set, or what a check expected."""
+    if isinstance(value, str) and (call := _CALL.fullmatch(value)) and _decoded(call[2]) != call[2]:
+        return Answer([_call(call[1], call[2])])
     return Answer(_parts(value))
 
 

@@ -7,9 +7,11 @@ from regress.records.blame import Blame, Culprit
 from regress.records.verdict import quoted
 from regress.records.words import listed, plural
 from regress.report.diff import Diff, of_lines
+from regress.report.names import short_ids
 
 # For the views that must be short.
 MAX_CULPRITS, MAX_LINES, MAX_CHARACTERS = 5, 15, 400
+MAX_IDS, MAX_ID_CHARACTERS = 3, 32
 
 
 class Edit(NamedTuple):
@@ -28,6 +30,14 @@ def edits(blame: Blame, most: int | None = MAX_CULPRITS) -> list[Edit]:
     return [Edit(_caption(c), of_lines(c.was, c.now)) for c in blame.culprits[:most]]
 
 
+def cover(blame: Blame, edit: Diff) -> bool:
+    """Whether the guilty lines hold every line of `edit`. In a file, one may follow a key."""
+    was = "\n".join(line for culprit in blame.culprits for line in culprit.was).casefold()
+    now = "\n".join(line for culprit in blame.culprits for line in culprit.now).casefold()
+    sides = (was, edit.changed("removed")), (now, edit.changed("added"))
+    return all(line.strip().casefold() in text for text, lines in sides for line in lines)
+
+
 def as_lines(blame: Blame) -> list[str]:
     """Each caption, with its diff set in below it."""
     return [
@@ -38,7 +48,8 @@ def as_lines(blame: Blame) -> list[str]:
 
 
 def harmed(cases: Sequence[str]) -> str:
-    return f"{plural(len(cases), 'case')} ({listed(cases)})"
+    short = short_ids(cases, MAX_ID_CHARACTERS)
+    return f"{plural(len(cases), 'case')} ({listed([short[case] for case in cases], MAX_IDS)})"
 
 
 def _caption(culprit: Culprit) -> str:

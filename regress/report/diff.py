@@ -23,10 +23,12 @@ from regress.records.base import as_text
 from regress.records.target import Prompt, Target
 from regress.records.words import plural
 from regress.report import answer, spans, style
-from regress.report.alignment import MIN_SHARED, Kind, Line, Piece, align
+from regress.report.alignment import MIN_SHARED, Kind, Line, Piece, align, shared_start
 from regress.report.tags import fold, join, tag
 
 CONTEXT_LINES, CONTEXT_CHARACTERS = 2, 90
+# Answers of up to this many characters need no help to be told apart.
+AT_A_GLANCE = 240
 _SIGNS = {"removed": "-", "added": "+"}
 _SETTINGS = {
     "model": "Model",
@@ -60,6 +62,9 @@ class Diff:
     def size(self) -> int:
         """The lines that were removed or added."""
         return sum(line.kind != "same" for line in self.lines)
+
+    def changed(self, kind: Kind) -> list[str]:
+        return [line.text for line in self.lines if line.kind == kind]
 
     def html(self) -> Markup:
         def written(line: Line) -> Markup:
@@ -135,16 +140,18 @@ class Pair:
 
     def lines(self, most: int) -> tuple[str, str]:
         """Each on one line, which begins near the first difference if that lies far in."""
-        whole = self.before.line(most), self.after.line(most)
-        if max(len(self.before.plain), len(self.after.plain)) <= most or self._sides is None:
-            return whole
-        old, new = (style.clipped(_excerpt(side, most), most) for side in self._sides)
-        return old, new
+        old, new = self.before.joined, self.after.joined
+        shared = shared_start(old, new)
+        if old == new or max(len(old), len(new)) <= most or shared <= most // 2:
+            return self.before.line(most), self.after.line(most)
+        start = shared - most // 3
+        start += old[start:shared].find(" ") + 1
+        return style.clipped(f"…{old[start:]}", most), style.clipped(f"…{new[start:]}", most)
 
     def markdown(self, most: int) -> tuple[str, str]:
         """What differs in two long answers is bold."""
         longest = max(len(self.before.plain), len(self.after.plain))
-        if longest <= min(most, CONTEXT_CHARACTERS) or self._sides is None:
+        if longest <= min(most, AT_A_GLANCE) or self._sides is None:
             return self.before.markdown(most), self.after.markdown(most)
         old, new = (_bold(side, most) for side in self._sides)
         return old, new
@@ -227,11 +234,17 @@ def _marked(pieces: Sequence[Piece], most: int | None = None) -> Markup:
             is_whole = most is None or total <= most
             written.append(fold(same, text) if is_whole else tag("div.absent", f"… {same}"))
             continue
-        written.append(tag("mark", text[:room]) if kind == "differs" else text[:room])
+        written.append(_mark(text[:room]) if kind == "differs" else text[:room])
         if (room := room - len(text)) < 0:
             rest = sum(len(later) for _, later in stretches[at + 1 :]) - room
             return join([*written, tag("div.absent", answer.left_out(rest))])
     return join(written)
+
+
+def _mark(text: str) -> Markup:
+    """The space before a word is left unmarked, unless it is all that differs."""
+    words = text.lstrip() or text
+    return join([text[: len(text) - len(words)], tag("mark", words)])
 
 
 def _excerpt(pieces: Sequence[Piece], most: int) -> str:

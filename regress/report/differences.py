@@ -28,6 +28,13 @@ class Difference(NamedTuple):
     fails: bool | None = None
 
     @property
+    def source(self) -> str:
+        """What stands before its reason."""
+        if self.fails is False:
+            return "why it failed"
+        return "judge's reason" if self.by_judge else "why"
+
+    @property
     def outcome(self) -> str:
         if self.grades:
             return f"scored {self.grades}"
@@ -102,7 +109,8 @@ def _part(sample: Sample, check: str, run: Run | None) -> str | None:
     if not (score and (settings.get("field") or settings.get("extract"))):
         return None
     # Where the part is missing, the score holds the whole reply.
-    return None if score.actual == answer_of(sample) else score.actual
+    whole = answer_of(sample)
+    return score.actual if whole.strip() and score.actual != whole else None
 
 
 def _judges(run: Run | None) -> dict[str, dict[str, Any]]:

@@ -14,6 +14,7 @@ TREND_POINTS = 20
 
 
 def usage_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
+    """Those that are known of either side."""
     rows = (
         ("Median latency", "latency_p50_ms", style.duration),
         ("95th-percentile latency", "latency_p95_ms", style.duration),
@@ -25,6 +26,7 @@ def usage_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
     return [
         (name, show(getattr(sides[0], key)), show(getattr(sides[1], key)))
         for name, key, show in rows
+        if any(getattr(side, key) is not None for side in sides)
     ]
 
 
@@ -125,7 +127,7 @@ def trend_points(report: Report, score: ScoreShift | None = None) -> list[Point]
     if run and run.origin.event == "local":
         # Local attempts that failed were never built on.
         earlier = [step for step in earlier if step.is_good]
-    named = names.of_runs(earlier[-TREND_POINTS:])
+    named = names.of_runs([*earlier[-TREND_POINTS:], *([summarize(run)] if run else [])])
     found = [
         Point(
             named[step.run_id] if step.origin.event == "local" else (step.origin.commit or "")[:7],
@@ -133,8 +135,11 @@ def trend_points(report: Report, score: ScoreShift | None = None) -> list[Point]
         )
         for step in earlier[-TREND_POINTS:]
     ]
-    if comparison and comparison.baseline_run_id not in (step.run_id for step in earlier):
-        found.append(Point("base", score.before if score else comparison.before.rate or 0))
+    is_drawn = comparison and comparison.baseline_run_id in (step.run_id for step in earlier)
+    # After cases were added, the step from the base's own figure would not be the change.
+    if comparison and (comparison.added or not is_drawn):
+        label = "base, on these cases" if comparison.added else "base"
+        found.append(Point(label, score.before if score else comparison.before.rate or 0))
     if run:
         now = score.after if score else run.screened.rate or 0
         found.append(Point("this PR" if run.origin.pr else "this run", now))

@@ -48,12 +48,14 @@ class Lists:
             return [-1 if case.pass_rate is None else case.pass_rate, *scores]
 
         cases = sorted((c for c in self.run.cases if c.id not in self.anchors), key=quality)
-        failing = [case for case in cases if case.pass_rate != 1]
-        passing = cases[len(failing) :]
+        unscored = [case for case in cases if case.pass_rate is None]
+        failing = [case for case in cases if case.pass_rate not in (None, 1)]
+        passing = [case for case in cases if case.pass_rate == 1]
         other = "other case" if self.anchors else "case"
         passed = " that passed" * self.report.has_pass_rate
         return join(
             [
+                self._unchanged(unscored, f"{plural(len(unscored), 'case')} not scored", "worse"),
                 self._unchanged(failing, f"{plural(len(failing), other)} not passing", "worse"),
                 self._unchanged(passing, plural(len(passing), other) + passed, "better"),
             ]
@@ -104,7 +106,7 @@ class Lists:
                 self._row(s, most if s.case.id in in_full else None, is_open=s.case.id in opened)
                 for s in members
             ]
-            heading = how and tag("h3", prose(how), tag("span.muted", f" · {len(members):,}"))
+            heading = how and tag("h3", prose(how), " ", _count(len(members)))
             parts.append(tag("div.card", heading, _first(rows, "case")))
         tone = "worse" if is_loss else "better" if listing.kind == "fixed" else "same"
         return _section(prose(listing.heading), parts, tone, is_open=is_loss)
@@ -188,6 +190,10 @@ def shift(name: str, before: Count | None, after: Count) -> Markup:
     return join(cells)
 
 
+def _count(cases: int) -> Markup:
+    return tag("span.muted.n", plural(cases, "case"))
+
+
 def _tone(delta: float) -> str:
     return "worse" if delta < 0 else "better" if delta > 0 else "same"
 
@@ -208,13 +214,13 @@ def _evidence(shown: ShownCase, most: int) -> Markup:
     given = _named("Input", shown.input.html(most)) if shown.input else None
     reasons = (_reason(shown, reason, most) for reason in shown.reasons)
     sides = [tag("div", tag("div.muted", n), side) for n, side in shown.answers.html(most).items()]
-    return join([given, *reasons, tag("div.sides", *sides)])
+    return join([given, tag("div.sides", *sides), *reasons])
 
 
 def _reason(shown: ShownCase, reason: Difference, most: int) -> Markup:
-    expected, parts = shown.expected(reason), shown.parts(reason).html(most)
+    values, parts = shown.values(reason, is_brief=False), shown.parts(reason).html(most)
     rows = [_named("Check", tag("div", tag("b", reason.check), f" {reason.outcome}"))]
-    rows += [_named("Expected", expected.html(most))] if expected else []
+    rows += [_named(style.title(name), value.html(most)) for name, value in values.items()]
     rows += [_named(name, side) for name, side in parts.items()]
     rows += [_named("Reason", of_value(reason.reason).html(most))] if reason.reason else []
     return tag("div.reason", *rows)

@@ -38,7 +38,7 @@ def render(report: Report) -> bytes:
     for name, outcome, message, details, seconds in tests:
         named = {"classname": report.suite, "name": clipped(short[name], 1000)}
         test = SubElement(suite, "testcase", named, time=f"{seconds:.3f}")
-        text = "\n".join(map(printable, details))
+        text = "\n".join(printable(line) for line in details if line != message)
         if outcome in ("failure", "error"):
             # Readers show the element's text, and many ignore its message.
             said = clipped(message, 2000)

@@ -55,7 +55,7 @@ class Mistake(NamedTuple):
 
     @property
     def times(self) -> str:
-        now = "once" if self.now == 1 else f"{self.now:,} times" if self.now else "no longer"
+        now = {0: "no longer", 1: "once", 2: "twice"}.get(self.now, f"{self.now:,} times")
         return now if self.before in (None, 0, self.now) else f"{now}, was {self.before:,}"
 
     @property

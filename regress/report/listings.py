@@ -71,5 +71,5 @@ def _fallen(shift: ScoreShift, comparison: Comparison) -> Listing:
     cases = "Other cases" if len(changes) < len(shift.fell) else "Cases"
     fell = "lost most clearly" if shift.is_preference else "fell most"
     is_cut = (shift.fallen or 0) > len(shift.fell)
-    note = f"In all, {shift.fallen:,} cases did worse." if is_cut else ""
+    note = f"Of {shift.fallen:,} that did worse, the {len(shift.fell)} worst are listed." * is_cut
     return Listing("fell", f"{cases} that {fell} on {quoted(shift.name)}", changes, shift, note)

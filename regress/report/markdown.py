@@ -3,7 +3,9 @@
 Text from users and models appears only as code, where GitHub neither pings, links nor loads.
 """
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from urllib.parse import quote
 
 from regress.records.blame import Blame, Culprit
@@ -21,6 +23,7 @@ from regress.report.view import Report
 MAX_BYTES = 60_000
 # A longer edit is folded.
 OPEN_EDIT_LINES = 12
+_TOO_LONG = f"The rest is too long for a comment, and is {markdown_cases.ELSEWHERE}.\n"
 _ROOMS = (
     Room(30, 400, 250),
     Room(15, 400, 160),
@@ -32,8 +35,12 @@ _ROOMS = (
 
 
 def render(report: Report) -> str:
-    bodies = ("\n\n".join(filter(None, _sections(report, room))) + "\n" for room in _ROOMS)
-    return next(body for body in bodies if len(body.encode()) <= MAX_BYTES)
+    for room in _ROOMS:
+        sections = [f"{section}\n" for section in _sections(report, room) if section]
+        sizes = list(accumulate(len(section.encode()) + 1 for section in sections))
+        if sizes[-1] <= MAX_BYTES:
+            return "\n".join(sections)
+    return "\n".join([*sections[: bisect(sizes, MAX_BYTES)], _TOO_LONG])
 
 
 def suggestion(blame: Blame, undone: Sequence[Culprit], old_text: Sequence[str]) -> str:
@@ -86,10 +93,10 @@ def _guilty_edits(blame: Blame, room: Room) -> Iterable[str]:
 
 
 def _edit(report: Report, room: Room) -> str:
-    if (edit := report.edit) is None:
+    if (edit := report.further_edit) is None:
         return ""
     body = edit.markdown(room.cases + 1, room.characters)
-    if report.blame or report.verdict.status == "pass" or edit.size > OPEN_EDIT_LINES:
+    if not report.leads_with_edit or edit.size > OPEN_EDIT_LINES:
         return folded(f"{report.edit_heading}: {plural(edit.size, 'line')} removed or added", body)
     return f"#### {report.edit_heading}\n\n{body}"
 
@@ -109,8 +116,11 @@ def _figures(report: Report, comparison: Comparison, room: Room) -> str:
     if report.has_pass_rate:
         subjects.append("checks")
         tables.append(_passing_table(comparison, room))
-    tables.append(_table(["Usage", "Before", "Now"], usage_rows(comparison)))
-    return folded(style.title(", ".join([*subjects, "latency and cost"])), "\n\n".join(tables))
+    if usage := usage_rows(comparison):
+        subjects.append("usage")
+        tables.append(_table(["Usage", "Before", "Now"], usage))
+    title = " and ".join(", ".join(subjects).rsplit(", ", 1))
+    return folded(style.title(title), "\n\n".join(tables)) if tables else ""
 
 
 def _passing_table(comparison: Comparison, room: Room) -> str:
@@ -128,11 +138,11 @@ def _footer(report: Report) -> str:
     run = report.run
     about = [f"Suite {code(report.suite)}"] if report.suite else []
     if run:
-        about += [code(run.target.model)] if run.target.model else []
+        about.append(code(run.target.model or run.target.label))
         about += [f"commit {code(run.origin.commit[:7])}"] if run.origin.commit else []
         about.append(prose(report.spend()))
     about += [f"[{name}]({_url(url)})" for name, url in report.all_links.items()]
-    facts = report.facts() + ([NO_TEXT] if run and not run.has_text else [])
+    facts = report.facts() + ([NO_TEXT] if run and not (run.has_text or report.losses) else [])
     lines = [" ".join(map(prose, facts)), " · ".join(about)]
     return f"<sub>{'<br>'.join(filter(None, lines))}</sub>"
 

@@ -32,13 +32,18 @@ def loss(report: Report, listing: Listing, room: Room) -> Iterable[str]:
         rows = [f"- {prose(g.how)}: {plural(len(g.cases), 'case')}" for g in groups]
         yield "\n".join(rows[:MAX_GROUPS]) + more(len(rows) - MAX_GROUPS, "more way")
     first = (shown_cases.varied(cases) if groups else cases)[: room.cases]
-    written = [_case(report, shown, room) for shown in first]
-    yield from written[:OPEN_CASES]
-    if rest := written[OPEN_CASES:]:
-        yield folded(plural(len(rest), "more case"), "\n\n".join(rest))
+    if report.run and not report.run.has_text:
+        yield shown_cases.NO_TEXT
+    yield _cases(report, first[:OPEN_CASES], room)
+    if rest := first[OPEN_CASES:]:
+        which = f"The next {len(rest):,} of {len(cases):,}"
+        is_all = len(first) == len(cases)
+        yield folded(
+            plural(len(rest), "more case") if is_all else which, _cases(report, rest, room)
+        )
     if len(first) < len(cases):
         body = _by_group(report, groups or shown_cases.grouped(cases), room)
-        yield folded(f"The ids of all {len(cases):,}, by how they failed", body)
+        yield folded("The cases' ids, by how they failed", body)
 
 
 def other(report: Report, listing: Listing, room: Room) -> str:
@@ -58,7 +63,7 @@ def breakdown(report: Report, found: labels.Breakdown, room: Room) -> str:
     """A list and not a table, in which a long label would push its figures off a phone's screen."""
 
     def row(label: labels.Label) -> str:
-        figures = str(label.after)
+        figures = f"· {label.after}"
         if label.before:
             figures = f"**{style.signed(label.delta)}** · {label.before} → {label.after}"
         broken = f" · broke {_ids(report, label.broken, room.cases // 5)}" if label.broken else ""
@@ -85,7 +90,7 @@ def more(count: int, noun: str, aside: str = "") -> str:
 
 def _some(report: Report, cases: Sequence[ShownCase], room: Room) -> str:
     most = room.cases // 3
-    written = [_case(report, shown, room) for shown in cases[:most]]
+    written = [_cases(report, cases[:most], room)] if most else []
     if rest := [shown.case.id for shown in cases[most:]]:
         written.append(f"{'Also ' * bool(most)}{_ids(report, rest, room.rows)}.")
     return "\n\n".join(written)
@@ -106,30 +111,48 @@ def _ids(report: Report, ids: Sequence[str], most: int) -> str:
     return ", ".join(code(report.short_ids[case_id], 200) for case_id in ids[:most]) + rest
 
 
-def _case(report: Report, shown: ShownCase, room: Room) -> str:
+def _cases(report: Report, cases: Sequence[ShownCase], room: Room) -> str:
+    """Those with no text to show take a line each."""
+    if report.run and not report.run.has_text:
+        return "\n".join(f"- {_heading(report, shown)}: {_checks(shown)}." for shown in cases)
+    return "\n\n".join(_case(report, shown, room) for shown in cases)
+
+
+def _heading(report: Report, shown: ShownCase) -> str:
     name = code(report.short_ids[shown.case.id], 200)
-    heading = [f"**{name}**", "**must pass**" * shown.case.must_pass, shown.record]
-    lines = [" · ".join(filter(None, heading))]
+    parts = [f"**{name}**", "**must pass**" * shown.case.must_pass, shown.record]
+    return " · ".join(filter(None, parts))
+
+
+def _checks(shown: ShownCase) -> str:
+    said = [_outcome(reason) for reason in shown.reasons[:MAX_REASONS]]
+    rest = len(shown.reasons) - MAX_REASONS
+    return ", ".join(said + [f"and {plural(rest, 'more check')}"] * (rest > 0)) or "failed"
+
+
+def _outcome(reason: Difference) -> str:
+    return f"{code(reason.check)} {reason.outcome}".strip()
+
+
+def _case(report: Report, shown: ShownCase, room: Room) -> str:
+    lines = [_heading(report, shown)]
     if shown.input:
         lines.append(f"- Input: {shown.input.markdown(room.characters)}")
+    answers = shown.answers.markdown(room.characters)
+    lines += [f"- {name}: {text}" for name, text in answers.items()]
     for reason in shown.reasons[:MAX_REASONS]:
         lines += _reason(shown, reason, room.characters)
     if (rest := len(shown.reasons) - MAX_REASONS) > 0:
         lines.append(f"- …and {plural(rest, 'more check')}")
-    answers = shown.answers.markdown(room.characters)
-    lines += [f"- {name}: {text}" for name, text in answers.items()]
     return "\n".join(lines)
 
 
 def _reason(shown: ShownCase, reason: Difference, most: int) -> list[str]:
-    expected, parts = shown.expected(reason), shown.parts(reason).markdown(most)
-    said = [f"expected {expected.markdown(most)}"] if expected else []
-    said += [f"{name.lower()} {text}" for name, text in parts.items()]
-    label = " ".join(filter(None, [code(reason.check), reason.outcome]))
-    is_long = sum(map(len, said)) > 110
-    lines = [f"- {label}: {' · '.join(said)}" if said and not is_long else f"- {label}"]
-    lines += [f"  - {part}" for part in said] if is_long else []
-    if reason.reason:
-        who = "judge's reason" if reason.by_judge else "why"
-        lines.append(f"  - {who}: {code(reason.reason, most)}")
-    return lines
+    said = ", ".join(f"{name} {x.markdown(most)}" for name, x in shown.values(reason).items())
+    below = [f"{name}: {text}" for name, text in shown.parts(reason).markdown(most).items()]
+    why = reason.reason and f"{reason.source}: {code(reason.reason, most)}"
+    line = f"- {_outcome(reason)}: {said}" if said else f"- {_outcome(reason)}"
+    if why and not (said or below):
+        return [f"{line} · {why}"]
+    below += [why[:1].upper() + why[1:]] if why else []
+    return [line, *(f"  - {part}" for part in below)]

@@ -21,7 +21,7 @@ T = TypeVar("T")
 NO_TEXT = "Inputs and answers are not shown, as this suite does not store their text."
 # From this many cases on, one and the same wrong answer is a way of failing.
 MIN_ALIKE = 5
-MAX_TRACE_LINES = 20
+MAX_TRACE_LINES, MAX_SHORT_CHARACTERS = 20, 60
 # Where promptfoo's and pytest's cases keep what they assert.
 _ASSERTED = ("(assert)", "expected")
 
@@ -51,30 +51,45 @@ class ShownCase:
         """Its reasons and its answers, as plain text."""
         lines = []
         for reason in self.reasons:
-            expected, parts = self.expected(reason), self.parts(reason).lines(most)
-            said = [f"expected {expected.line(most)}"] if expected else []
-            said += [f"{name.lower()} {text}" for name, text in parts.items()]
+            said = [f"{name} {value.line(most)}" for name, value in self.values(reason).items()]
             label = f"{style.clipped(reason.check, 120)} {reason.outcome}".strip()
             lines.append(f"{label}: {', '.join(said)}" if said else label)
+            lines += [
+                f"  {n.lower()}: {text}" for n, text in self.parts(reason).lines(most).items()
+            ]
             if reason.reason and any(sample.crashed for sample in self.samples.values()):
                 trace = reason.reason.splitlines()
                 rest = len(trace) - MAX_TRACE_LINES
                 trace[MAX_TRACE_LINES:] = [f"… {plural(rest, 'more line')}"] if rest > 0 else []
                 lines += [f"  {style.printable(line)}" for line in trace]
             elif reason.reason:
-                who = "judge" if reason.by_judge else "why"
-                lines.append(f"  {who}: {style.clipped(reason.reason, most)}")
+                lines.append(f"  {reason.source}: {style.clipped(reason.reason, most)}")
         return lines + [
             f"{name.lower()}: {text}" for name, text in self.answers.lines(most).items()
         ]
 
-    def expected(self, reason: Difference) -> answer.Answer:
-        asserted = (self.case.values.get(column) for column in _ASSERTED)
-        fallback = next(filter(None, asserted), None) if self.run.target.is_harness else None
-        return answer.of_value(reason.expected or fallback)
+    def values(self, reason: Difference, *, is_brief: bool = True) -> dict[str, answer.Answer]:
+        """What the check expected, and the label or number that it read where it failed."""
+        expected = answer.of_value(reason.expected)
+        if not expected and self.run.target.is_harness:
+            asserted = filter(None, (self.case.values.get(column) for column in _ASSERTED))
+            expected = answer.of_value(next(asserted, None))
+            # A test's whole code says less than the assertion that failed.
+            if is_brief and reason.reason and "\n" in expected.plain:
+                return {}
+        found = {"expected": expected} if expected else {}
+        if (part := _short_part(reason)) is not None:
+            found["got" if reason.fails else "was"] = answer.of_value(part)
+        return found
 
     def parts(self, reason: Difference) -> "Sides":
-        """What a check with `field` or `extract` read in each answer."""
+        """What a check with `field` or `extract` read, where long answers would hide it."""
+        longest = max((len(x.plain) for x in self.answers.answers.values()), default=0)
+        if longest <= diff.AT_A_GLANCE or _short_part(reason) is not None:
+            return Sides({})
+        return self.read_by(reason)
+
+    def read_by(self, reason: Difference) -> "Sides":
         sides = (reason.part_before, reason.part_after)[-len(self.samples) :]
         named = zip(self.samples, sides, strict=True)
         return Sides({name: answer.of_value(part) for name, part in named if part is not None})
@@ -87,18 +102,26 @@ class ShownCase:
             return answer.of_value(part)
         return answer.of_sample([*self.samples.values()][-1], self.run)
 
+    def now(self, most: int) -> str:
+        """The same on one line, from where it parts from the other answer."""
+        first = self.reasons[0] if self.reasons else None
+        sides = self.read_by(first) if first and first.part_after is not None else self.answers
+        return [*sides.lines(most).values()][-1] if sides else ""
+
     def gist(self, most: int) -> str:
         """What became of it, short enough for a row."""
         if not self.reasons:
-            return self.got.line(most) if self.answers else ""
+            return self.now(most)
         first = self.reasons[0]
         expected, is_short = answer.of_value(first.expected), len(self.got.plain) <= most
         if first.grades:
             return f"scored {first.grades}"
+        if first.fails is False:
+            return f"now {self.now(most)}" if self.answers else ""
         if first.reason and not (expected and is_short):
             return style.clipped(first.reason, 2 * most)
         said = [f"expected {expected.line(most)}"] if expected else []
-        return ", ".join(said + ([f"got {self.got.line(most)}"] if self.answers else []))
+        return ", ".join(said + ([f"got {self.now(most)}"] if self.answers else []))
 
 
 @dataclass(frozen=True)
@@ -175,8 +198,15 @@ def grouped(cases: Sequence[ShownCase]) -> list[Group]:
     """By how they failed. Those with a must-pass case come first, and then the largest."""
     keys = [(_how(shown), _wrong_answer(shown)) for shown in cases]
     times, groups = Counter(keys), defaultdict(list)
+    common = {(how, wrong) for (how, wrong), n in times.items() if wrong and n >= MIN_ALIKE}
+    # Under a group of one wrong answer, the plain heading would seem to hold its cases too.
+    rest = Counter(how for how, wrong in keys if (how, wrong) not in common)
+    is_rest = {how for how, wrong in common if times[how, wrong] >= rest[how]}
     for shown, (how, wrong) in zip(cases, keys, strict=True):
-        groups[f"{how}, {wrong}" if wrong and times[how, wrong] >= MIN_ALIKE else how].append(shown)
+        if (how, wrong) in common:
+            groups[f"{how}, {wrong}"].append(shown)
+        else:
+            groups[f"{how} in another way" if how in is_rest else how].append(shown)
     found = (Group(how, members) for how, members in groups.items())
     return sorted(found, key=lambda g: (not any(s.case.must_pass for s in g.cases), -len(g.cases)))
 
@@ -187,12 +217,23 @@ def varied(cases: Sequence[ShownCase]) -> list[ShownCase]:
     return sorted(cases, key=lambda shown: (not shown.case.must_pass, turns[shown.case.id]))
 
 
+def _short_part(reason: Difference) -> str | None:
+    if reason.fails is None or reason.grades:
+        return None
+    part = reason.part_after if reason.fails else reason.part_before
+    is_short = part is not None and len(part) <= MAX_SHORT_CHARACTERS and len(part.split()) <= 4
+    return part if is_short else None
+
+
 def _how(shown: ShownCase) -> str:
     if not shown.reasons:
         return "Failed"
     if (first := shown.reasons[0]).is_problem:
         return quoted(first.check)
-    return f"Failed {listed([reason.check for reason in shown.reasons])}"
+    *others, last = (reason.check for reason in shown.reasons)
+    if 0 < len(others) < 5:
+        return f"Failed {listed(others)} and {quoted(last)}"
+    return f"Failed {listed([*others, last])}"
 
 
 def _wrong_answer(shown: ShownCase) -> str:
@@ -202,5 +243,6 @@ def _wrong_answer(shown: ShownCase) -> str:
         said = (shown.reasons[0].reason or "").strip().partition("\n")[0]
         return f"saying {quoted(said)}" if said else ""
     if shown.got:
-        return f"answering {quoted(shown.got.line(60))}" if len(shown.got.plain) <= 60 else ""
+        is_short = len(shown.got.plain) <= MAX_SHORT_CHARACTERS
+        return f"answering {quoted(shown.got.line(MAX_SHORT_CHARACTERS))}" if is_short else ""
     return "with an empty reply" if shown.run.has_text else ""

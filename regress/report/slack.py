@@ -7,6 +7,7 @@ from urllib.parse import quote
 from regress.records.blame import Blame
 from regress.records.words import plural
 from regress.report import culprits, labels, shown_cases, style
+from regress.report.diff import Diff
 from regress.report.listings import Listing
 from regress.report.shown_cases import ShownCase
 from regress.report.view import Report
@@ -33,6 +34,7 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
         [f"• {_text(finding.text, 400)}" for finding in report.findings[:MAX_FINDINGS]]
         + _more(len(report.findings) - MAX_FINDINGS, "more note"),
         *(_guilty_edits(report.blame) if report.blame else ()),
+        [f"*{report.edit_heading}*", *_block(report.edit)] if report.leads_with_edit else [],
     ]
     for listing in report.losses[:MAX_LISTINGS]:
         sections.append(_loss(report, listing))
@@ -62,11 +64,15 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
 def _guilty_edits(blame: Blame) -> list[list[str]]:
     lines = []
     for edit in culprits.edits(blame):
-        brief = edit.diff.brief(MAX_DIFF_LINES, MAX_DIFF_CHARACTERS)
-        # Slack has no longer fence, so a backtick inside would end this one.
-        diff = escape("\n".join(map(str, brief)).replace("`", "'"), quote=False)
-        lines += [_text(edit.caption, 400), *([f"```\n{diff}\n```"] if diff else [])]
+        lines += [_text(edit.caption, 400), *_block(edit.diff)]
     return [[f"*{culprits.heading(blame)}*", *lines], [_text(blame.text, 500)]]
+
+
+def _block(diff: Diff | None) -> list[str]:
+    brief = diff.brief(MAX_DIFF_LINES, MAX_DIFF_CHARACTERS) if diff else []
+    # Slack has no longer fence, so a backtick inside would end this one.
+    text = escape("\n".join(map(str, brief)).replace("`", "'"), quote=False)
+    return [f"```\n{text}\n```"] if text else []
 
 
 def _loss(report: Report, listing: Listing) -> list[str]:
@@ -82,13 +88,13 @@ def _loss(report: Report, listing: Listing) -> list[str]:
 def _broken(report: Report, shown: ShownCase) -> str:
     line = f"• {_id(report, shown.case.id)}"
     for reason in shown.reasons[:1]:
-        expected, sides = shown.expected(reason), shown.parts(reason) or shown.answers
+        expected, now = shown.values(reason).get("expected"), shown.now(80)
         named = (
             ("expected", expected.line(80) if expected else None),
-            ("now", sides.lines(80).get("Now")),
-            ("why", None if sides else reason.reason),
+            ("got", now),
+            ("why", None if expected and now else reason.reason),
         )
-        line += f" {_code(reason.check, 50)} {reason.outcome}".rstrip()
+        line += f": {_code(reason.check, 50)} {reason.outcome}".rstrip()
         line += "".join(f", {name} {_code(text, 80)}" for name, text in named if text)
     return line
 
@@ -97,7 +103,7 @@ def _fallen(report: Report, shown: ShownCase) -> str:
     [found] = shown.reasons
     named = (
         ("input", shown.input.line(120) if shown.input else None),
-        *(shown.parts(found) or shown.answers).lines(120).items(),
+        *(shown.read_by(found) or shown.answers).lines(120).items(),
         ("judge" if found.by_judge else "why", found.reason),
     )
     details = (f"    {name.lower()}: {_code(text, 120)}" for name, text in named if text)

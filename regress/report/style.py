@@ -106,6 +106,8 @@ def axis_lines(name: str) -> list[str]:
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or c in "\u200c\u200d" else "\ufffd" for c in text)
 
 

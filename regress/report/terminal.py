@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from regress.records.verdict import CaseChange, Comparison
+from regress.records.verdict import Comparison
 from regress.records.words import plural
 from regress.report import culprits, labels, names, shown_cases, style
 from regress.report.figures import score_rows, usage_rows
@@ -23,15 +23,18 @@ def render(report: Report) -> list[str]:
     if comparison is None:
         worst = report.run.unscored[:1] if report.run else []
         detail = worst[0].samples[0].detail if worst and worst[0].samples else None
+        failing = [case.id for case in report.cases.values() if case.pass_rate not in (None, 1)]
+        lines += _ids(report, "Not passing", failing)
         return lines + (["", f"{worst[0].id}:", detail] if detail else [])
 
-    lines += [*guilty_edits(report), *_scores_table(report), *_passing_table(report, comparison)]
+    lines += [*guilty_edits(report), *_edit(report)]
+    lines += [*_scores_table(report), *_passing_table(report, comparison)]
     for found in report.breakdowns:
         lines += _breakdown(found)
     for listing in report.losses:
         lines += ["", f"{listing.heading}:", *_cases(report, listing)]
     for listing in report.other_changes:
-        lines += _ids(report, style.title(listing.kind), listing.changes)
+        lines += _ids(report, style.title(listing.kind), [c.id for c in listing.changes])
         lines += [f"  {listing.note}"] if listing.note else []
     return lines
 
@@ -53,6 +56,13 @@ def guilty_edits(report: Report) -> list[str]:
     return lines
 
 
+def _edit(report: Report) -> list[str]:
+    if not (report.edit and report.leads_with_edit):
+        return []
+    brief = report.edit.brief(culprits.MAX_LINES, culprits.MAX_CHARACTERS)
+    return ["", f"{report.edit_heading}:", *(f"  {line}" for line in brief)]
+
+
 def _scores_table(report: Report) -> list[str]:
     rows = [(row.measure.title, row.before, row.after, row.change) for row in score_rows(report)]
     return _table(("", "before", "now", "change"), rows) if rows else []
@@ -64,7 +74,7 @@ def _passing_table(report: Report, comparison: Comparison) -> list[str]:
         (style.clipped(s.name, 40), str(s.before), str(s.after), style.signed(s.delta))
         for s in shifts
     ]
-    rows += [(*row, "") for row in usage_rows(comparison) if set(row[1:]) != {style.UNKNOWN}]
+    rows += [(*row, "") for row in usage_rows(comparison)]
     return _table(("", "before", "now", "points" if shifts else ""), rows) if rows else [""]
 
 
@@ -85,7 +95,7 @@ def _breakdown(found: labels.Breakdown) -> list[str]:
             style.clipped(short[x.name], 100),
             str(x.before or ""),
             str(x.after),
-            style.signed(x.delta),
+            style.signed(x.delta) if x.before else "",
         )
         for x in shown
     ]
@@ -104,10 +114,9 @@ def _breakdown(found: labels.Breakdown) -> list[str]:
 
 
 def _cases(report: Report, listing: Listing) -> list[str]:
-    lines, cases = (
-        [f"  {listing.note}"] if listing.note else [],
-        shown_cases.of_listing(report, listing),
-    )
+    no_text = shown_cases.NO_TEXT if report.run and not report.run.has_text else ""
+    lines = [f"  {note}" for note in (listing.note, no_text) if note]
+    cases = shown_cases.of_listing(report, listing)
     if not listing.score and len(cases) > MAX_CASES:
         groups, cases = shown_cases.grouped(cases), shown_cases.varied(cases)
         ways = [f"  {group.how}: {plural(len(group.cases), 'case')}" for group in groups]
@@ -120,15 +129,14 @@ def _cases(report: Report, listing: Listing) -> list[str]:
         lines += [f"    {shown.record}"] if listing.score else []
         lines += [f"    {line}" for line in shown.in_lines(100)]
     seen = {shown.case.id for shown in cases[:MAX_CASES]}
-    return lines + _ids(
-        report, f"Also {listing.kind}", [c for c in listing.changes if c.id not in seen]
-    )
+    others = [change.id for change in listing.changes if change.id not in seen]
+    return lines + _ids(report, f"Also {listing.kind}", others)
 
 
-def _ids(report: Report, name: str, changes: Sequence[CaseChange]) -> list[str]:
-    ids = ", ".join(_id(report, change.id) for change in changes[:MAX_IDS])
-    more = f" and {len(changes) - MAX_IDS:,} more" if len(changes) > MAX_IDS else ""
-    return [f"{name} ({len(changes):,}): {ids}{more}"] if changes else []
+def _ids(report: Report, name: str, ids: Sequence[str]) -> list[str]:
+    first = ", ".join(_id(report, case_id) for case_id in ids[:MAX_IDS])
+    more = f" and {len(ids) - MAX_IDS:,} more" if len(ids) > MAX_IDS else ""
+    return [f"{name} ({len(ids):,}): {first}{more}"] if ids else []
 
 
 def _id(report: Report, case_id: str) -> str:

@@ -12,7 +12,7 @@ from regress.records.run import Origin, Run
 from regress.records.summary import Summary, summarize
 from regress.records.verdict import Comparison, Finding, ScoreShift, Verdict, note, quoted
 from regress.records.words import plural, points
-from regress.report import average, diff, labels, listings, measures, names, style
+from regress.report import average, culprits, diff, labels, listings, measures, names, style
 
 MAX_ID_CHARACTERS = 48
 
@@ -115,10 +115,26 @@ class Report:
         return diff.of_targets(old, self.run.target) or None
 
     @property
+    def further_edit(self) -> diff.Diff | None:
+        """The edit, unless the guilty lines already show all of it."""
+        is_shown = self.edit and self.blame and culprits.cover(self.blame, self.edit)
+        return None if is_shown else self.edit
+
+    @property
+    def has_guilty_lines(self) -> bool:
+        return bool(self.blame and any(c.now or c.was for c in self.blame.culprits))
+
+    @property
+    def leads_with_edit(self) -> bool:
+        """Whether the edit is the best clue to an alarm that a view has."""
+        is_alarm = self.verdict.status in ("warn", "fail")
+        return bool(self.edit) and is_alarm and not self.has_guilty_lines
+
+    @property
     def edit_heading(self) -> str:
         if self.is_inherited:
             return "The edits since the last good run"
-        return "The whole edit" if self.blame else "The edit"
+        return "The whole edit" if self.has_guilty_lines else "The edit"
 
     @property
     def all_links(self) -> dict[str, str]:
@@ -130,9 +146,6 @@ class Report:
             found["Commit"] = f"{origin.repository_url}/commit/{origin.commit}"
         found |= self.links
         return {name: url for name, url in found.items() if url.startswith(("https://", "http://"))}
-
-    def input_of(self, case_id: str) -> str:
-        return self.run.input_of(self.cases[case_id]) if self.run else ""
 
     def facts(self) -> list[str]:
         """The figures behind the headline. User text is marked as in a finding."""

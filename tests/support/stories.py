@@ -23,7 +23,12 @@ CHECKS = [
     {"name": "tool", "type": "tool_call", "tool": "{{ tool }}", "arguments": "{{ arguments }}"},
     {"name": "city", "type": "equals", "field": "answer", "expected": "{{ city }}"},
     {"name": "total", "type": "number", "extract": r"Total: (\S+)", "expected": "{{ total }}"},
-    {"name": "polite", "type": "python", "function": "checks.py:is_polite", "argument": "{{ word }}"},
+    {
+        "name": "polite",
+        "type": "python",
+        "function": "checks.py:is_polite",
+        "argument": "{{ word }}",
+    },
 ]
 
 
