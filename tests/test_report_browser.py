@@ -13,7 +13,12 @@ from tests.test_score_views import BETTER, CURT, FULL, HELPFUL, MOSTLY_CURT, Sto
 pytestmark = pytest.mark.browser
 # Text that leaves its card or the screen, or that is squeezed to a few letters a line.
 UNREADABLE = """() => {
-    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = []
+    const isFolded = node =>
+        node.parentNode.matches('details:not([open])') && !node.matches?.('summary')
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_ALL, node =>
+        isFolded(node) ? NodeFilter.FILTER_REJECT
+            : node.data ? NodeFilter.FILTER_ACCEPT : NodeFilter.FILTER_SKIP)
+    const found = []
     while (texts.nextNode()) {
         const node = texts.currentNode, parent = node.parentElement, text = node.data.trim()
         if (!text || !parent.checkVisibility() || parent.closest('pre')) continue
@@ -67,6 +72,9 @@ class Reader:
 
     def unfold(self, which="details"):
         self.page.eval_on_selector_all(which, "all => all.forEach(fold => fold.open = true)")
+
+    def click(self, words):
+        self.page.locator(".list > summary, .card > .fold > summary", has_text=words).first.click()
 
     def can_read_it_all(self):
         assert self.page.evaluate(UNREADABLE) == []
@@ -139,11 +147,11 @@ def test_the_edit_is_in_view_at_once(reader, awkward):
 def test_400_broken_cases_are_all_there_on_a_short_page(reader):
     reader.report(long())
     assert reader.height < 6000
-    reader.page.get_by_text("350 more cases").click()
-    reader.page.get_by_text("30 more cases", exact=True).click()
+    reader.click("350 more cases")
+    reader.click("30 more cases")
     assert reader.page.locator(".worse .case:visible").count() == 400
     reader.can_read_it_all()
-    reader.page.get_by_text("When is order 398 refunded?").first.click()
+    reader.page.locator("summary.cells", has_text="When is order 398 refunded?").click()
     assert reader.page.locator(".case[open]", has_text="order 398").locator("mark").count() == 2
 
 
@@ -154,7 +162,7 @@ def test_10000_cases_are_one_file_that_opens_with_every_broken_one(reader):
     assert reader.height < 6000
     assert reader.page.locator(".worse .case").count() == 3000
     assert "All are listed, and 1,000 open to show their answers." in reader.text
-    reader.page.get_by_text("7,000 other cases that passed").click()
+    reader.click("7,000 other cases that passed")
     assert "The first 300 are shown." in reader.text
 
 
@@ -190,7 +198,7 @@ def test_every_label_is_readable_and_leads_to_its_broken_cases(reader, many_labe
 
     reader.report(many_labels)
     label = [label for label in found.labels if label.broken][-1]
-    reader.page.get_by_text("more labels").click()
+    reader.click("more labels")
     row = reader.page.locator("details.shift").last
     row.locator("summary").click()
     assert row.inner_text().startswith(label.name)

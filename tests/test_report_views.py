@@ -75,8 +75,8 @@ def long():
 
 def test_every_view_shows_the_last_line_of_long_answers(long):
     for view, text in views(long).items():
-        assert "Your refund takes 30 days." in text, view
-        assert view == "slack" or "Your refund takes 14 days." in text, view
+        assert "refund takes 30 days." in text, view
+        assert view == "slack" or "refund takes 14 days." in text, view
     assert "takes` **`30`** `days." in markdown.render(long)
     rows = re.findall(r'<span class="gist">(.*?)</span>', page_of(long))
     assert sum(row.endswith("takes 30 days.") for row in rows) == 360

@@ -70,6 +70,7 @@ def _fallen(shift: ScoreShift, comparison: Comparison) -> Listing:
     changes = [change for change in shift.fell if change.id not in shown]
     cases = "Other cases" if len(changes) < len(shift.fell) else "Cases"
     fell = "lost most clearly" if shift.is_preference else "fell most"
-    is_cut = (shift.fallen or 0) > len(shift.fell)
-    note = f"Of {shift.fallen:,} that did worse, the {len(shift.fell)} worst are listed." * is_cut
+    note = ""
+    if shift.fallen and shift.fallen > len(shift.fell):
+        note = f"Of {shift.fallen:,} that did worse, the {len(shift.fell)} worst are listed."
     return Listing("fell", f"{cases} that {fell} on {quoted(shift.name)}", changes, shift, note)
