@@ -163,3 +163,12 @@ def test_an_added_passage_begins_at_its_own_first_line():
     assert (
         diff.of_lines(["old", *example, *added], ["new", *example]).changed("removed")[1:] == added
     )
+
+
+def test_an_edit_far_into_a_long_line_needs_no_scrolling():
+    start, end = "Be exact about each entry. " * 8, " days." + " Be kind to everyone." * 6
+    block = diff.between(f"{start}Refunds take 14{end}", f"{start}Refunds take 30{end}")
+    _, *rows, _ = block.markdown(15, 400).splitlines()
+    assert [row[0] for row in rows] == ["-", "-", "+", "+"]
+    assert rows[2].startswith("+ …about each entry. Refunds take 30 days.")
+    assert max(map(len, rows)) <= 102

@@ -178,7 +178,7 @@ def _draw_trend(axes: Axes, report: Report, score: ScoreShift | None) -> None:
 
 
 def _scale_to_rates(axes: Axes, low: float, high: float) -> None:
-    axes.set_ylim(max(low - 0.1, -0.03), min(high + 0.1, 1.06))
+    axes.set_ylim(max(low - 0.1, -0.03), min(high + 0.1, 1.1))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 5, 10]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set_yticks(
@@ -196,7 +196,9 @@ def _draw_shifts(title: str, shifts: Sequence[Shift], axes: Axes) -> None:
             s.name if s.column else style.title(s.name),
             s.before.rate or 0,
             s.after.rate or 0,
-            f"{s.before.passed if s.before.total == s.after.total else s.before} → {s.after}",
+            f"{s.before.passed} → {s.after.passed} of {s.after.total}"
+            if s.before.total == s.after.total
+            else f"{s.before} → {s.after}",
             s.column,
         )
         for s in shifts

@@ -27,7 +27,9 @@ def heading(blame: Blame, most: int | None = MAX_CULPRITS) -> str:
 
 
 def edits(blame: Blame, most: int | None = MAX_CULPRITS) -> list[Edit]:
-    return [Edit(_caption(c), of_lines(c.was, c.now)) for c in blame.culprits[:most]]
+    """The one that harmed most cases comes first."""
+    worst = sorted(blame.culprits, key=lambda culprit: -len(culprit.cases))[:most]
+    return [Edit(_caption(c), of_lines(c.was, c.now)) for c in worst]
 
 
 def cover(blame: Blame, edit: Diff) -> bool:
@@ -58,4 +60,4 @@ def _caption(culprit: Culprit) -> str:
         first, last = culprit.lines
         lines = f"line {first}" if first == last else f"lines {first}-{last}"
         place = f"{quoted(culprit.file, 200)}, {lines}"
-    return f"{place} · {harmed(culprit.cases)}" if culprit.cases else place
+    return f"{place} · harmed {harmed(culprit.cases)}" if culprit.cases else place

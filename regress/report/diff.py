@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from textwrap import wrap
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup
@@ -26,7 +27,7 @@ from regress.report import answer, spans, style
 from regress.report.alignment import MIN_SHARED, Kind, Line, Piece, align, shared_start
 from regress.report.tags import fold, join, tag
 
-CONTEXT_LINES, CONTEXT_CHARACTERS = 2, 90
+CONTEXT_LINES, CONTEXT_CHARACTERS, COLUMNS = 2, 90, 100
 # Answers of up to this many characters need no help to be told apart.
 AT_A_GLANCE = 240
 _SIGNS = {"removed": "-", "added": "+"}
@@ -101,7 +102,12 @@ class Diff:
         return found + [BriefLine("gap", f"… {plural(left_out, 'more line')}")] * bool(left_out)
 
     def markdown(self, lines: int, characters: int) -> str:
-        shown = list(map(str, self.brief(lines, characters)))
+        """Long lines are wrapped, as GitHub would hide their ends behind a scroll bar."""
+        shown = [
+            str(BriefLine(kind, row))
+            for kind, text in self.brief(lines, characters)
+            for row in wrap(text, COLUMNS, break_on_hyphens=False) or [""]
+        ]
         return spans.without_markers(spans.block("diff", shown))
 
     def side(self, kind: Kind) -> list[Piece]:
@@ -144,13 +150,14 @@ class Pair:
         shared = shared_start(old, new)
         if old == new or max(len(old), len(new)) <= most or shared <= most // 2:
             return self.before.line(most), self.after.line(most)
-        start = shared - most // 3
-        start += old[start:shared].find(" ") + 1
-        return style.clipped(f"…{old[start:]}", most), style.clipped(f"…{new[start:]}", most)
+        old, new = (style.clipped(_from_just_before(t, shared, most), most) for t in (old, new))
+        return old, new
 
     def markdown(self, most: int) -> tuple[str, str]:
         """What differs in two long answers is bold."""
         longest = max(len(self.before.plain), len(self.after.plain))
+        # With no answer now, the start of the old one is enough.
+        most = most if self.after else min(most, CONTEXT_CHARACTERS)
         if longest <= min(most, AT_A_GLANCE) or self._sides is None:
             return self.before.markdown(most), self.after.markdown(most)
         old, new = (_bold(side, most) for side in self._sides)
@@ -251,9 +258,15 @@ def _excerpt(pieces: Sequence[Piece], most: int) -> str:
     text = "".join(piece.text for piece in pieces)
     first = next((at for at, piece in enumerate(pieces) if piece.differs), 0)
     shared = sum(len(piece.text) for piece in pieces[:first])
-    if len(text) > most and shared > most // 2:
-        text = f"…{text[shared - most // 4 :]}"
+    width = min(most, COLUMNS)
+    if len(text) > width and shared > width // 2:
+        text = _from_just_before(text, shared, width)
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def _from_just_before(text: str, at: int, width: int) -> str:
+    start = at - width // 3
+    return f"…{text[start + text[start:at].find(' ') + 1 :]}"
 
 
 def _bold(pieces: Sequence[Piece], most: int) -> str:

@@ -97,9 +97,8 @@ def change_tile(report: Report) -> ChangeTile | None:
         return None
     measure = measure_of(score)
     label = comparison.baseline_label
-    if report.run and report.baseline:
-        old, new = summarize(report.baseline), summarize(report.run)
-        label = names.of_runs([old, new])[old.run_id]
+    if report.summary and report.baseline:
+        label = names.of_runs([summarize(report.baseline), report.summary])[report.baseline.run_id]
     label = style.clipped(label, 60)
     against = "the last good run" if report.is_inherited else label
     unit = f"in {measure.kind}" if score else "points"
@@ -127,7 +126,7 @@ def trend_points(report: Report, score: ScoreShift | None = None) -> list[Point]
     if run and run.origin.event == "local":
         # Local attempts that failed were never built on.
         earlier = [step for step in earlier if step.is_good]
-    named = names.of_runs([*earlier[-TREND_POINTS:], *([summarize(run)] if run else [])])
+    named = names.of_runs([*earlier[-TREND_POINTS:], *filter(None, [report.summary])])
     found = [
         Point(
             named[step.run_id] if step.origin.event == "local" else (step.origin.commit or "")[:7],

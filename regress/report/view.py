@@ -92,6 +92,10 @@ class Report:
         return listings.others(self.verdict.comparison) if self.verdict.comparison else []
 
     @cached_property
+    def summary(self) -> Summary | None:
+        return summarize(self.run) if self.run else None
+
+    @cached_property
     def cases(self) -> dict[str, CaseResult]:
         return {case.id: case for case in self.run.cases} if self.run else {}
 
