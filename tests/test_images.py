@@ -12,6 +12,7 @@ from tests.support.project import texts
 
 RED, BLUE = b"\x89PNG\r\n\x1a\n" + b"red" * 20, b"\xff\xd8\xff\xe0" + b"blue" * 20
 RED_URL = f"data:image/png;base64,{b64encode(RED).decode()}"
+RED_SOURCE = {"type": "base64", "media_type": "image/png", "data": b64encode(RED).decode()}
 BLUE_URL = f"data:image/jpeg;base64,{b64encode(BLUE).decode()}"
 REMOTE = "https://images.example/red.png?size=2"
 ASK = {"type": "text", "text": "Colour?"}
@@ -52,6 +53,9 @@ def sent(shop):
         ([ASK, {"type": "image_url", "image_url": "photos/red.png"}], [ASK, image(RED_URL)]),
         ([{"role": "user", "content": [ASK, image("./photos/red.png")]}], [ASK, image(RED_URL)]),
         ([{"role": "user", "content": [ASK, image(RED_URL)]}], [ASK, image(RED_URL)]),
+        ([ASK, {"type": "input_image", "image_url": RED_URL}], [ASK, image(RED_URL)]),
+        ([ASK, {"type": "image", "source": RED_SOURCE}], [ASK, image(RED_URL)]),
+        ([{"type": "image", "source": {"type": "url", "url": REMOTE}}], [image(REMOTE)]),
         ("What is in photos/red.png", "What is in photos/red.png"),
     ],
 )

@@ -11,7 +11,7 @@ from regress.records.target import Target
 from regress.records.verdict import Finding, note, quoted
 from regress.suite.image_files import MAX_IMAGE_BYTES, ImageFiles
 from regress.targets.cell_types import written_structure
-from regress.targets.images import is_url, reference_to, url_in, with_url
+from regress.targets.images import in_chat_form, is_url, reference_to, url_in, with_url
 from regress.targets.includes import expanded
 from regress.targets.messages import prompt_templates
 from regress.targets.templates import columns_in
@@ -47,6 +47,8 @@ class ImageCells:
         self, cases: list[Case], inputs: Sequence[str], target: Target, *, is_judged: bool
     ) -> list[Case]:
         declared, candidates = _placed(target, inputs)
+        if target.kind == "model":
+            cases = list(map(_in_chat_form, cases))
         # A team's own code opens its files itself.
         is_shown = target.kind == "model" or is_judged
         found = {c for c in candidates if is_shown and self._holds_images(cases, c, target)}
@@ -151,6 +153,11 @@ class ImageCells:
             reference = reference_to(source, content)
         self._references[source] = reference
         return reference
+
+
+def _in_chat_form(case: Case) -> Case:
+    values = in_chat_form(case.values)
+    return case if values == case.values else case.model_copy(update={"values": values})
 
 
 def _placed(target: Target, inputs: Sequence[str]) -> tuple[dict[str, str], list[str]]:

@@ -12,7 +12,7 @@ from regress.records.errors import UsageError
 from regress.records.words import plural
 from regress.suite.conversations import ROLES, is_system
 from regress.suite.parsing import parse_json
-from regress.targets.images import url_in, with_url
+from regress.targets.images import in_chat_form, url_in, with_url
 from regress.targets.messages import is_conversation
 
 # Where loggers and batch files put a request's body.
@@ -115,7 +115,7 @@ def _turn(turn: Message) -> Message:
 def _content(content: Any) -> str | list[dict[str, Any]]:
     if not isinstance(content, list):
         return text if (text := as_text(content)).strip() else ""
-    parts = [_part(part) for part in content]
+    parts = [_part(part) for part in in_chat_form(content)]
     return parts if any(map(url_in, parts)) else "\n".join(part["text"] for part in parts)
 
 

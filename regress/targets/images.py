@@ -62,6 +62,22 @@ def with_url(part: Part, url: str) -> Part:
     return part | {"image_url": (image if isinstance(image, dict) else {}) | {"url": url}}
 
 
+def in_chat_form(value: Any) -> Any:
+    """With each image of the Responses or the Messages format as an `image_url` part."""
+    match value:
+        case {"type": "input_image", "image_url": str(url), "detail": detail}:
+            return {"type": "image_url", "image_url": {"url": url, "detail": detail}}
+        case {"type": "input_image", "image_url": str(url)}:
+            return _image(url)
+        case {"type": "image", "source": {"url": str(url)}}:
+            return _image(url)
+        case {"type": "image", "source": {"media_type": str(kind), "data": str(data)}}:
+            return _image(f"data:{kind};base64,{data}")
+        case dict():
+            return {key: in_chat_form(item) for key, item in value.items()}
+    return list(map(in_chat_form, value)) if isinstance(value, list) else value
+
+
 def content_parts(value: Any) -> list[Part]:
     """Any value as chat-completions content: its text and its images, in their order.
 
