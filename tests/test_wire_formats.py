@@ -216,6 +216,7 @@ def test_each_providers_word_for_an_ending_is_understood(failure, words):
         ("responses", incomplete("max_output_tokens"), endings.CUT_OFF),
         ("responses", incomplete("content_filter"), endings.FILTERED),
         ("responses", incomplete("something_new"), endings.UNFINISHED),
+        ("responses", response({"type": "message", "status": "incomplete"}), endings.UNFINISHED),
         ("responses", response("Said to be completed"), endings.CUT_OFF),
         ("messages", message(stop_reason="refusal"), endings.REFUSED),
     ],

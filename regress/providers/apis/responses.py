@@ -76,6 +76,8 @@ class Responses(Api):
             return endings.REFUSED
         if reply.get("status") == "incomplete":
             return endings.failure_of(_reason(reply)) or endings.UNFINISHED
+        if any(item.get("status") == "incomplete" for item in _output(reply, "message")):
+            return endings.UNFINISHED
         # llama.cpp and Ollama call a reply completed even when they cut it off.
         cap = count(sent, _CAP)
         return endings.CUT_OFF if cap and (self.usage(reply).output or 0) >= cap else None
