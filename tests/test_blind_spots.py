@@ -44,6 +44,12 @@ def test_a_check_that_cannot_fail_is_named(project, check, words):
     assert (words or "is valid") in said
 
 
+@pytest.mark.parametrize(("banned", "is_blind"), [("nope", True), ("No", False)])
+def test_a_ban_on_a_label_that_the_schema_lacks_is_named(project, banned, is_blind):
+    project.suite(checks=[BAN | {"type": "equals", "field": "label", "expected": banned}])
+    assert ("already rules out" in " ".join(project.regress("validate").out.split())) == is_blind
+
+
 def test_a_recorded_output_that_is_its_own_expected_answer_is_a_warning(project):
     project.suite(**RECORDED, checks=[{"type": "equals", "expected": "{{ expected }}"}])
     result = project.run()

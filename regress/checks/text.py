@@ -23,6 +23,7 @@ from regress.providers.json_text import json_or_none, read_json, unfenced
 from regress.records.base import as_text
 from regress.records.case import Score
 from regress.records.target import Target
+from regress.records.verdict import quoted
 from regress.records.words import plural
 
 
@@ -37,6 +38,15 @@ class Equals(Check):
     ignore_case: bool = True
     trim: bool = True
     """Ignore spaces, and a code fence, around the answer."""
+
+    def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
+        field = (target.output_schema or {}).get("properties", {}).get(self.field)
+        allowed = field.get("enum", ()) if isinstance(field, dict) else ()
+        # A cell may hold anything, and other cases' cells can still fail the check.
+        if self.negate and allowed and not (self.extract or self.columns()):
+            for banned in as_list(arguments["expected"]):
+                if isinstance(banned, str) and self._plain(banned) not in map(self._plain, allowed):
+                    yield f"bans {quoted(banned)}, which the output's schema already rules out"
 
     def expectation(self, arguments: dict[str, Any]) -> str:
         return " or ".join(map(as_text, as_list(arguments["expected"])))
