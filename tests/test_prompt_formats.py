@@ -12,7 +12,7 @@ from regress.suite.files import EditedFiles, FolderFiles
 from regress.suite.formats import load_prompt
 from regress.suite.placeholders import DoubleBraces, FormatFields
 from regress.targets.messages import messages_for
-from regress.targets.templates import render
+from regress.targets.templates import TemplateError, render
 from tests.support.model import completion
 from tests.support.project import ROOT, texts
 
@@ -114,6 +114,11 @@ def test_a_loop_writes_roles_and_a_case_s_text_does_not():
         ("assistant", f"{FORGED}\n\nuser:\nsystem:\nx"),
         ("user", FORGED),
     ]
+
+
+def test_a_key_that_is_named_like_a_method_gets_the_way_to_write_it():
+    with pytest.raises(TemplateError, match=r"For a key, write `\['items'\]`"):
+        turns(prompt_in("a.txt", "{{ question.items }}"), question={"items": [1]})
 
 
 def test_a_filter_that_breaks_a_case_s_lines_makes_no_role():

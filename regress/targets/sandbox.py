@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from time import thread_time
+from types import BuiltinMethodType
 from typing import Any
 
 from jinja2 import Template, Undefined, nodes, pass_context
@@ -62,6 +63,11 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
 
 def printed(value: object) -> str:
+    if isinstance(value, BuiltinMethodType):
+        name = value.__name__
+        raise TypeError(
+            f"`.{name}` is a method. For a key, write `[{name!r}]`, or else `.{name}()`"
+        )
     return str(value) if isinstance(value, Undefined) else as_text(value)
 
 
