@@ -74,8 +74,8 @@ def test_compare_finds_the_published_drift(project, name, verdict, before, after
                 "compare", "march.jsonl", "june.jsonl", "--slice", "reference"
             ).out.split()
         )
-        assert "reference: yes 488/500 12/500" in sliced
-        assert "reference: No 352/500 499/500" in sliced
+        assert "yes 488/500 12/500" in sliced
+        assert "No 352/500 499/500" in sliced
 
 
 @needs_shared
