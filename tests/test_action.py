@@ -32,13 +32,16 @@ def test_a_damaged_prompt_fails_and_its_repair_edits_the_same_comment(repo, gith
     assert [case.id for case in comparison.broken] == ["c1", "c2", "c3", "c4"]
     [comment] = github.bodies()
     assert "Regression: 4 cases broke, and the pass rate fell from 20/20 to 16/20" in comment
-    assert "expected `yes` · before `yes` · **now** `no`" in comment
+    assert "`label` failed: expected `yes`, got `no`" in comment
     assert "judge's reason: `It rambles.`" in comment
     commit, chart = re.search(
         rf"{SERVER_URL}/{REPOSITORY}/blob/(\w{{40}})/(\S+)\?raw=true", comment
     ).groups()
     assert damaged.outputs["run_id"] in chart
     assert int(git(repo.remote, "cat-file", "-s", f"{commit}:{chart}")) > 5000
+    assert f"[Pull request]({SERVER_URL}/{REPOSITORY}/pull/1)" in comment
+    report = (damaged.workspace / damaged.outputs["report_path"]).read_text()
+    assert f'href="{SERVER_URL}/{REPOSITORY}/commit/' in report
     assert comment.endswith(damaged.summary)
     assert len(slack.messages) == 1
     assert "::error file=prompts/main.yaml,line=1,endLine=1::Regression" in damaged.result.out

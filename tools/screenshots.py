@@ -14,7 +14,7 @@ from playwright.sync_api import Browser, Page
 from regress.store.folder import FolderStore
 from tools.browser import ROOT, chromium, comment_page, serving, settle
 
-WIDTH, MAX_HEIGHT, README_HEIGHT, SCALE = 1280, 1500, 900, 1.5
+WIDTH, MAX_HEIGHT, README_HEIGHT, SCALE = 1280, 1500, 920, 1.5
 SCHEMES: tuple[Literal["light", "dark"], ...] = ("light", "dark")
 
 

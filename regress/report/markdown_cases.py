@@ -149,10 +149,10 @@ def _case(report: Report, shown: ShownCase, room: Room) -> str:
 
 def _reason(shown: ShownCase, reason: Difference, most: int) -> list[str]:
     said = ", ".join(f"{name} {x.markdown(most)}" for name, x in shown.values(reason).items())
-    below = [f"{name}: {text}" for name, text in shown.parts(reason).markdown(most).items()]
+    below = [f"{name.lower()}: {text}" for name, text in shown.parts(reason).markdown(most).items()]
     why = reason.reason and f"{reason.source}: {code(reason.reason, most)}"
     line = f"- {_outcome(reason)}: {said}" if said else f"- {_outcome(reason)}"
     if why and not (said or below):
         return [f"{line} · {why}"]
-    below += [why[:1].upper() + why[1:]] if why else []
+    below += [why] if why else []
     return [line, *(f"  - {part}" for part in below)]

@@ -210,14 +210,12 @@ class Report:
         elif comparison.method != "plain":
             facts.append("This suite is too small to prove a drop from these samples.")
         if drift and (usual := average.as_recorded(drift, run.screened.rate)) and usual.runs > 1:
-            anchor = (
-                ""
-                if drift.anchor_delta is None
-                else f"; against the drift anchor: {style.signed(drift.anchor_delta)}"
-            )
-            facts.append(f"This run is {usual.in_words()}{anchor}.")
+            facts.append(f"This run is {usual.in_words()}.")
             if average.golden_set_change(summarize(run), self.trend[-usual.runs :]):
                 facts.append("That average includes runs on another golden set.")
+            if drift.anchor_delta is not None:
+                change = style.signed(drift.anchor_delta)
+                facts.append(f"Since the run that drift is measured from: {change} points.")
         return facts
 
     def spend(self) -> str:
