@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup
 
-from regress.report.tags import fold, join, prose, tag
+from regress.report.tags import breakable, fold, join, prose, tag
 
-__all__ = ["fold", "join", "prose", "tag"]
+__all__ = ["breakable", "fold", "join", "prose", "tag"]
 
 Html = Markup
 
@@ -20,11 +20,6 @@ def muted(*children: str | None) -> Html:
 
 def dotted(*parts: str | None) -> Html:
     return tag("span", Html(" · ").join(join([part]) for part in parts if part))
-
-
-def breakable(name: str) -> Html:
-    """Lets `a_long_label` wrap between its words."""
-    return Html("_<wbr>").join(join([word]) for word in name.split("_"))
 
 
 def outside_link(text: str, url: str) -> Html:

@@ -34,7 +34,7 @@ def page_of(report):
 
 
 def plain(page):
-    spaced = re.sub("<[^>]*>", " ", re.sub("</?mark>", "", page))
+    spaced = re.sub("<[^>]*>", " ", re.sub("</?mark>|<wbr>", "", page))
     return " ".join(unescape(spaced).split())
 
 
@@ -218,7 +218,7 @@ def assert_every_label_is_shown(report):
     assert len(worse) > 30
     assert set(labels[: len(worse)]) == worse
     listed = re.findall(rf"(?m)^- (\S+) [+{MINUS}]?\d+\.\d ·", shown["comment"])
-    assert listed == labels
+    assert listed == [*labels, found.check]
     assert all(name in shown["terminal"] or len(name) > 48 for name in worse)
     assert f"{len(worse)} of {len(labels)} labels got worse" in shown["slack"]
     for view in ("comment", "report"):

@@ -92,7 +92,7 @@ def test_nasty_cases_and_answers_reach_no_one(repo, model, github, slack):
         1,
     )
     assert not re.search("octocat|#12|evil|boom|channel", page.prose)
-    assert page.tags.count("td") == 4 * (1 + 1 + 2) + 3 * 4
+    assert page.tags.count("td") == 3 * 4
 
     commands = [
         line for line in re.split("[\r\n\u2028]", job.result.log) if line.lstrip().startswith("::")

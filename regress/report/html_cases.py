@@ -14,7 +14,7 @@ from regress.report.answer import of_value
 from regress.report.differences import Difference
 from regress.report.listings import Listing
 from regress.report.shown_cases import ShownCase
-from regress.report.tags import fold, join, prose, tag
+from regress.report.tags import breakable, fold, join, prose, tag
 from regress.report.view import Report
 
 # Beyond these the page would be slow to open. Every case that changed has at least its row.
@@ -69,9 +69,8 @@ class Lists:
             )
 
         def mistake(made: labels.Mistake) -> Markup:
-            said = tag(
-                "span", tag("code", made.expected), " taken for ", tag("code", made.answered)
-            )
+            right, wrong = (tag("code", breakable(x)) for x in (made.expected, made.answered))
+            said = tag("span", right, " taken for ", wrong)
             cells = join([said, tag("span.n", made.times)])
             return self._with_links(cells, made.cases, "case", "mistake")
 
@@ -139,6 +138,8 @@ class Lists:
         )
         if most is None:
             return tag("div.case", tag("div.cells", *cells, **anchor))
+        # A case that is listed for its score already has that in its record.
+        scores = scores if all(reason.fails is not None for reason in shown.reasons) else []
         about = " · ".join(filter(None, [case.id * (name != case.id), shown.record, *scores]))
         body = tag("div.body", tag("p.muted", about), _evidence(shown, most), **anchor)
         state = {"open": ""} if is_open else {}
@@ -182,7 +183,7 @@ def shift(name: str, before: Count | None, after: Count) -> Markup:
         tag("u", style=f"left:{now:.1%}"),
     )
     cells = (
-        tag("span", name),
+        tag("span", breakable(name)),
         tag("span.track", tag("span", *marks)),
         tag("span.n", f"{before} → {after}" if before else str(after)),
         tag("span.n.delta", style.signed(now - then) if before else ""),

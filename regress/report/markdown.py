@@ -9,14 +9,14 @@ from itertools import accumulate
 from urllib.parse import quote
 
 from regress.records.blame import Blame, Culprit
-from regress.records.verdict import Comparison, Shift
+from regress.records.verdict import Comparison
 from regress.records.words import plural
 from regress.report import culprits, markdown_cases, style
-from regress.report.figures import score_rows, usage_rows
+from regress.report.figures import ScoreRow, score_rows, usage_rows
 from regress.report.markdown_cases import Room, more
 from regress.report.measures import measure_of
 from regress.report.shown_cases import NO_TEXT
-from regress.report.spans import block, cell, code, folded, prose, without_markers
+from regress.report.spans import block, code, folded, prose, without_markers
 from regress.report.view import Report
 
 # GitHub refuses 65,536 characters. Counting bytes keeps us under that however it counts.
@@ -102,36 +102,28 @@ def _edit(report: Report, room: Room) -> str:
 
 
 def _figures(report: Report, comparison: Comparison, room: Room) -> str:
-    subjects, tables = [], []
+    """Users' names stand in lists: in a table, a long one pushes its figures off a phone."""
+    parts = {}
     if scores := score_rows(report):
-        rows = [
-            [f"{cell(row.measure.check)} {row.measure.kind}", row.before, row.after, row.change]
-            for row in scores[: room.rows]
-        ]
-        subjects.append("scores")
-        tables.append(
-            _table(["Score", "Before", "Now", "Change"], rows)
-            + more(len(scores) - room.rows, "more score")
+        rows = "\n".join(map(_score, scores[: room.rows]))
+        parts["scores"] = rows + more(len(scores) - room.rows, "more score")
+    if report.has_pass_rate and comparison.checks:
+        rows = "\n".join(
+            f"- {code(s.name)} **{style.signed(s.delta)}** · {s.before} → {s.after}"
+            for s in comparison.checks[: room.rows]
         )
-    if report.has_pass_rate:
-        subjects.append("checks")
-        tables.append(_passing_table(comparison, room))
+        rest = more(len(comparison.checks) - room.rows, "more check")
+        parts["checks"] = f"Each check, in points of pass rate:\n\n{rows}{rest}"
     if usage := usage_rows(comparison):
-        subjects.append("usage")
-        tables.append(_table(["Usage", "Before", "Now"], usage))
-    title = " and ".join(", ".join(subjects).rsplit(", ", 1))
-    return folded(style.title(title), "\n\n".join(tables)) if tables else ""
+        table = (["Usage", "Before", "Now"], [":--", "--:", "--:"], *usage)
+        parts["usage"] = "\n".join(f"| {' | '.join(cells)} |" for cells in table)
+    title = " and ".join(", ".join(parts).rsplit(", ", 1))
+    return folded(style.title(title), "\n\n".join(parts.values())) if parts else ""
 
 
-def _passing_table(comparison: Comparison, room: Room) -> str:
-    def row(label: str, shift: Shift) -> list[str]:
-        return [label, str(shift.before), str(shift.after), style.signed(shift.delta)]
-
-    overall = Shift(name="", before=comparison.before, after=comparison.after)
-    rows = [row("**All cases**", overall)]
-    rows += [row(cell(shift.name), shift) for shift in comparison.checks[: room.rows]]
-    rest = more(len(comparison.checks) - room.rows, "more check")
-    return _table(["Passing", "Before", "Now", "Points"], rows) + rest
+def _score(row: ScoreRow) -> str:
+    figures = " → ".join(filter(None, [row.before, row.after]))
+    return f"- {code(row.measure.check)} {row.measure.kind} **{row.change}** · {figures}"
 
 
 def _footer(report: Report) -> str:
@@ -161,11 +153,6 @@ def _chart_description(report: Report) -> str:
         "Chart of the pass rate: "
         f"{before}{style.percent(report.run.screened.rate if report.run else None)} now"
     )
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    rule = [":--", *["--:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))
 
 
 def _url(url: str) -> str:

@@ -23,11 +23,6 @@ def prose(sentence: str) -> str:
     )
 
 
-def cell(text: str, most: int = 60) -> str:
-    # Parsers disagree on a backslash before an escaped bar, so the two never touch.
-    return code(text, most).replace("\\|", "\\\u200b|").replace("|", "\\|")
-
-
 def block(language: str, lines: Sequence[str]) -> str:
     fence = _fence_for("\n".join(lines), 3)
     return "\n".join([fence + language, *lines, fence])

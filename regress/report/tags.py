@@ -24,6 +24,11 @@ def fold(summary: str, *children: str | None) -> Markup:
     return tag("details.fold", tag("summary", summary), *children)
 
 
+def breakable(name: str) -> Markup:
+    """Lets `a_long_label` wrap between its words."""
+    return Markup("_<wbr>").join(join([word]) for word in name.split("_"))
+
+
 def prose(sentence: str) -> Markup:
     """One of our sentences, in which backticks mark a user's words."""
     return join(tag("code", part) if i % 2 else part for i, part in enumerate(sentence.split("`")))
