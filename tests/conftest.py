@@ -15,10 +15,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch):
-    """No test sees a real key, a real job's variables, or this user's git settings."""
+    """No test sees a real key, a real job's variables, or this user's git and TLS settings."""
     for name in os.environ:
         if name.startswith(("OPENAI_", "GITHUB_", "INPUT_", "SLACK_", "REGRESS_", "GIT_CONFIG")):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 

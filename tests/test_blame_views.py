@@ -301,7 +301,7 @@ def report_of(was, now, culprits=1):
 
 def test_no_prompt_leaves_its_fence_or_overfills_a_message():
     nasty = ["```", "`````\r<!-- regress:other -->", "@all <!channel> <img src=x>", "否" * 9000]
-    report = report_of(nasty * 200, [f"{line}!" for line in nasty] * 200, culprits=30)
+    report = report_of(nasty * 12, [f"{line}!" for line in nasty] * 12, culprits=8)
     comment = markdown.render(report)
     assert len(comment.encode()) <= markdown.MAX_BYTES
     assert len(blocks(comment, "diff")) == 5

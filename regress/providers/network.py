@@ -6,6 +6,7 @@ import ssl
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -28,6 +29,18 @@ def proxy_for(url: str) -> str | None:
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     return proxy if proxy.startswith("http") else None
+
+
+def tls_context() -> ssl.SSLContext:
+    """One for every endpoint, since reading the certificates takes 50 ms."""
+    return _tls_context(os.environ.get(CA_VARIABLE))
+
+
+@lru_cache(maxsize=1)
+def _tls_context(_certificates: str | None) -> ssl.SSLContext:
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import openai
 from regress.providers.apis import API_AT_PATH
 from regress.providers.apis.messages import MESSAGES
 from regress.providers.connection import Connection
+from regress.providers.network import tls_context
 from regress.providers.reply_size import read_limited
 
 MAX_REDIRECTS = 10
@@ -22,7 +23,9 @@ class Client:
         # The SDK insists on a key, and local servers ignore it.
         self._key, self._base = key or "none", urlsplit(connection.base_url)
         self._http = openai.DefaultAioHttpClient(
-            timeout=httpx2.Timeout(None, connect=connect_seconds), follow_redirects=False
+            timeout=httpx2.Timeout(None, connect=connect_seconds),
+            follow_redirects=False,
+            verify=tls_context(),
         )
         self._headers = httpx2.Headers(self._http.headers)
         self._headers["Content-Type"] = self._headers["Accept"] = "application/json"

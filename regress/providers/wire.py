@@ -1,13 +1,12 @@
 """One request and its reply, with no retry and no opinion."""
 
-import ssl
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 from pydantic_core import to_json
 
 from regress.providers.connection import Connection
-from regress.providers.network import proxy_for
+from regress.providers.network import proxy_for, tls_context
 from regress.providers.reply_size import read_limited
 
 CONNECT_SECONDS = 10
@@ -50,7 +49,7 @@ class PlainWire:
             headers=headers,
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
             # Its own context is made on import, perhaps before a private CA was added.
-            connector=aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context()),
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls_context()),
             # `trust_env` would also send the passwords in .netrc.
             proxy=proxy_for(url),
         )

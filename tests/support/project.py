@@ -88,6 +88,9 @@ class Project:
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
 
     def suite(self, path="regress.yaml", **keys):
+        if (keys.get("target") or {}).get("type") == "python":
+            # Each one more is a process to start.
+            keys.setdefault("concurrency", 2)
         self.write(path, yaml.safe_dump(SUITE | keys, sort_keys=False))
 
     def prompt(self, orders, path="prompts/main.yaml"):
