@@ -89,7 +89,7 @@ def test_with_depends_on_an_unrelated_change_is_skipped_and_an_edited_test_is_no
     ids=["asked in the test", "cached", "asked on import"],
 )
 def test_every_confirming_sample_is_a_new_answer(repo, evals, model, remembering):
-    team = evals(files={"evals/test_bot.py": TESTS + remembering})
+    team = evals(files={"evals/test_bot.py": TESTS + remembering}, gate={"blame": False})
     team.prompt(breaking(1, 2, 3, word="flaky") + " " + breaking(4))
     run = Project.stored(repo, against_trunk(repo))
     for fresh in run.confirmations:
