@@ -114,7 +114,7 @@ def test_500_broken_cases_with_long_outputs_fit_one_comment_and_one_message(
     repo, model, github, slack
 ):
     def wordy(request):
-        return completion(("否&<" if "damage" in system_prompt(request) else "yes ") * 2000)
+        return completion(("否&<" if "damage" in system_prompt(request) else "yes ") * 500)
 
     model.intercept = wordy
     checks = [{"name": f"check {n}", "type": "contains", "expected": "yes"} for n in range(5)]

@@ -1,7 +1,7 @@
 """Whether a reader would find a phrase in a text."""
 
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 from unicodedata import category, name
 
@@ -20,6 +20,7 @@ _JOINED = re.compile(
     r"(?<=\d[.,:])\d|(?<=\d)[.,:]\d|(?<=[^\w.][.-])\d|(?<=^[.-])\d|(?<=n)'t\b|(?<=\bnon-)\w",
     re.IGNORECASE,
 )
+_MARKUP = re.compile(r"[*_`\[\\]|<[/!?A-Za-z\d]|&#?\w+;")
 # Markdown would read 2*3*4 as 234.
 _TIMES = re.compile(r"(?<=[A-Za-z\d])\*(?=[A-Za-z\d])|(?<=\d)\*\*(?=\d)")
 # It also leaves these in beside punctuation, in text without spaces.
@@ -41,16 +42,8 @@ class Passage:
 
     @cached_property
     def _rendered(self) -> str:
-        text = self._text
-        if re.search(r"[*_`\[\\<&]", text):
-            escaped = _TIMES.sub(lambda stars: r"\*" * len(stars[0]), text)
-            tokens = _markdown().parseInline(escaped)[0].children or ()
-            text = "".join(
-                "\n" if token.type.endswith("break") else token.content
-                for token in tokens
-                if token.type != "html_inline" or token.content.startswith("<br")
-            )
-        text = as_read(_LEFT_OVER_BOLD.sub("", text), ignore_case=self._ignore_case)
+        text = _LEFT_OVER_BOLD.sub("", _without_markup(self._text))
+        text = as_read(text, ignore_case=self._ignore_case)
         return re.sub(r"\s+", lambda gap: "\n" if gap[0].count("\n") > 1 else " ", text)
 
     def _is_in(self, phrase: str, text: str) -> bool:
@@ -60,6 +53,19 @@ class Passage:
                 break
             start = text.find(phrase, start + 1)
         return start >= 0
+
+
+# Several checks read one answer.
+@lru_cache(maxsize=16)
+def _without_markup(text: str) -> str:
+    if not _MARKUP.search(text):
+        return text
+    escaped = _TIMES.sub(lambda stars: r"\*" * len(stars[0]), text)
+    return "".join(
+        "\n" if token.type.endswith("break") else token.content
+        for token in _markdown().parseInline(escaped)[0].children or ()
+        if token.type != "html_inline" or token.content.startswith("<br")
+    )
 
 
 def _is_inside_a_word(text: str, position: int) -> bool:
