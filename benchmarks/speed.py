@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -22,6 +23,7 @@ PROMPTFOO_SETTINGS = {
     f"PROMPTFOO_DISABLE_{what}": "1"
     for what in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")
 }
+SLOW = ("pydantic-evals", "promptfoo")
 REPEATS = 5
 SUITE = {
     "prompt": "prompt.txt",
@@ -103,10 +105,11 @@ def compare(cases: int, delay: float, concurrency: int, names: Sequence[str], re
         # The first, untimed, run is the baseline that each timed one is compared with.
         done = f"{cases}/{cases} pass"
         measure([*commands["regress"], "--no-cache"], folder, env, done)
-        for _ in range(repeats):
-            (folder / "prompt.txt").write_text(f"Answer. ({len(results['regress'])})")
-            shutil.rmtree(folder / "data/runs/.cache", ignore_errors=True)
-            for name in names:
+        # A slow peer would push the others' files out of the system's cache, so it goes apart.
+        for group in ([n for n in names if n not in SLOW], *([n] for n in names if n in SLOW)):
+            for turn, name in product(range(repeats), group):
+                (folder / "prompt.txt").write_text(f"Answer. ({turn})")
+                shutil.rmtree(folder / "data/runs/.cache", ignore_errors=True)
                 expect = f"{cases:,} passed" if name == "promptfoo" else done
                 results[name].append(measure(commands[name], folder, env, expect))
     seconds = {name: median(time for time, _ in runs) for name, runs in results.items()}
@@ -137,7 +140,7 @@ def main() -> None:
 
 
 def time_everyone() -> None:
-    everyone = ("regress", "bare, aiohttp", "bare, default", "pydantic-evals", "promptfoo")
+    everyone = ("regress", "bare, aiohttp", "bare, default", *SLOW)
     compare(60, 0.2, 10, everyone, REPEATS)
     compare(1000, 0.05, 64, everyone, REPEATS)
     compare(10_000, 0.05, 64, everyone[:2], 1)

@@ -84,8 +84,8 @@ class Lineage:
             return []
         return list(map(as_repeat, self.store.load_in_turn(repeats)))
 
-    def versions(self, old: Run, new: Run, most: int) -> list[Outline]:
-        """Other wordings that passed since the anchor, the newest first."""
+    def versions(self, old: Run, new: Run, most: int, loaded: Run) -> list[Outline]:
+        """Other wordings that passed since the anchor, the newest first. `loaded` may be one."""
         if not most or not set(target_changes(old.target, new.target)) <= REWORDINGS:
             return []
         seen, found = {old.fingerprints.target, new.fingerprints.target}, []
@@ -95,6 +95,8 @@ class Lineage:
             if run.is_good and run.fingerprints.target not in seen:
                 seen.add(run.fingerprints.target)
                 found.append(run.run_id)
+        if loaded.run_id in found[:most] and loaded.run_id not in self._versions:
+            self._versions.update([_version(loaded)])
         unread = [run_id for run_id in found[:most] if run_id not in self._versions]
         self._versions.update(map(_version, self.store.load_in_turn(unread)))
         read = (self._versions[run_id] for run_id in found[:most] if run_id in self._versions)

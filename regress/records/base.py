@@ -31,7 +31,6 @@ class Settings(BaseModel):
         defer_build=True,
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
     )
 
 

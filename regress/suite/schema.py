@@ -1,15 +1,49 @@
 """The suite file's JSON Schema, for editors."""
 
+import ast
+import inspect
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import ModelSchema
+
 from regress.checks import check_types
+from regress.records.base import Settings
 from regress.suite.config import SuiteFile
 from regress.suite.harness import HarnessFile
 
 
+class _Described(GenerateJsonSchema):
+    """A key's docstring describes it. Pydantic can read those too, but does so at every start."""
+
+    def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
+        found = super().model_schema(schema)
+        for kind in reversed(schema["cls"].__mro__):
+            for name, text in _docstrings(kind) if issubclass(kind, Settings) else ():
+                key = schema["cls"].model_fields[name].alias or name
+                found["properties"][key]["description"] = text
+        return found
+
+
+def _docstrings(kind: type) -> Iterator[tuple[str, str]]:
+    [definition] = ast.parse(inspect.getsource(kind)).body
+    for pair in pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                yield name, inspect.cleandoc(text)
+
+
 def json_schema() -> dict[str, Any]:
-    schema, harnessed = SuiteFile.model_json_schema(), HarnessFile.model_json_schema()
-    checks = {kind.__name__: kind.model_json_schema() for kind in check_types().values()}
+    schema, harnessed = (
+        SuiteFile.model_json_schema(schema_generator=_Described),
+        HarnessFile.model_json_schema(schema_generator=_Described),
+    )
+    checks = {
+        kind.__name__: kind.model_json_schema(schema_generator=_Described)
+        for kind in check_types().values()
+    }
     for part in (harnessed, *checks.values()):
         # References are resolved from the root.
         schema["$defs"] |= part.pop("$defs", {})

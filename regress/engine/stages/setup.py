@@ -67,7 +67,7 @@ class Setup:
     def versions_beside(self, old: Run) -> list[Outline]:
         if self.baseline.pinned or old.target.same_as(self.run.target):
             return []
-        return self.baseline.lineage.versions(old, self.run, self.on.gate.versions)
+        return self.baseline.lineage.versions(old, self.run, self.on.gate.versions, self.base)
 
     def arm_of(self, name: str, earlier: Run) -> Arm:
         return _earlier_arm(name, earlier, self.run, self.baseline, self.sampler)
