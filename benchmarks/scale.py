@@ -19,8 +19,10 @@ from benchmarks.simulation import Edit, edited, gate_once
 from benchmarks.speed import SUITE
 from regress.bundle import bundled
 from regress.gate.stored import compare_stored
-from regress.history.grants import inherited
+from regress.history.baseline import Baseline
+from regress.history.grants import Landed, inherited
 from regress.history.lineage import branch_lineage
+from regress.history.revision import Revisions
 from regress.records.case import CaseResult, Sample
 from regress.records.formats import run_files
 from regress.records.run import Origin, Overrides, Run
@@ -105,7 +107,10 @@ def history(folder: Path, example: Run) -> None:
         ancestry = partial(Commits(folder, remote).first_parents, commits[0])
         lineage = branch_lineage(store, "main", ancestry)
         assert lineage.load_nearest(good=False)
-        inherited(lineage, example.fingerprints.target, None)
+        revisions = Revisions(lambda _: git, "regress.yaml", folder)
+        assert (
+            inherited(Baseline(lineage, revisions), example, lambda: Landed((), (), bool)) is None
+        )
         downloaded = Git(folder / "reader").text("cat-file", "--batch-all-objects", "--batch-check")
         store.commit(
             "Run", lambda: {f"data/runs/new/{k}": v for k, v in run_files(example).items()}

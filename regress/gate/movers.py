@@ -22,10 +22,10 @@ def case_changes(outcome: Outcome, classified: Changes | None = None) -> list[li
     """Those that are broken, fixed, flaky and fragile, with must-pass cases first in each."""
     decision, cases = outcome.decision, outcome.pairing.new
     changes, (old, new) = classified or classify(decision.evidence), decision.evidence.pooled()
-    samples = _all_samples(outcome)
+    samples, is_no_better = _all_samples(outcome), (old.rates >= new.rates).tolist()
 
     def describe(index: int) -> CaseChange:
-        (before, after), got_worse = samples[index], bool(old.rates[index] >= new.rates[index])
+        (before, after), got_worse = samples[index], is_no_better[index]
         return CaseChange(
             id=cases[index].id,
             before=_typical(before, passed=got_worse),
