@@ -17,7 +17,7 @@ from time import perf_counter
 import yaml
 
 HERE = Path(__file__).parent
-PEER_VENV = HERE.parent / ".venv-peers"
+PEER_VENV = HERE.parent / ".live/peers"
 PROMPTFOO = HERE.parent / ".live/promptfoo"
 PROMPTFOO_SETTINGS = {
     f"PROMPTFOO_DISABLE_{what}": "1"
