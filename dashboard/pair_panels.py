@@ -139,12 +139,11 @@ def guilty_edits(pair: Pair, blame: Blame, at: Address) -> Html:
         )
 
     title = heading(culprits.heading(blame, most=None))
-    return join([title, *map(edit, blame.culprits), tag("div", prose(blame.text))])
+    return join([title, *map(edit, culprits.worst_first(blame)), tag("div", prose(blame.text))])
 
 
 def place_of(culprit: Culprit) -> Html:
-    [edit] = culprits.edits(Blame(culprits=[culprit.model_copy(update={"cases": []})], text=""))
-    return prose(edit.caption)
+    return prose(culprits.place(culprit))
 
 
 def scores_table(scores: Sequence[ScoreRow]) -> Html:

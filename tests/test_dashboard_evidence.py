@@ -53,6 +53,15 @@ def test_the_guilty_edit_leads_to_each_case_that_it_harmed(long):
     assert "Guilty edit: prompt.md, line 61" in Screen("cases", case=screen.case_ids[0]).text
 
 
+def test_the_edit_that_harmed_most_cases_comes_first(store):
+    before, after = histories.long_answers()
+    guilty = after.verdict.blame.culprits
+    guilty.insert(0, guilty[0].model_copy(update={"lines": (2, 2), "cases": guilty[0].cases[:1]}))
+    kept(store, "long", before, after)
+    text = Screen("compare").text
+    assert text.index("prompt.md, line 61") < text.index("prompt.md, line 2")
+
+
 def test_a_broken_case_has_both_its_reply_and_what_was_expected(odd):
     text = Screen("compare").text
     for shown in (

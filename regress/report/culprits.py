@@ -26,10 +26,12 @@ def heading(blame: Blame, most: int | None = MAX_CULPRITS) -> str:
     return "The guilty edit" + "s" * (len(blame.culprits) > 1)
 
 
+def worst_first(blame: Blame) -> list[Culprit]:
+    return sorted(blame.culprits, key=lambda culprit: -len(culprit.cases))
+
+
 def edits(blame: Blame, most: int | None = MAX_CULPRITS) -> list[Edit]:
-    """The one that harmed most cases comes first."""
-    worst = sorted(blame.culprits, key=lambda culprit: -len(culprit.cases))[:most]
-    return [Edit(_caption(c), of_lines(c.was, c.now)) for c in worst]
+    return [Edit(_caption(c), of_lines(c.was, c.now)) for c in worst_first(blame)[:most]]
 
 
 def cover(blame: Blame, edit: Diff) -> bool:
@@ -54,10 +56,13 @@ def harmed(cases: Sequence[str]) -> str:
     return f"{plural(len(cases), 'case')} ({listed([short[case] for case in cases], MAX_IDS)})"
 
 
+def place(culprit: Culprit) -> str:
+    if not (culprit.file and culprit.lines):
+        return f"The edit to {quoted(culprit.what)}"
+    first, last = culprit.lines
+    lines = f"line {first}" if first == last else f"lines {first}-{last}"
+    return f"{quoted(culprit.file, 200)}, {lines}"
+
+
 def _caption(culprit: Culprit) -> str:
-    place = f"The edit to {quoted(culprit.what)}"
-    if culprit.file and culprit.lines:
-        first, last = culprit.lines
-        lines = f"line {first}" if first == last else f"lines {first}-{last}"
-        place = f"{quoted(culprit.file, 200)}, {lines}"
-    return f"{place} · harmed {harmed(culprit.cases)}" if culprit.cases else place
+    return place(culprit) + (f" · harmed {harmed(culprit.cases)}" if culprit.cases else "")
