@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from regress.records.blame import Culprit
 from regress.records.verdict import quoted
+from regress.records.words import line_range
 
 
 class Checked(NamedTuple):
@@ -54,8 +55,7 @@ def not_found(edits: int) -> str:
 def _place(culprit: Culprit) -> str:
     if not (culprit.file and culprit.lines):
         return f"the edit to {quoted(culprit.what)}"
-    first, last = culprit.lines
-    lines = f"line {first}" if first == last else f"lines {first}-{last}"
+    lines = line_range(*culprit.lines)
     if set(culprit.now) < set(culprit.was):
         lines = f"the removal next to {lines}"
     return lines

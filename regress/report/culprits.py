@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from regress.records.blame import Blame, Culprit
 from regress.records.verdict import quoted
-from regress.records.words import listed, plural
+from regress.records.words import line_range, listed, plural
 from regress.report.diff import Diff, of_lines
 from regress.report.names import short_ids
 
@@ -59,9 +59,7 @@ def harmed(cases: Sequence[str]) -> str:
 def place(culprit: Culprit) -> str:
     if not (culprit.file and culprit.lines):
         return f"The edit to {quoted(culprit.what)}"
-    first, last = culprit.lines
-    lines = f"line {first}" if first == last else f"lines {first}-{last}"
-    return f"{quoted(culprit.file, 200)}, {lines}"
+    return f"{quoted(culprit.file, 200)}, {line_range(*culprit.lines)}"
 
 
 def _caption(culprit: Culprit) -> str:
