@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prepare .live/bin/llama-server and .live/MODEL.gguf, for a SmolLM2 chat model. Safe to run again.
+# Prepare .live/bin/llama-server and .live/MODEL.gguf, for a SmolLM chat model. Safe to run again.
 set -euo pipefail
 
 tools=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)

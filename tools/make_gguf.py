@@ -1,25 +1,41 @@
-"""Convert a SmolLM2 chat model from Hugging Face into a GGUF file for llama-server."""
+"""Convert a SmolLM2 or SmolLM3 chat model from Hugging Face into a GGUF file for llama-server."""
 
 import argparse
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
 import safetensors
 from huggingface_hub import hf_hub_download
 
-ARCH = gguf.MODEL_ARCH.LLAMA
+
+class Family(NamedTuple):
+    architecture: gguf.MODEL_ARCH
+    pre_tokenizer: str
+
+
+# By the `model_type` in the model's config.json.
+FAMILIES = {
+    "llama": Family(gguf.MODEL_ARCH.LLAMA, "smollm"),
+    "smollm3": Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+}
 
 
 def read_json(model: str, name: str) -> Any:
     return json.loads(Path(hf_hub_download(model, name)).read_bytes())
 
 
-def read_weights(model: str) -> Iterator[tuple[str, np.ndarray]]:
-    stored = Path(hf_hub_download(model, "model.safetensors")).read_bytes()
+def list_weight_files(model: str, config: dict[str, Any]) -> list[str]:
+    if config["model_type"] == "llama":
+        return ["model.safetensors"]
+    return sorted(set(read_json(model, "model.safetensors.index.json")["weight_map"].values()))
+
+
+def read_weights(model: str, file: str) -> Iterator[tuple[str, np.ndarray]]:
+    stored = Path(hf_hub_download(model, file)).read_bytes()
     for name, tensor in sorted(safetensors.deserialize(stored)):
         if tensor["dtype"] != "BF16":
             raise SystemExit(f"{model}: {name} is {tensor['dtype']}, and only BF16 is supported.")
@@ -39,25 +55,31 @@ def add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def add_vocabulary(writer: gguf.GGUFWriter, model: str) -> None:
+def add_vocabulary(writer: gguf.GGUFWriter, model: str, config: dict[str, Any]) -> None:
     tokenizer = read_json(model, "tokenizer.json")
     ids = tokenizer["model"]["vocab"]
+    ids |= {added["content"]: added["id"] for added in tokenizer["added_tokens"]}
     kinds = [gguf.TokenType.NORMAL] * len(ids)
     for added in tokenizer["added_tokens"]:
-        kinds[added["id"]] = gguf.TokenType.CONTROL
+        kinds[added["id"]] = (
+            gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        )
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(FAMILIES[config["model_type"]].pre_tokenizer)
     writer.add_token_list(sorted(ids, key=ids.get))
     writer.add_token_types(kinds)
     writer.add_add_bos_token(False)  # the chat template opens the conversation itself
+    if config["model_type"] == "smollm3":
+        hf_hub_download(model, "chat_template.jinja")
     folder = Path(hf_hub_download(model, "tokenizer_config.json")).parent
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
 
 
 def add_weights(writer: gguf.GGUFWriter, model: str, config: dict[str, Any]) -> None:
-    names = gguf.TensorNameMap(ARCH, config["num_hidden_layers"])
+    names = gguf.TensorNameMap(FAMILIES[config["model_type"]].architecture, config["num_hidden_layers"])
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    for name, weights in read_weights(model):
+    files = list_weight_files(model, config)
+    for name, weights in (found for file in files for found in read_weights(model, file)):
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             weights = weights[rotary_order(len(weights), head_size)]
         kind = gguf.GGMLQuantizationType["Q8_0" if weights.ndim > 1 else "F32"]
@@ -81,10 +103,11 @@ def main() -> None:
     # An interrupted conversion must not look like a finished one.
     partial = args.output.with_suffix(".partial")
     config = read_json(args.model, "config.json")
-    writer = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[ARCH])
+    architecture = FAMILIES[config["model_type"]].architecture
+    writer = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[architecture])
     writer.add_name(args.model)
     add_shape(writer, config)
-    add_vocabulary(writer, args.model)
+    add_vocabulary(writer, args.model, config)
     add_weights(writer, args.model, config)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
