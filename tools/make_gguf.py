@@ -76,7 +76,9 @@ def add_vocabulary(writer: gguf.GGUFWriter, model: str, config: dict[str, Any]) 
 
 
 def add_weights(writer: gguf.GGUFWriter, model: str, config: dict[str, Any]) -> None:
-    names = gguf.TensorNameMap(FAMILIES[config["model_type"]].architecture, config["num_hidden_layers"])
+    names = gguf.TensorNameMap(
+        FAMILIES[config["model_type"]].architecture, config["num_hidden_layers"]
+    )
     head_size = config["hidden_size"] // config["num_attention_heads"]
     files = list_weight_files(model, config)
     for name, weights in (found for file in files for found in read_weights(model, file)):

@@ -136,7 +136,10 @@ def to_cases(
     place: str,
     input_column: str | None,
     output_column: str | None = None,
+    taken: dict[str, str] | None = None,
 ) -> list[Case]:
+    """`taken` maps the ids of the golden set's earlier files to their places, and gains these."""
+    taken = {} if taken is None else taken
     cases = [Case(id="", values=values) for _, values in records]
     is_table = path.lower().endswith(TABLES)
     for case, (where, _) in zip(cases, records, strict=True):
@@ -146,15 +149,17 @@ def to_cases(
         case.values = {k: v for k, v in case.values.items() if column_key(k) != "must_pass"}
         if is_table and input_column:
             _read_conversation(case, input_column)
-    _assign_ids([case for case in cases if not case.id], input_column, output_column)
+    _assign_ids([case for case in cases if not case.id], input_column, output_column, taken)
 
-    first_seen: dict[str, str] = {}
     for case, (where, _) in zip(cases, records, strict=True):
-        if first_seen.setdefault(case.id, where) != where:
+        if first := taken.get(case.id):
             raise UsageError(
-                f"{place}, {where}: the id {case.id!r} is already used at {first_seen[case.id]}. "
-                "Rename one."
+                f"{place}, {where}: the id {case.id!r} is already used at "
+                f"{first.removeprefix(f'{place}, ')}. Rename one."
             )
+        taken[case.id] = f"{place}, {where}"
+    if len(taken) > MAX_CASES:
+        raise _make_too_many_error(f"With {place}, the golden set")
     return cases
 
 
@@ -167,7 +172,9 @@ def _read_conversation(case: Case, column: str) -> None:
                     case.values[name] = messages
 
 
-def _assign_ids(cases: list[Case], input_column: str | None, output_column: str | None) -> None:
+def _assign_ids(
+    cases: list[Case], input_column: str | None, output_column: str | None, taken: Collection[str]
+) -> None:
     """Gives each case an id made from its content, so that sorting the file changes no id."""
 
     def fingerprint_row(case: Case) -> str:
@@ -181,6 +188,7 @@ def _assign_ids(cases: list[Case], input_column: str | None, output_column: str 
     shared = Counter(names)
     repeats: Counter[str] = Counter()
     for case, name in zip(cases, names, strict=True):
-        own = (fingerprint_row(case) if shared[name] > 1 else name)[:12]
-        repeats[own] += 1
-        case.id = own if repeats[own] == 1 else f"{own}-{repeats[own]}"
+        own = (fingerprint_row(case) if shared[name] > 1 or name[:12] in taken else name)[:12]
+        while not case.id or case.id in taken:
+            repeats[own] += 1
+            case.id = own if repeats[own] == 1 else f"{own}-{repeats[own]}"

@@ -39,16 +39,19 @@ _KEPT_AS_TEXT = re.compile(r"(\w+)\s*\|\s*string\b")
 class ImageFiles:
     """Reads the image files that cases name, beside the suite file or else the golden set."""
 
-    def __init__(self, files: Files, suite_path: PurePosixPath, dataset: str) -> None:
-        self._files, self._beside = files, posixpath.dirname(dataset)
+    def __init__(self, files: Files, suite_path: PurePosixPath, datasets: Sequence[str]) -> None:
+        self._files, self._beside = files, sorted(set(map(posixpath.dirname, datasets)))
         if isinstance(files, FolderFiles):
             # These files leave the machine, so a local run too reads only the repository's.
             root = files.folder.joinpath(*[".."] * len(suite_path.parent.parts))
             self._files = FolderFiles(files.folder.resolve(), root)
 
     def exists(self, source: str) -> bool:
-        with suppress(UsageError):
-            return bool(self._find(source))
+        path = _to_posix_path(source)
+        for folder in ("", *self._beside):
+            with suppress(UsageError):
+                self._files.read(posixpath.join(folder, path))
+                return True
         return False
 
     def points_here(self, source: str) -> bool:
@@ -68,10 +71,19 @@ class ImageFiles:
         try:
             return path, self._files.read(path)
         except NoSuchFileError:
-            with suppress(NoSuchFileError):
-                beside = posixpath.join(self._beside, path)
-                return beside, self._files.read(beside)
-            raise
+            found = {}
+            for beside in (posixpath.join(folder, path) for folder in self._beside):
+                with suppress(NoSuchFileError):
+                    found[self._files.read(beside)] = beside
+            if not found:
+                raise
+        if len(found) > 1:
+            raise UsageError(
+                f"`{path}` could be {' or '.join(map(self._files.show, found.values()))}. "
+                "Give its path from the suite file's folder."
+            )
+        content, path = found.popitem()
+        return path, content
 
 
 def _to_posix_path(source: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
@@ -79,10 +80,10 @@ def _check_output(fields: dict[str, Any]) -> dict[str, Any]:
 class SuiteFile(Settings):
     name: str | None = Field(default=None, pattern=r"^\w[\w. -]*$", max_length=100)
     """Suites in one repository share the data branch. By default, from this file's path."""
-    dataset: str
-    """The golden set: JSON, JSONL, YAML, CSV, TSV or xlsx."""
+    dataset: str | list[str]
+    """The golden set: a file in JSON, JSONL, YAML, CSV, TSV or xlsx, or a list of such files."""
     encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
-    """The golden set's encoding, if it is not UTF-8."""
+    """The golden set's encoding, if it is not UTF-8. In a list, for files of the first's kind."""
     sheet: str | None = None
     """The workbook's sheet, if more than one could be the golden set."""
     prompt: str | None = None
@@ -147,6 +148,23 @@ class SuiteFile(Settings):
         if self.output and self.output_schema:
             raise ValueError("give `output` or `output_schema`, not both")
         return self
+
+    @model_validator(mode="after")
+    def _has_cases(self) -> Self:
+        if self.dataset == []:
+            raise ValueError("`dataset` is an empty list. Name at least one file of cases")
+        return self
+
+    @property
+    def datasets(self) -> list[str]:
+        """The files of the golden set, each once."""
+        paths = self.dataset if isinstance(self.dataset, list) else [self.dataset]
+        return list({PurePosixPath(path): path for path in paths if path is not None}.values())
+
+    def encoding_of(self, path: str) -> str | None:
+        """A spreadsheet's export may need `encoding`, while a YAML file beside it is UTF-8."""
+        kinds = [PurePosixPath(file).suffix.lower() for file in (path, *self.datasets)]
+        return self.encoding if path in self.datasets and kinds[0] == kinds[1] else None
 
 
 def is_suite_text(text: str) -> bool:

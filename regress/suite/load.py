@@ -1,7 +1,7 @@
 """From a suite file to a Suite, with every problem reported at once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -93,17 +93,20 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     if outputs:
         wanted[outputs] = f"{place}: `target`"
 
-    dataset, cases = files.show(config.dataset), []
+    dataset, cases = " and ".join(map(files.show, config.datasets)), []
     with problems.gathered():
-        records = read_records(
-            files, config.dataset, wanted, config.encoding, config.sheet, problems.notices
-        )
-        cases = to_cases(records, config.dataset, dataset, config.input, outputs)
+        by_file = _read_golden_set(files, config, wanted, outputs, problems)
+        cases = [case for own in by_file.values() for case in own]
         if file and target.is_prompt:
             absent = find_absent_columns(file, inputs, cases, dataset, problems)
             inputs = [name for name in inputs if name not in absent]
             wanted = {c: by for c, by in wanted.items() if c not in absent or by != prompt_place}
         fit.check_columns(wanted, cases, dataset, problems, file)
+        # A check may be for one file's cases, but the target needs its columns in every file.
+        optional = file.optional.keys() - {config.input} if file else set()
+        needed = {c: by for c, by in wanted.items() if c in {*inputs, outputs} - optional}
+        for name, own in by_file.items() if len(by_file) > 1 else ():
+            fit.check_columns(needed, own, name, problems, file)
     problems.raise_any()
     if target.is_prompt:
         if not (config.input or (inputs and not sends_input(target))):
@@ -193,6 +196,23 @@ def _read_config(files: Files, name: str, problems: Problems) -> SuiteFile:
             problems.add(message)
             return config
     raise UsageError(message)
+
+
+def _read_golden_set(
+    files: Files,
+    config: SuiteFile,
+    wanted: Collection[str],
+    outputs: str | None,
+    problems: Problems,
+) -> dict[str, list[Case]]:
+    """Returns the cases of each file of the golden set, by the file's name in messages."""
+    taken: dict[str, str] = {}
+    by_file = {}
+    for path in config.datasets:
+        encoding, place = config.encoding_of(path), files.show(path)
+        records = read_records(files, path, wanted, encoding, config.sheet, problems.notices)
+        by_file[place] = to_cases(records, path, place, config.input, outputs, taken)
+    return by_file
 
 
 def _build_checks(

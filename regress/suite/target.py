@@ -162,10 +162,10 @@ def read_inputs(
     problems: Problems,
 ) -> tuple[list[Case], Images]:
     """Returns the cases as they will be asked, with references for images, and those images."""
-    dataset = files.show(config.dataset)
+    dataset = " and ".join(map(files.show, config.datasets))
     if target.is_prompt:
         cases = remove_logged_prompts(cases, columns, target, problems.notices)
-    stored = ImageFiles(files, suite_path, config.dataset)
+    stored = ImageFiles(files, suite_path, config.datasets)
     cells = ImageCells(stored, dataset, config.store_text, problems.notices)
     is_judged = any(isinstance(check, Judging) for check in checks)
     cases = cells.replace_with_references(cases, columns, target, is_judged=is_judged)

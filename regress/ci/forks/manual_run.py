@@ -132,7 +132,7 @@ def prepare_manual_run(job: Job) -> ManualRun:
     name, untested = posixpath.basename(workspace.suite_path), []
     files: Files = merged
     # A `.prompt.yml` that is a whole suite holds the prompt and the cases, so it has to be read.
-    if base.config.dataset != name:
+    if name not in base.config.datasets:
         files = EditedFiles(merged, {name: base.files.text(name)})
         if not _has_same_settings(base.files, merged, name):
             untested.append(limits.SUITE_FILE)

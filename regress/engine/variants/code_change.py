@@ -53,7 +53,8 @@ class CodeChange(SplitChange):
         # Every mix runs with today's cases and settings, so the suite file and the golden set hold
         # no edits.
         is_searched = tracked and not suite.harness
-        own = {Path(suite_path).name, Path(suite.config.dataset).as_posix()} if is_searched else ()
+        datasets = (Path(path).as_posix() for path in suite.config.datasets)
+        own = {Path(suite_path).name, *datasets} if is_searched else ()
         self._old = old
         self._files = {
             path: self._split_file(path, old.get(path), self._now.get(path))

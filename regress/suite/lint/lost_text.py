@@ -30,12 +30,11 @@ def report_cut_yaml(
     files: Files, suite_file: str, config: SuiteFile, target: Target
 ) -> Iterator[Finding]:
     """Reports the values that end early in a suite's YAML files."""
-    paths = (suite_file, target.prompt_path, config.dataset, config.tools, config.output_schema)
+    paths = (suite_file, target.prompt_path, *config.datasets, config.tools, config.output_schema)
     names = (p for p in paths if isinstance(p, str) and p.lower().endswith((".yaml", ".yml")))
     for path in dict.fromkeys(names):
-        encoding = config.encoding if path == config.dataset else None
         found: dict[Loss, list[str]] = {}
-        for line, loss in _find_cut_values(files.text(path, encoding)):
+        for line, loss in _find_cut_values(files.text(path, config.encoding_of(path))):
             found.setdefault(loss, []).append(str(line))
         for (level, why), lines in found.items():
             more = f" and {len(lines) - 5:,} more" if len(lines) > 5 else ""

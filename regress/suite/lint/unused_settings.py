@@ -93,10 +93,10 @@ def _describe_unused_target_keys(suite: Suite) -> Iterator[str]:
 
 def _describe_unused_file_keys(suite: Suite) -> Iterator[str]:
     config, file = suite.config, suite.prompt_file
-    is_workbook = (config.dataset or "").lower().endswith(".xlsx")
-    if config.sheet and not is_workbook:
+    are_workbooks = [path.lower().endswith(".xlsx") for path in config.datasets]
+    if config.sheet and not any(are_workbooks):
         yield "The suite's `sheet` has no effect, as the golden set is no workbook."
-    if config.encoding and is_workbook:
+    if config.encoding and any(are_workbooks[:1]):
         yield "The suite's `encoding` has no effect on a workbook."
     uses_template = (
         file and not file.key_paths and (suite.target.is_prompt or config.template == "none")
