@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import islice
@@ -15,7 +15,7 @@ from regress.records.run import Run
 from regress.records.state import State, main_state
 from regress.records.summary import Summary
 from regress.records.trial import TRIAL, TRIALS_FOLDER, Trial
-from regress.store.base import Store
+from regress.store.base import FIRST_BATCH, Store
 from regress.store.folder import FolderStore
 from regress.store.git import GitError
 from regress.store.names import in_time_order
@@ -46,6 +46,7 @@ class Archive:
         self._outcomes = lru_cache(maxsize=64)(lambda run_id: outcomes_of(self._run(run_id)))
         # Each suite's run ids, newest first, with the suite that ran last leading.
         self.suites: dict[str, list[str]] = {}
+        self._all_runs: list[str] = []
         # The trials' ids, newest first.
         self.trials: list[str] = []
         # Why the last attempt to fetch the branch failed, if it did.
@@ -62,7 +63,11 @@ class Archive:
                 if self._listed:
                     self._store.refresh()
                 self._listed = True
-                self.suites, self.trials = self._by_suite(), self._trial_ids()
+                suite_of, suites = self._find_suites(), defaultdict(list)
+                for run_id, suite in suite_of.items():
+                    suites[suite].append(run_id)
+                self.suites, self._all_runs = dict(suites), list(suite_of)
+                self.trials = self._trial_ids()
             except GitError as error:
                 self.outage = str(error)
             now = time.monotonic()
@@ -88,6 +93,19 @@ class Archive:
         """Lists up to `most` of a suite's runs that are `wanted`, newest first."""
         with self._lock:
             return list(islice(filter(wanted, self._newest_first(suite, before)), most))
+
+    def recent(self, most: int) -> list[Summary]:
+        """Lists all suites' latest runs, newest first, without the bases run for pull requests."""
+        with self._lock:
+            runs = self._store.summaries_as_needed(self._still_stored(self._all_runs))
+            found = islice((run for run in runs if run.origin.event != "base"), most)
+            return sorted(found, key=lambda run: in_utc(run.created_at), reverse=True)
+
+    def read_ahead(self) -> None:
+        """Reads each suite's latest summaries in one request, instead of one for each suite."""
+        with self._lock:
+            latest = (run_id for ids in self.suites.values() for run_id in ids[:FIRST_BATCH])
+            self._store.summaries(self._still_stored(latest))
 
     def main_state(self, suite: str, most: int) -> State:
         with self._lock:
@@ -119,10 +137,13 @@ class Archive:
         return in_time_order(file.parent.name for file in files)[::-1]
 
     def _newest_first(self, suite: str, before: str | None = None) -> Iterator[Summary]:
-        ids = [id_ for id_ in self.suites.get(suite, ()) if id_ in self._store.results]
+        ids = self._still_stored(self.suites.get(suite, ()))
         return self._store.summaries_as_needed(
             ids[ids.index(before) + 1 :] if before in ids else ids
         )
+
+    def _still_stored(self, run_ids: Iterable[str]) -> list[str]:
+        return [run_id for run_id in run_ids if run_id in self._store.results]
 
     def _read_run(self, run_id: str) -> Run:
         with self._lock:
@@ -130,7 +151,8 @@ class Archive:
                 return run
         raise _UnreadableError
 
-    def _by_suite(self) -> dict[str, list[str]]:
+    def _find_suites(self) -> dict[str, str]:
+        """Returns each run's suite by the run's id, newest first."""
         placed = {
             run_id: (run_id[:15], match[1])
             for run_id, path in self._store.results.items()
@@ -138,13 +160,11 @@ class Archive:
         }
         # A folder that was arranged by hand may only look like that, so one run vouches for each.
         newest = {suite: run_id for run_id, (_, suite) in placed.items()}
+        self._store.summaries(newest.values())
         for suite, run_id in newest.items():
             if (witness := self.summary(run_id)) and witness.suite != suite:
                 placed = {id_: place for id_, place in placed.items() if place[1] != suite}
         for run in self._store.summaries(id_ for id_ in self._store.results if id_ not in placed):
             placed[run.run_id] = f"{in_utc(run.created_at):%Y%m%d-%H%M%S}", run.suite
         in_order = sorted(filter(placed.get, self._store.results), key=lambda id_: placed[id_][0])
-        suites = defaultdict(list)
-        for run_id in reversed(in_order):
-            suites[placed[run_id][1]].append(run_id)
-        return dict(suites)
+        return {run_id: placed[run_id][1] for run_id in reversed(in_order)}

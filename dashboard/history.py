@@ -44,16 +44,6 @@ def state(archive: Archive, suite: str, most: int) -> State:
     return _fill_in_average(archive, found)
 
 
-def list_recent(archive: Archive, suites: Sequence[str], most: int) -> list[Summary]:
-    """Lists the latest runs, newest first. A base that was run for a pull request is left out."""
-    runs = [
-        run
-        for suite in suites
-        for run in archive.newest(suite, most, lambda run: run.origin.event != "base")
-    ]
-    return sorted(runs, key=lambda run: in_utc(run.created_at), reverse=True)[:most]
-
-
 def trend(archive: Archive, suite: str, most: int) -> list[Step]:
     # The extra runs give the first point its average and its changes.
     runs = state(archive, suite, most + TRAILING_RUNS).runs

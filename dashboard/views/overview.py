@@ -23,24 +23,28 @@ from dashboard.run_panels import (
     link_comparison,
     link_origin,
 )
+from dashboard.views import suite_table
 from regress.records.state import State
 from regress.records.summary import Summary
 from regress.report.measures import lead_measure
 from regress.report.text import style
 
 SPARKLINE_RUNS, ROWS, PAGES_AHEAD = 30, 15, 4
+# More suites than this would push the recent runs off the screen, so they become rows of a table.
+MAX_CARDS = 3
 
 
 def draw(archive: Archive) -> None:
-    suites = list(archive.suites)
-    controls.show(
-        heading("Suites"),
-        *(draw_card(archive, suite) for suite in suites),
-        heading("Recent runs", "Open one to see what changed"),
-    )
+    if len(archive.suites) <= MAX_CARDS:
+        controls.show(heading("Suites"), *(draw_card(archive, suite) for suite in archive.suites))
+    else:
+        states = suite_table.list_worst_first(archive)
+        controls.show(heading("Suites", "Worst first"), suite_table.draw_tally(states))
+        controls.show_paged(states, ROWS, suite_table.draw, "suites_page")
+    controls.show(heading("Recent runs", "Open one to see what changed"))
     most = ROWS * (controls.page_number() + PAGES_AHEAD)
-    runs = history.list_recent(archive, suites, most)
-    table = partial(draw_runs, among=runs, with_suite=len(suites) > 1)
+    runs = archive.recent(most)
+    table = partial(draw_runs, among=runs, with_suite=len(archive.suites) > 1)
     controls.show_paged(runs, ROWS, table, may_be_more=len(runs) == most)
 
 

@@ -468,3 +468,22 @@ def test_the_command_refuses_bad_flags(tmp_path, flags):
     result = regress("dashboard", *flags, cwd=tmp_path)
     assert result.code == 2
     assert flags[0] in result.err
+
+
+def test_fifty_suites_are_a_table_with_the_worst_first(store, recorded):
+    good, bad, _ = recorded
+    outage = Verdict(status="error", headline="The provider is down.")
+    for number in range(50):
+        run = bad if number in (31, 47) else good
+        keep(store, variant(run, number, pushed(), suite=f"skill-{number:02}"))
+    for suite in ("skill-40", "skill-47"):
+        keep(store, variant(good, 60, pushed("b"), suite=suite, verdict=outage))
+    screen = Screen("overview")
+    assert [row[:2] for row in screen.rows[1:5]] == [
+        ["skill-31", "Regression"],
+        ["skill-47", "Regression"],
+        ["skill-40", "Could not be evaluated"],
+        ["skill-00", "Pass"],
+    ]
+    assert re.search(r"Regression: 2\s*Could not be evaluated: 1\s*Pass: 47", screen.text)
+    assert len(screen.rows) == 2 * (1 + 15)
