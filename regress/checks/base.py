@@ -184,6 +184,10 @@ class Check(Settings):
         expected, actual = self.expected_text(arguments), shown_reply(context.sample)
         return Score(passed=False, expected=expected, actual=actual)
 
+    def name_scores(self, score: Score, context: Context) -> dict[str, Score]:
+        """Returns the scores to store, by name. Each is gated by itself."""
+        return {self.name: score}
+
     @abstractmethod
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score: ...
 

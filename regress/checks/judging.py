@@ -1,10 +1,10 @@
 """What the checks that ask a judge share: its settings, its request and its retries."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import Field
 from pydantic_core import to_json
@@ -24,13 +24,15 @@ from regress.targets.json_reply import UnreadableReplyError, ask_for_json
 
 # A grade, and the reason for it.
 Verdict = tuple[int, str]
+V = TypeVar("V", bound=tuple[Hashable, object])
 ATTEMPTS = 3
 
 
 class Judging(ModelCheck):
+    """A check that asks a judge. Its first templated setting says what the judge looks for."""
+
     templated = ("rubric", "reference", "context")
 
-    rubric: str
     reference: Any = None
     """A right answer, shown to the judge."""
     context: Any = None
@@ -66,15 +68,15 @@ class Judging(ModelCheck):
         return [{"role": "system", "content": instructions}, {"role": "user", "content": content}]
 
     async def verdict(
-        self, request: Request, read: Callable[[dict[str, Any]], Verdict], context: Context
-    ) -> Verdict:
+        self, request: Request, read: Callable[[dict[str, Any]], V], context: Context
+    ) -> V:
         """Asks the judge until it gives a readable verdict, or takes that from the cache.
 
         `read` must raise ValueError for a JSON object that is no verdict.
         """
         judge = context.session.model(self.connection(context.connection), self.model or "")
 
-        def verdict_in(reply: Sample) -> Verdict:
+        def verdict_in(reply: Sample) -> V:
             verdict = own_verdict(reply, read, request.messages[-1])
             if reply.gateway_hit and context.slot is None:
                 # A copied verdict would confirm the judge's noise, however fresh the answer is.
@@ -102,14 +104,13 @@ class Judging(ModelCheck):
     def _shared_instructions(self, request: Request) -> list[Request]:
         """Returns a request with only the instructions, if they are worth a provider's caching."""
         # The rubric may be in the schema as well as in the instructions.
-        is_long = len(self.rubric.encode()) > MIN_SHARED_BYTES / 4
-        is_shared = is_long and not columns_in(self.rubric)
+        rubric = getattr(self, self.templated[0])
+        is_long = len(as_text(rubric).encode()) > MIN_SHARED_BYTES / 4
+        is_shared = is_long and not columns_in(rubric)
         return [replace(request, messages=request.messages[:1])] if is_shared else []
 
 
-def own_verdict(
-    reply: Sample, read: Callable[[dict[str, Any]], Verdict], judged: object
-) -> Verdict:
+def own_verdict(reply: Sample, read: Callable[[dict[str, Any]], V], judged: object) -> V:
     """Finds the judge's verdict in its reply, ignoring any that it quotes from `judged`.
 
     Raises ValueError if there is none, or if there are two that differ.

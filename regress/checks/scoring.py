@@ -25,9 +25,10 @@ async def score(checks: Sequence[Check], schema: dict[str, Any] | None, context:
         return sample.model_copy(update={"passed": None, "scores": {}, **fields})
 
     def failed(**why: str) -> Sample:
-        scores = {
-            check.name: found for check in checks if (found := check.score_failed_reply(context))
-        }
+        scores: dict[str, Score] = {}
+        for check in checks:
+            if found := check.score_failed_reply(context):
+                scores |= check.name_scores(found, context)
         return result(passed=False, scores=scores, **why)
 
     if sample.failure:
@@ -45,14 +46,14 @@ async def score(checks: Sequence[Check], schema: dict[str, Any] | None, context:
             return result(error=f"the output's schema: {error}", detail=error.detail or None)
         if problem:
             return failed(failure=_MISFIT, detail=problem[:500])
-    scores = {}
+    scores: dict[str, Score] = {}
     for check in checks:
         try:
-            scores[check.name] = await _apply(check, checks, context)
+            if found := await _apply(check, checks, context):
+                scores |= check.name_scores(found, context)
         except SampleError as error:
             return result(error=f"{check.name}: {error}", detail=error.detail or None)
-    applied = {name: found for name, found in scores.items() if found}
-    return result(passed=all(found.passed for found in applied.values()), scores=applied)
+    return result(passed=all(found.passed for found in scores.values()), scores=scores)
 
 
 async def _apply(check: Check, checks: Sequence[Check], context: Context) -> Score | None:

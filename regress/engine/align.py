@@ -12,6 +12,7 @@ from regress.harnesses.results.rows import CHECK
 from regress.records.case import CaseResult, Sample
 from regress.records.errors import BudgetSpentError, CannotEvaluateError, UnavailableError
 from regress.records.gate import MAX_UNSCORED
+from regress.records.items import check_of
 from regress.records.target import CheckRecord
 from regress.records.words import plural
 from regress.verdict.guards.suite_edits import is_same_case
@@ -159,6 +160,6 @@ def keep_only_checks(checks: Sequence[CheckRecord], sample: Sample) -> Sample:
     if not sample.scores or any(check.is_harness for check in checks):
         return sample
     names = {check.name for check in checks}
-    scores = {name: score for name, score in sample.scores.items() if name in names}
+    scores = {name: score for name, score in sample.scores.items() if check_of(name) in names}
     passed = not sample.failure and all(score.passed for score in scores.values())
     return sample.model_copy(update={"scores": scores, "passed": passed})

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from regress.records.base import CompactRecord, Record, as_text, fingerprint
+from regress.records.items import check_of
 
 
 @lru_cache(maxsize=4096)
@@ -99,11 +100,13 @@ class Sample(CompactRecord):
         return self.output_tokens == 0 and not self.input_tokens
 
     def passes(self, check: str) -> bool | None:
-        """Whether it passed that check. An output that no check could read fails them all."""
+        """Whether it passed that check or item. An output that no check could read fails all."""
         if self.passed is None or self.failure:
             return self.passed
-        score = self.scores.get(check)
-        return score.passed if score else None
+        if score := self.scores.get(check):
+            return score.passed
+        items = [score.passed for name, score in self.scores.items() if check_of(name) == check]
+        return all(items) if items else None
 
     @property
     def has_its_answer(self) -> bool:

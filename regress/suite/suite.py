@@ -64,9 +64,8 @@ class Suite:
 
         Keeping the baseline's means that a new model does not grade itself.
         """
-        earlier = (
-            [c for c in baseline.checks if c.type in ("judge", "pairwise")] if baseline else []
-        )
+        kinds = ("judge", "pairwise", "checklist")
+        earlier = [c for c in baseline.checks if c.type in kinds] if baseline else []
         checks: list[Check] = []
         for check in self.checks:
             if isinstance(check, Judging) and check.model is None:

@@ -52,7 +52,7 @@ class Session:
         prompt_cache: bool = True,
     ) -> None:
         self.env, self.limits, self.meter, self.say = env, limits, meter, say
-        self.secrets, self._store_text = secrets, store_text
+        self.secrets, self.store_text = secrets, store_text
         self.images = images
         self.cache = Cache(cache_folder, say, secrets)
         self.seeds = Seeds()
@@ -166,7 +166,7 @@ class Session:
 
     def quote(self, words: str) -> str:
         """Makes a provider's words safe for an error, which may become an unmasked finding."""
-        return self.secrets.hide(words) if self._store_text else WITHHELD
+        return self.secrets.hide(words) if self.store_text else WITHHELD
 
     async def end_workers(self) -> None:
         """Ends the worker processes. Any that are needed again will be started anew."""
