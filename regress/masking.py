@@ -4,7 +4,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
-from regress.records.case import Case, CaseResult, Sample, Score, ToolCall
+from regress.records.case import Case, CaseResult, Sample, Score, Step, StepCall, ToolCall
 from regress.records.run import Run
 from regress.records.target import Prompt, Target
 from regress.records.verdict import Blame, Culprit
@@ -19,6 +19,8 @@ _REPLY_TEXT: dict[type, tuple[str, ...]] = {
     Sample: ("output", "detail", "served_model", "asked_for"),
     Score: ("expected", "actual", "reason"),
     ToolCall: ("name", "arguments"),
+    StepCall: ("name", "arguments", "result"),
+    Step: ("text",),
     Culprit: ("what", "now", "was"),
     Blame: ("text", "patch"),
 }
@@ -72,7 +74,7 @@ def masked(records: T, secrets: Secrets, *, cases: bool = False) -> T:
         }
         if not changes:
             return record
-        if isinstance(record, Sample) and changes.keys() & {"output", "tool_calls"}:
+        if isinstance(record, Sample) and changes.keys() & {"output", "tool_calls", "steps"}:
             changes["masked"] = True
         if isinstance(record, Blame):
             changes["patch"] = None  # Masked, it would no longer apply.

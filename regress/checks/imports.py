@@ -14,6 +14,11 @@ from regress.records.errors import UsageError
 _LAYOUTS = (".", "src", "lib", "libs", "{}/src", "packages/{}", "packages/{}/src", "libs/{}/src")
 
 
+def fingerprint_code(files: Files, patterns: Sequence[str], depth: int) -> str:
+    """Hashes the files that match the patterns, and all that they import."""
+    return files.fingerprint(find_imported_files(files, files.matching(patterns), depth))
+
+
 def find_imported_files(files: Files, paths: Sequence[str], depth: int) -> list[str]:
     """Returns these files and all that they import, without running any.
 

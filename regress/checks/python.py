@@ -10,7 +10,7 @@ from regress.checks.base import Context, Graded, shown
 from regress.records.base import as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import SampleError
-from regress.targets.custom import Function, source_of
+from regress.targets.custom import Function, files_of
 
 
 class PythonCheck(Graded):
@@ -31,8 +31,7 @@ class PythonCheck(Graded):
     """The least number that passes."""
 
     def sources(self) -> list[str]:
-        module = f"**/{self.function.rpartition(':')[0].replace('.', '/')}.py"
-        return [*(source_of(self.function) or [module]), *self.depends_on]
+        return [*files_of(self.function), *self.depends_on]
 
     def reads_whole_case(self) -> bool:
         return self.argument is None
@@ -61,7 +60,7 @@ class PythonCheck(Graded):
         workers = context.session.workers(
             self.function, context.folder, self.python or sys.executable
         )
-        given = self._case(context).values if self.argument is None else arguments["argument"]
+        given = self._case(context).own_values if self.argument is None else arguments["argument"]
         result, _ = await workers.call(answer, given)
         grade, *reason = result if isinstance(result, list) and len(result) == 2 else [result]
         if not (isinstance(grade, int | float) and isfinite(grade)):

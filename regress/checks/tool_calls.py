@@ -67,7 +67,7 @@ class ToolCalled(ListCheck):
     def blind_spots(self, arguments: dict[str, Any], target: Target) -> Iterator[str]:
         if target.is_observed:
             return  # Its tools are in its code.
-        if not (offered := _list_offered_tools(target)):
+        if not (offered := target.tool_schemas):
             yield "looks for a tool call, but the suite offers no tool. Add `tools`"
             return
         for tool, wanted in arguments["calls"]:
@@ -100,7 +100,7 @@ class ToolCalled(ListCheck):
 
         # The model tried to make such a call, which breaks a ban. But an application would not
         # receive it, so it does not count as a call that is required.
-        tools = {*_list_offered_tools(context.target), *(tool for tool, _ in expected)}
+        tools = {*context.target.tool_schemas, *(tool for tool, _ in expected)}
         if self._breaks_ban(expected, find_written_calls(context.answer(sample), tools)):
             return Score(passed=self.negate, actual=shown_reply(sample), reason=_IN_TEXT)
         if self.negate:
@@ -129,9 +129,3 @@ def _find_problem(tool: str, wanted: Any, calls: Sequence[ToolCall]) -> str | No
 def _compare_arguments(wanted: Any, call: ToolCall) -> str | None:
     given = json_or_none(call.arguments or "{}")
     return mismatch(wanted, given) if isinstance(given, dict) else _NOT_JSON
-
-
-def _list_offered_tools(target: Target) -> dict[str, Any]:
-    """Returns the schema of each tool's parameters, by the tool's name."""
-    functions = [tool["function"] for tool in target.tools or ()]
-    return {as_text(f.get("name")): f.get("parameters") for f in functions if isinstance(f, dict)}

@@ -10,7 +10,7 @@ from regress.engine.eval_set import EvalSet
 from regress.engine.harness import batches_of
 from regress.history.revision import Revisions
 from regress.records.base import as_text
-from regress.records.case import Case, CaseResult, Sample
+from regress.records.case import TOOL_RESULT, Case, CaseResult, Sample
 from regress.records.errors import LaunchError, UnavailableError, UnknownModelError, UsageError
 from regress.records.run import Run
 from regress.records.target import Target
@@ -19,6 +19,7 @@ from regress.suite.suite import Suite
 from regress.targets.custom import CodeTarget, RecordedTarget
 from regress.targets.model import ask_model
 from regress.targets.session import Session, Slot
+from regress.targets.tools import allow_functions
 
 Ask = Callable[[Case, Slot], Awaitable[Sample]]
 C = TypeVar("C", bound=Check)
@@ -91,6 +92,7 @@ def ask_suite(suite: Suite, session: Session) -> Ask:
     if suite.harness:
         return batches_of(suite, session).ask
     if custom is None:
+        allow_functions(session, suite.tool_functions, suite.folder)
         return partial(ask_model, session, suite.connection, target)
     if isinstance(custom, CodeTarget):
         # The target knows only its folder, and finds this checkout by that.
@@ -118,6 +120,23 @@ def _with_todays_settings(now: Suite, then: Suite) -> Suite:
     return replace(then, config=config, connection=connection, found=now.found)
 
 
+def _ask_earlier_prompt(old: Run, suite: Suite, session: Session, revisions: Revisions) -> Ask:
+    """Its tools get today's results. One that has since been removed keeps its own."""
+    ask = partial(ask_model, session, suite.connection, old.target)
+    names = old.target.tool_schemas.keys() - suite.target.tool_schemas.keys()
+    if not (old.target.answers_tools and (names or not suite.target.answers_tools)):
+        return ask
+    if then := revisions.check_out(old):
+        allow_functions(session, then.tool_functions, then.folder)
+    earlier = {case.id: case.values for case in (then.cases if then else old.cases)}
+
+    def ask_with_own_results(case: Case, slot: Slot) -> Awaitable[Sample]:
+        own = {k: v for k, v in earlier.get(case.id, {}).items() if k.startswith(TOOL_RESULT)}
+        return ask(case.model_copy(update={"values": own | case.values}), slot)
+
+    return ask_with_own_results
+
+
 def ask_earlier(old: Run, suite: Suite, session: Session, revisions: Revisions) -> Ask:
     """Returns a way to ask a stored run's target. It raises UnavailableError if that cannot be."""
 
@@ -132,7 +151,7 @@ def ask_earlier(old: Run, suite: Suite, session: Session, revisions: Revisions) 
         if uses_the_key and old.target.endpoint != suite.connection.address:
             raise UnavailableError("it ran at another endpoint")
         if old.target.is_prompt:
-            return partial(ask_model, session, suite.connection, old.target)
+            return _ask_earlier_prompt(old, suite, session, revisions)
         if old.target.is_service:
             raise UnavailableError("a service answers only as it is deployed now")
         # Code comes from the commit, never from a stored run, which anyone who can push may edit.

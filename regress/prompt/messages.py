@@ -1,7 +1,7 @@
 """A prompt and a case become chat messages."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from regress.prompt.cell_types import convert_cells
 from regress.prompt.images import content_parts, has_images, url_in
@@ -16,7 +16,52 @@ from regress.records.target import Prompt, Target
 _ABSENT = object()
 
 
+class UserTurn(NamedTuple):
+    # As the case's `turns` has it. None if the message comes from another column.
+    text: str | None
+    # What is sent for it. The first turn's messages open with the prompt.
+    messages: list[Message]
+
+
 def messages_for(target: Target, case: Case) -> list[Message]:
+    """Returns the messages of a sample's first request."""
+    return turns_for(target, case)[0].messages if target.turns else _render_messages(target, case)
+
+
+def turns_for(target: Target, case: Case) -> list[UserTurn]:
+    """Lists what is sent before each of the model's replies to the user."""
+    if not (column := target.turns):
+        return [UserTurn(None, _render_messages(target, case))]
+    cell = case.get(column)
+    said = cell if isinstance(cell, list) else [cell] if cell else []
+    if column_key(column) in map(column_key, _list_user_columns(target)):
+        # Each turn takes the column's place in the user's message.
+        others = {k: v for k, v in case.values.items() if column_key(k) != column_key(column)}
+        each = (Case(id=case.id, values=others | {column: turn}) for turn in said or [""])
+        first, *later = (_render_messages(target, one) for one in each)
+        sent = [first, *([m for m in one if m.get("role") == "user"][-1:] for one in later)]
+        return list(map(UserTurn, map(as_text, said or [""]), sent))
+    turns = [
+        UserTurn(as_text(turn), [_split_out_images({"role": "user", "content": turn})])
+        for turn in said
+    ]
+    opening = _render_messages(target, case)
+    if turns and opening[-1] == {"role": "user", "content": ""}:
+        return [UserTurn(turns[0].text, opening[:-1] + turns[0].messages), *turns[1:]]
+    return [UserTurn(None, opening), *turns]
+
+
+def _list_user_columns(target: Target) -> list[str]:
+    """Lists the columns that the user's message is made of."""
+    if sends_input(target):
+        return [target.input or ""]
+    prompt = expand_includes(target.prompt)
+    if prompt and prompt.messages:
+        return columns_in([turn for turn in prompt.messages if turn.get("role") == "user"])
+    return columns_in(prompt.user_prompt or prompt.system_prompt) if prompt else []
+
+
+def _render_messages(target: Target, case: Case) -> list[Message]:
     used = convert_cells(prompt_templates(target.prompt), case)
     return [_split_out_images(turn) for turn in _build_turns(target, used)]
 

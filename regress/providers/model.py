@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from regress.answers.json_text import json_or_none
 from regress.answers.output import violation
 from regress.providers import refusals
 from regress.providers.apis import endings
-from regress.providers.apis.base import GREETING, MODES, Api, Request
+from regress.providers.apis.base import GREETING, MODES, Api, Message, Request
 from regress.providers.apis.chat import CHAT
 from regress.providers.apis.messages import MESSAGES
 from regress.providers.endpoint import Endpoint, FailingError, RefusedError
@@ -27,6 +27,12 @@ WAIT_FOR_THE_CACHE = 0.25
 NO_MARKERS = "The endpoint refused the markers for its prompt cache, so they were left out."
 
 
+class Reply(NamedTuple):
+    sample: Sample
+    # As it came. It is empty if the endpoint refused the request.
+    body: dict[str, Any]
+
+
 class Model:
     """Asks one model. If it refuses a JSON mode or a name for the token cap, the next is used.
 
@@ -34,7 +40,7 @@ class Model:
     """
 
     def __init__(self, endpoint: Endpoint, api: Api, name: str, meter: Meter) -> None:
-        self.endpoint, self.name, self._api, self._meter = endpoint, name, api, meter
+        self.endpoint, self.name, self.api, self._meter = endpoint, name, api, meter
         self.mode, self.has_answered = MODES[0], False
         self._cap_names = api.cap_names(endpoint.address)
         self._ignores_schemas: bool | None = None if api.checks_enforcement else False
@@ -51,7 +57,7 @@ class Model:
 
     def cache_key(self, request: Request) -> list[object]:
         key: list[object] = [self.endpoint.address, self.name, vars(request)]
-        return key if self._api is CHAT else [*key, self._api.name]
+        return key if self.api is CHAT else [*key, self.api.name]
 
     async def ask(
         self, request: Request, siblings: Sequence[Request] = (), *, is_repeated: bool = False
@@ -60,20 +66,33 @@ class Model:
 
         `is_repeated` says that the same request is likely to be sent again soon.
         """
+        return (await self.take_turn(request, siblings, is_repeated=is_repeated)).sample
+
+    async def take_turn(
+        self,
+        request: Request,
+        siblings: Sequence[Request] = (),
+        later: Sequence[Message] = (),
+        *,
+        is_repeated: bool = False,
+    ) -> Reply:
+        """Asks as `ask` does. `later` is in the wire format, and follows the request's messages."""
         self._meter.start_call()
         while True:
             mode, cap_name = self.mode, self._cap_names[0]
             request = self._repaired(request)
-            body, marked = self._api.body(self.name, request, mode, cap_name), None
+            body, marked = self.api.body(self.name, request, mode, cap_name), None
+            if later:
+                body[self.api.turns_key] = [*body[self.api.turns_key], *later]
             if siblings and self._takes_markers:
                 others = self._bodies_of(siblings, mode, cap_name)
-                marked = mark_shared_start(self._api, body, others, is_repeated)
+                marked = mark_shared_start(self.api, body, others, is_repeated)
             try:
-                sample = await (self._send_marked(marked, body) if marked else self._send(body))
+                reply = await (self._send_marked(marked, body) if marked else self._send(body))
             except RefusedError as refusal:
-                fault, modes = refusal.fault, self._api.modes
+                fault, modes = refusal.fault, self.api.modes
                 if failed := refusals.failed_sample(fault, self.endpoint.quote):
-                    return failed
+                    return Reply(failed, {})
                 if self._learn_a_repair(fault, request):
                     continue
                 can_step_down = request.schema is not None and mode != modes[-1]
@@ -83,8 +102,8 @@ class Model:
                     self._raise_if_about_the_suite(fault, request, cap_name)
                     raise
                 continue
-            if mode != MODES[0] or not await self._schema_was_ignored(request, sample):
-                return sample
+            if mode != MODES[0] or not await self._schema_was_ignored(request, reply.sample):
+                return reply
             self.mode = MODES[-1]
             self._meter.start_call()
 
@@ -96,7 +115,7 @@ class Model:
     def _learn_a_repair(self, fault: Fault, request: Request) -> bool:
         """Returns whether the refusal calls for a repair that would change this request."""
         # Only Messages has its system messages moved, since that format is ours to translate to.
-        repair = SYSTEM_FIRST if self._api is MESSAGES else SIGNATURES
+        repair = SYSTEM_FIRST if self.api is MESSAGES else SIGNATURES
         if not fault.mentions(repair.refusal) or repair.apply(request.messages) == request.messages:
             return False
         if repair not in self._repairs:
@@ -108,29 +127,29 @@ class Model:
         for sibling in siblings:
             # One that cannot be translated is reported when its own case is asked.
             with suppress(SampleError):
-                bodies.append(self._api.body(self.name, self._repaired(sibling), mode, cap_name))
+                bodies.append(self.api.body(self.name, self._repaired(sibling), mode, cap_name))
         return bodies
 
-    async def _send_marked(self, marked: Marked, plain: Body) -> Sample:
+    async def _send_marked(self, marked: Marked, plain: Body) -> Reply:
         """Sends the marked body, or the plain one if the endpoint turns out not to take markers."""
         async with self._cache_writes.turn(marked.start):
             if not self._takes_markers:
                 return await self._send(plain)
             try:
-                sample = await self._send(marked.body)
+                reply = await self._send(marked.body)
             except (RefusedError, FailingError) as error:
                 # A server need not name the marker. It may only object to content in parts.
                 is_suspect = not self._has_taken_markers or error.fault.mentions("cache")
                 if marked.body is plain or not is_suspect:
                     raise
-                sample = await self._send(plain)
+                reply = await self._send(plain)
                 self._takes_markers, self._refused_markers = False, True
             else:
                 self._has_taken_markers = True
-            return sample
+            return reply
 
-    async def _send(self, body: dict[str, Any]) -> Sample:
-        api = self._api
+    async def _send(self, body: dict[str, Any]) -> Reply:
+        api = self.api
         reply, latency_ms, is_hit = await self.endpoint.post(api.path, body, api.is_answer)
         self.has_answered = True
         sample, usage = api.read(reply, body), api.usage(reply)
@@ -138,7 +157,7 @@ class Model:
         address = self.endpoint.address
         self._meter.charge_reply(sample, self.name, address, usage, is_cache_hit=is_hit)
         require_whole_prompt(body, usage)
-        return sample
+        return Reply(sample, reply)
 
     async def _schema_was_ignored(self, request: Request, sample: Sample) -> bool:
         """Whether the reply misses the schema because the endpoint does not apply schemas.
@@ -158,8 +177,8 @@ class Model:
         greeting = replace(request, messages=[GREETING])
         self._meter.start_call()
         with suppress(SampleError):
-            reply = await self._send(
-                self._api.body(self.name, greeting, MODES[0], self._cap_names[0])
+            reply, _ = await self._send(
+                self.api.body(self.name, greeting, MODES[0], self._cap_names[0])
             )
             text = (reply.output or "").lstrip()
             is_json = text.startswith(("{", "[", '"')) or json_or_none(text) is not None
@@ -174,7 +193,7 @@ class Model:
         return self._cap_names[0] != refused
 
     def _raise_if_about_the_suite(self, fault: Fault, request: Request, cap_name: str) -> None:
-        api, said = self._api, self.endpoint.quote(fault.message)
+        api, said = self.api, self.endpoint.quote(fault.message)
         param = refusals.refused_param(fault, request, api, cap_name)
         refuses = f"The model {self.name!r} refuses {f'`{param}`' if param else 'this request'}"
         if better := refusals.better_api(fault, request, api, self.endpoint.address, param):

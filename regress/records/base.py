@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -37,6 +39,12 @@ class Settings(BaseModel):
 
 def fingerprint(value: object) -> str:
     return hashlib.sha256(_encode_canonically(value).encode()).hexdigest()[:16]
+
+
+def sum_if_known(values: Iterable[Any]) -> Any:
+    """Adds up the values, or returns None if any is unknown."""
+    parts = list(values)
+    return None if None in parts else sum(parts)
 
 
 def as_text(value: object) -> str:

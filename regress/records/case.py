@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from operator import is_
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from regress.records.base import CompactRecord, Record, as_text, fingerprint
 from regress.records.items import check_of
+
+# Before a tool's name, the column in which loading puts what that tool gives back.
+TOOL_RESULT = "tool_results."
 
 
 @lru_cache(maxsize=4096)
@@ -29,6 +32,11 @@ class Case(CompactRecord):
             return self.values[column]
         key = column_key(column)
         return next((v for name, v in self.values.items() if column_key(name) == key), default)
+
+    @property
+    def own_values(self) -> dict[str, Any]:
+        """Its columns, without those that loading adds for the tools."""
+        return {name: v for name, v in self.values.items() if not name.startswith(TOOL_RESULT)}
 
     def fingerprint_of(self, columns: Iterable[str]) -> str:
         """Hashes only `columns`, so that editing a note does not make it another case."""
@@ -61,12 +69,36 @@ class ToolCall(Record):
     arguments: str
 
 
+class StepCall(ToolCall):
+    """A tool call in a conversation. It has no result if it was not answered by us."""
+
+    result: str | None = None
+    # The call was rejected, and the result says why.
+    is_error: bool | None = None
+
+
+class Step(Record):
+    """One of the user's turns, or one of the model's replies, without its ids and reasoning."""
+
+    role: Literal["user", "assistant"]
+    text: str | None = None
+    calls: list[StepCall] | None = None
+
+    @classmethod
+    def of(cls, text: str | None, calls: Iterable[ToolCall]) -> Self:
+        """Builds the step for a model's reply."""
+        made = [StepCall(name=call.name, arguments=call.arguments) for call in calls]
+        return cls(role="assistant", text=text or None, calls=made or None)
+
+
 class Sample(CompactRecord):
     """One output. It is scored, or it is errored and says nothing about quality."""
 
     passed: bool | None = None
     output: str | None = None
     tool_calls: list[ToolCall] | None = None
+    # A conversation from its start to its last reply, or an application's replies that call tools.
+    steps: list[Step] | None = None
     scores: dict[str, Score] = Field(default_factory=dict)
     # Why the output fails before any check looks at it, such as invalid JSON.
     failure: str | None = None
@@ -87,7 +119,7 @@ class Sample(CompactRecord):
     cached: bool | None = None
     # A gateway gave it, or the verdict on it, from its cache, so it is no fresh sample.
     gateway_hit: bool | None = None
-    # A secret was taken out of its output or tool calls, so they are not what was scored.
+    # A secret was taken out of its output, tool calls or steps, so they are not what was scored.
     masked: bool | None = None
 
     @property
@@ -114,13 +146,24 @@ class Sample(CompactRecord):
 
     @property
     def calls_in_its_answer(self) -> list[ToolCall]:
-        """A model's tool calls. An application's are only steps on its way to the answer."""
-        return (self.tool_calls or []) if self.calls is None else []
+        """The calls in a model's last reply. Any others are steps on the way to the answer."""
+        if self.calls is not None:
+            return []
+        return list((self.steps[-1].calls if self.steps else self.tool_calls) or ())
+
+    @property
+    def transcript(self) -> list[Step]:
+        """Every step up to and including the answer, whatever the kind of target."""
+        if self.calls is None:
+            return self.steps or [Step.of(self.output, self.tool_calls or ())]
+        # Earlier releases did not record which of an application's calls were made together.
+        steps = self.steps or [Step.of(None, [call]) for call in self.tool_calls or ()]
+        return [*steps, Step.of(self.output, ())]
 
     def without_text(self) -> "Sample":
         scores = {name: Score(passed=s.passed, value=s.value) for name, s in self.scores.items()}
-        hidden = {"output": None, "tool_calls": None, "detail": None, "scores": scores}
-        return self.model_copy(update=hidden)
+        hidden = dict.fromkeys(("output", "tool_calls", "steps", "detail"))
+        return self.model_copy(update={**hidden, "scores": scores})
 
 
 class CaseResult(Case):

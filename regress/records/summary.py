@@ -13,7 +13,10 @@ from regress.records.run import FORMAT_VERSION, Fingerprints, Origin, Run, Spend
 from regress.records.verdict import Cause, Count, Drift, Status, Usage
 
 MAX_LISTED_CASES = 30
-TARGET_PARTS = ("endpoint", "api", "input", "output_schema", "tools", "settings", "sources")
+TARGET_PARTS = (
+    *("endpoint", "api", "input", "output_schema", "tools", "settings", "sources"),
+    *("turns", "answers_tools", "max_steps"),
+)
 
 
 class Summary(Record):

@@ -4,13 +4,17 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from regress.records.base import Record, Settings, fingerprint
+from regress.records.base import Record, Settings, as_text, fingerprint
 from regress.records.gate import MeanLimits
 
 # A judge's score from which an answer passes, unless its check says otherwise.
 PASS_SCORE = 3
 # The best score that a judge gives.
 TOP_SCORE = 5
+# The model calls that one turn of a conversation may take, unless the suite says otherwise.
+MAX_STEPS = 8
+# The tool through which a model reads its prompt's `files`.
+READ_FILE = "read_file"
 
 
 class WrittenPrompt(Settings):
@@ -40,6 +44,8 @@ class Prompt(WrittenPrompt):
     includes: dict[str, str] | None = None
     # What a name stands for in a case that has no such column.
     defaults: dict[str, Any] | None = None
+    # The text of each file that the model may read with a tool, by its path. None is a template.
+    files: dict[str, str] | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -60,6 +66,11 @@ class Target(Record):
     api: str | None = None
     output_schema: dict[str, Any] | None = None
     tools: list[dict[str, Any]] | None = None
+    # The column of the user's messages.
+    turns: str | None = None
+    # Whether calls of its tools are answered. The results are in the cases.
+    answers_tools: bool | None = None
+    max_steps: int | None = None
     # For other kinds than a model: what is called, and a fingerprint of what stands behind it.
     settings: dict[str, Any] = Field(default_factory=dict)
     sources: str | None = None
@@ -82,6 +93,38 @@ class Target(Record):
     def is_prompt(self) -> bool:
         """It is a prompt that we send to a model ourselves."""
         return self.kind == "model"
+
+    @property
+    def is_conversation(self) -> bool:
+        """One sample may take several calls of its model."""
+        return bool(self.turns or self.answers_tools or (self.prompt and self.prompt.files))
+
+    @property
+    def offered_tools(self) -> list[dict[str, Any]] | None:
+        """The suite's tools, and the one that reads the prompt's files if it has any."""
+        if not (self.prompt and self.prompt.files):
+            return self.tools
+        paths = "\n".join(sorted(self.prompt.files))
+        function = {
+            "name": READ_FILE,
+            "description": f"Returns the text of one of these files:\n{paths}",
+            "parameters": {
+                "type": "object",
+                "properties": {"path": {"type": "string"}},
+                "required": ["path"],
+            },
+        }
+        return [*(self.tools or ()), {"type": "function", "function": function}]
+
+    @property
+    def tool_schemas(self) -> dict[str, Any]:
+        """The schema of each offered tool's arguments, by the tool's name."""
+        functions = [tool["function"] for tool in self.offered_tools or ()]
+        return {
+            as_text(f.get("name")): f.get("parameters") or f.get("input_schema")
+            for f in functions
+            if isinstance(f, dict)
+        }
 
     @property
     def is_code(self) -> bool:

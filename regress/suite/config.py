@@ -14,6 +14,7 @@ from regress.providers.meter import Price
 from regress.providers.pacing import RateLimit
 from regress.records.base import Settings
 from regress.records.gate import Gate
+from regress.records.target import MAX_STEPS
 from regress.targets.custom import AnyTarget
 
 _TYPES = ("string", "number", "integer", "boolean")
@@ -110,6 +111,12 @@ class SuiteFile(Settings):
     """A file with a JSON Schema, in place of `output`."""
     tools: list[dict[str, Any]] | str | None = None
     """Tools that the model may call, or a file that lists them."""
+    tool_results: dict[str, Any] | None = None
+    """What each tool gives back: text or JSON with templates, or `{function: "file.py:name"}`."""
+    turns: str | None = None
+    """The column of the user's messages. Each is sent after the model's reply to the one before."""
+    max_steps: int = Field(default=MAX_STEPS, ge=1, le=100)
+    """The most model calls in one turn. A model that has not replied by then fails the sample."""
     checks: list[dict[str, Any]] = Field(min_length=1)
     """A sample passes when every check does."""
     slices: list[str] = Field(default_factory=list)

@@ -12,12 +12,12 @@ from pydantic import ValidationError
 from regress.cases.dataset import read_records, to_cases
 from regress.checks import check_types
 from regress.checks.base import Check
-from regress.checks.imports import find_imported_files
+from regress.checks.imports import fingerprint_code
 from regress.checks.judging import Judging
 from regress.files.access import Files
 from regress.files.problems import Problems, explain, suggest, validate_settings
 from regress.prompt.messages import sends_input
-from regress.prompt.templates import TemplateError
+from regress.prompt.templates import TemplateError, columns_in
 from regress.providers.connection import DEFAULT_BASE_URL, Connection, checked_url
 from regress.records.base import as_text, fingerprint
 from regress.records.case import Case, column_key
@@ -25,6 +25,7 @@ from regress.records.errors import UsageError
 from regress.records.run import Overrides
 from regress.records.target import Target
 from regress.suite.config import SuiteFile
+from regress.suite.conversation import load_tool_results, read_turns, set_up_conversation
 from regress.suite.github_suite import read_suite_data
 from regress.suite.harness import load_harness_suite, read_harness_file
 from regress.suite.lint import fit
@@ -66,6 +67,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         target.model, target.endpoint = model, connection.address
         target.params = merge_params(file, config, model, problems)
         target.api = connection.recorded_api
+        config = set_up_conversation(config, target)
         # A prompt file that could not be read may name a model, so none is reported as missing
         # then.
         if not model and (file or not prompt):
@@ -75,18 +77,19 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         # The suite's `model` is only the judge, or it would hide a change of model in the code.
         target.model, target.endpoint = overrides.model, connection.address
     checks = _build_checks(config, overrides, target, place, problems)
-    check_sources = {}
+    check_sources, depth = {}, len(path.parent.parts)
     for check in checks:
         with problems.gathered():
             if check.sources():
-                named, depth = files.matching(check.sources()), len(path.parent.parts)
-                check_sources[check.name] = files.fingerprint(
-                    find_imported_files(files, named, depth)
-                )
+                check_sources[check.name] = fingerprint_code(files, check.sources(), depth)
+    results = load_tool_results(config, target, files, depth, place, problems)
 
     prompt_place = files.show(target.prompt_path) if target.prompt_path else place
     inputs = input_columns(config, target)
     wanted = {c: f"{place}: `input`" if c == config.input else prompt_place for c in inputs}
+    if target.turns:
+        wanted[target.turns] = f"{place}: `turns`"
+    wanted |= dict.fromkeys(columns_in(results.templates), f"{place}: `tool_results`")
     wanted |= dict.fromkeys(config.slices, f"{place}: `slices`")
     wanted |= {c: f"{place}: the check `{check.name}`" for check in checks for c in check.columns()}
     outputs = config.target.column if isinstance(config.target, RecordedTarget) else None
@@ -114,13 +117,17 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
             if config.prompt == path.name:
                 raise UsageError(f"{place}: no message places a column, as `{{{{input}}}}`. {hint}")
             raise UsageError(f"{place}: `input` is missing. Name the column to send. {hint}")
+        read_turns(cases, target, dataset, problems)
         fit.check_prompt(target, cases, prompt_place, problems, config.store_text)
     fit.check_arguments(checks, cases, dataset, problems, config.store_text, target)
     problems.raise_any()
     problems.notices += report_cut_yaml(files, path.name, config, target)
     problems.notices += report_lost_braces(target, checks)
 
-    columns, inputs = _choose_columns(cases, checks, inputs, outputs)
+    reads_all = bool(results.functions) or any(check.reads_whole_case() for check in checks)
+    columns, inputs = _choose_columns(cases, checks, inputs, outputs, reads_all)
+    for case in cases if target.answers_tools else ():
+        results.add_to(case, dataset, config.store_text)
     cases, images = read_inputs(
         cases=cases,
         columns=inputs,
@@ -144,10 +151,11 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         checks=checks,
         check_sources=check_sources,
         cases=cases,
-        columns=columns,
+        columns=sorted(columns + results.added_columns),
         input_columns=inputs,
         images=images,
         prompt_file=file,
+        tool_functions=results.functions,
     )
     return replace(suite, notices=[*problems.notices, *note_unused_settings(suite)])
 
@@ -237,7 +245,11 @@ def _build_checks(
 
 
 def _choose_columns(
-    cases: Sequence[Case], checks: Sequence[Check], inputs: list[str], outputs: str | None
+    cases: Sequence[Case],
+    checks: Sequence[Check],
+    inputs: list[str],
+    outputs: str | None,
+    reads_all: bool,
 ) -> tuple[list[str], list[str]]:
     """Returns the columns that a case's fingerprint covers, and those shown as its input."""
     everything = {
@@ -247,7 +259,7 @@ def _choose_columns(
     }
     everything.pop(column_key(outputs or ""), None)
     answers = {column_key(name) for check in checks for name in check.columns()}
-    if inputs and not any(check.reads_whole_case() for check in checks):
+    if inputs and not reads_all:
         return sorted((answers | set(map(column_key, inputs))) & everything.keys()), inputs
     return sorted(everything), inputs or [
         name for key, name in everything.items() if key not in {"id", *answers}

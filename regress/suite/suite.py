@@ -26,6 +26,7 @@ from regress.records.verdict import Finding, Verdict
 from regress.secrets import Secrets, plain_address
 from regress.suite.config import SuiteFile
 from regress.targets.custom import LiveTarget
+from regress.targets.tools import ToolFunction
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Suite:
     depth: int = 0
     images: Images = field(default_factory=Images)
     prompt_file: PromptFile | None = None
+    # The functions that answer tool calls, by the fingerprint of each one's code.
+    tool_functions: Mapping[str, ToolFunction] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:

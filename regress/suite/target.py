@@ -112,7 +112,7 @@ def input_columns(config: SuiteFile, target: Target) -> list[str]:
     if config.target is None:
         named = prompt_columns(target.prompt)
         sent = [config.input] if config.input and sends_input(target) else []
-        return list(dict.fromkeys(sent + named))
+        return list(dict.fromkeys(sent + named + ([target.turns] if target.turns else [])))
     named = config.target.columns() if isinstance(config.target, LiveTarget) else []
     return named or ([config.input] if config.input else [])
 

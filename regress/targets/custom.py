@@ -46,6 +46,11 @@ def source_of(function: str) -> list[str]:
     return [location] if location.endswith(".py") else []
 
 
+def files_of(function: str) -> list[str]:
+    """Returns the function's file, or a glob for its module."""
+    return source_of(function) or [f"**/{function.rpartition(':')[0].replace('.', '/')}.py"]
+
+
 class LiveTarget(Settings):
     depends_on: list[str] = Field(default_factory=list)
     """Every file that its answers depend on, as paths or globs. With none, it is never skipped."""

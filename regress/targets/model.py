@@ -5,19 +5,23 @@ from contextlib import suppress
 
 from pydantic_core import to_json
 
-from regress.prompt.messages import messages_for
+from regress.prompt.messages import messages_for, turns_for
 from regress.prompt.templates import TemplateError
 from regress.providers.apis.base import Request
 from regress.providers.connection import Connection
 from regress.providers.prompt_cache import MIN_SHARED_BYTES
 from regress.records.case import Case, Sample
 from regress.records.errors import SampleError
-from regress.records.target import Target
+from regress.records.target import MAX_STEPS, Target
+from regress.targets.conversation import Conversation
 from regress.targets.session import Session, Slot
+from regress.targets.tools import Tools
 
 
 def request_for(target: Target, case: Case) -> Request:
-    return Request(messages_for(target, case), target.params, target.output_schema, target.tools)
+    """Builds the first request of a sample."""
+    messages = messages_for(target, case)
+    return Request(messages, target.params, target.output_schema, target.offered_tools)
 
 
 async def ask_model(
@@ -25,16 +29,26 @@ async def ask_model(
 ) -> Sample:
     try:
         request = request_for(target, case)
+        turns = turns_for(target, case) if target.is_conversation else []
     except TemplateError as error:
         # The suite's own prompt was tried on every case at load; an older prompt may not fit one.
         raise SampleError("the prompt does not fit this case's columns", str(error)) from error
     model = session.model(connection.through(target.api), target.model or "")
+    tools = Tools(session, target, case) if turns else None
+    max_steps = target.max_steps or MAX_STEPS
 
     def ask() -> Awaitable[Sample]:
+        sent = session.as_sent(request, slot)
         siblings = _siblings(session, target) if session.prompt_cache else []
-        return model.ask(session.as_sent(request, slot), siblings, is_repeated=slot is None)
+        if tools is None:
+            return model.ask(sent, siblings, is_repeated=slot is None)
+        return Conversation(session, model, sent, siblings, tools).play(turns, max_steps)
 
-    return await session.cached_or_ask(model.cache_key(request), slot, ask)
+    key = model.cache_key(request)
+    if tools:
+        # Ids and signatures differ each time, so no later request repeats. The whole is cached.
+        key += [turns, max_steps, tools.cache_key()]
+    return await session.cached_or_ask(key, slot, ask)
 
 
 def _siblings(session: Session, target: Target) -> list[Request]:

@@ -59,6 +59,8 @@ class Session:
         self.cases, self.prompt_cache = cases, prompt_cache
         # By a target's identity: that target, and its requests for a few of the cases.
         self.siblings: dict[int, tuple[Target, list[Request]]] = {}
+        # By the fingerprint of a tool's code: its function, its folder and its interpreter.
+        self.tool_functions: dict[str, tuple[str, Path, str]] = {}
         self.models: dict[tuple[Connection, str], Model] = {}
         # Held while a harness runs.
         self.launching = asyncio.Lock()

@@ -11,6 +11,9 @@ _NAMES = {
     "input": "the input column",
     "output_schema": "the output schema",
     "tools": "the tools",
+    "turns": "the column of turns",
+    "answers_tools": "whether tool calls are answered",
+    "max_steps": "the limit on steps",
     "settings": "the target's settings",
     "sources": "the code",
 }

@@ -33,6 +33,8 @@ def list_untested_parts(base: Suite, proposed: Suite) -> list[str]:
     parts = [SUITE_FILE] if proposed.config != base.config else []
     if proposed.check_sources != base.check_sources:
         parts.append("the code of a check")
+    if proposed.tool_functions != base.tool_functions:
+        parts.append("the code of a tool")
     old, new = vars(base.target), vars(proposed.target)
     return parts + [name for key, name in _SETTINGS.items() if old[key] != new[key]]
 

@@ -14,6 +14,7 @@ from regress.ci.github.inputs import Inputs
 from regress.ci.job import LABEL, Job
 from regress.files.access import EditedFiles, Files
 from regress.records.base import fingerprint
+from regress.records.case import TOOL_RESULT
 from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.run import Run
 from regress.records.verdict import Verdict, note, quoted
@@ -157,12 +158,18 @@ def _take_prompt_and_cases(base: Suite, proposed: Suite, files: Files) -> Suite:
     """Builds the suite to run. Whatever is not named here stays the base's."""
     # The `sources` of recorded outputs are a hash of a column of the cases.
     data = {"prompt": proposed.target.prompt, "sources": proposed.target.sources}
+    # The cases name each tool's code by its fingerprint, and only the base's may run.
+    code = {
+        column: cell
+        for column, cell in base.cases[0].values.items()
+        if column.startswith(TOOL_RESULT) and isinstance(cell, dict)
+    }
     return replace(
         base,
         files=files,
         target=base.target.model_copy(update=data),
         prompt_file=proposed.prompt_file,
-        cases=proposed.cases,
+        cases=[case.model_copy(update={"values": case.values | code}) for case in proposed.cases],
         columns=proposed.columns,
         input_columns=proposed.input_columns,
         images=proposed.images,

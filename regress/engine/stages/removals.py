@@ -24,6 +24,7 @@ from regress.records.gate import Gate, exactly
 from regress.records.run import Run
 from regress.records.verdict import Finding, Loss
 from regress.suite.suite import Suite
+from regress.targets.tools import allow_functions
 from regress.verdict.changed_cases import case_changes
 from regress.verdict.findings import describe_drop
 from regress.verdict.guards.acceptance import PASS_RATE
@@ -79,7 +80,7 @@ def _find_unverified(setup: Setup, disputed: set[str], outcome: Outcome | None) 
 
 
 def _check_out_base(setup: Setup) -> Suite | None:
-    """Gets what a stored run lacks: a check's code, and any text under `store_text: false`."""
+    """Gets what a stored run lacks: code, and any text under `store_text: false`."""
     then = setup.baseline.revisions.check_out(setup.base)
     return then and replace(then, connection=setup.sampler.suite.connection)
 
@@ -115,6 +116,7 @@ async def _try_base_test(
             *slipped,
         ]
 
+    allow_functions(setup.sampler.session, suite.tool_functions, suite.folder)
     with suppress(*_CANNOT_RUN):
         eval_set = replace(EvalSet.of(base, suite), cases=cases, gate=setup.eval_set.gate)
         eval_set = eval_set.without(checks={check.name for check in eval_set.pairwise} - means)

@@ -22,6 +22,7 @@ from regress.suite.config import short_form
 from regress.suite.suite import Suite
 from regress.targets.model import ask_model
 from regress.targets.session import Session
+from regress.targets.tools import allow_functions
 
 
 class ModelChange(SplitChange):
@@ -29,6 +30,7 @@ class ModelChange(SplitChange):
         self, old: Target, new: Target, suite: Suite, suite_path: str, session: Session
     ) -> None:
         super().__init__(suite, suite_path, session)
+        allow_functions(session, suite.tool_functions, suite.folder)
         split, self._new = self._splitter, new
         self._prompt = self._split_prompt(old.prompt, new.prompt)
         self._settings = {
@@ -38,6 +40,8 @@ class ModelChange(SplitChange):
             "output_schema": split.whole("the output schema", old.output_schema, new.output_schema),
             "tools": split.items("a tool", old.tools or [], new.tools or []),
             "input": split.whole("the input column", old.input, new.input),
+            "turns": split.whole("the column of turns", old.turns, new.turns),
+            "max_steps": split.whole("the limit on steps", old.max_steps, new.max_steps),
         }
         # A change of white space is not counted as an edit, though it may be what did the harm.
         unedited = self._build_target(frozenset())

@@ -3,7 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -55,6 +55,13 @@ class Usage(NamedTuple):
     cache_write_1h: int = 0
     # The tier that served the request, which need not be the one that it asked for.
     service_tier: str | None = None
+
+
+class ToolResult(NamedTuple):
+    text: str
+    is_error: bool = False
+    # What is stored in place of the text.
+    summary: str | None = None
 
 
 class Api(ABC):
@@ -117,6 +124,21 @@ class Api(ABC):
     @abstractmethod
     def failure(self, reply: dict[str, Any], sent: Mapping[str, Any]) -> str | None:
         """Returns why the reply to the body `sent` is not a whole answer, or None if it is one."""
+
+    @abstractmethod
+    def translate(self, messages: list[Message]) -> list[Message]:
+        """Turns messages in the shape of chat completions into this format's."""
+
+    @abstractmethod
+    def continue_from(self, reply: dict[str, Any], results: Sequence[ToolResult]) -> list[Message]:
+        """Returns the reply's turn exactly as it came, and then the result of each of its calls.
+
+        Providers refuse a turn whose ids, reasoning or signatures were changed or left out.
+        """
+
+    def is_paused(self, reply: dict[str, Any]) -> bool:
+        """Whether the model goes on with its turn once the reply is sent back."""
+        return False
 
     def read(self, reply: dict[str, Any], sent: Mapping[str, Any]) -> Sample:
         usage = self.usage(reply)

@@ -1,6 +1,6 @@
 """Chat completions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,7 +8,9 @@ from regress.providers.apis import endings
 from regress.providers.apis.base import (
     CAP_NAMES,
     Api,
+    Message,
     Request,
+    ToolResult,
     Usage,
     as_object,
     count,
@@ -63,13 +65,22 @@ class ChatCompletions(Api):
         return _refusal(message) or content
 
     def tool_calls(self, reply: dict[str, Any]) -> list[ToolCall]:
-        """Also reads the older `function_call`, and the forms that gateways pass on."""
+        functions = map(_function, _calls(_message(reply)))
+        return [tool_call(f.get("name"), f.get("arguments", f.get("input"))) for f in functions]
+
+    def translate(self, messages: list[Message]) -> list[Message]:
+        return messages
+
+    def continue_from(self, reply: dict[str, Any], results: Sequence[ToolResult]) -> list[Message]:
         message = _message(reply)
-        calls = objects_in(message.get("tool_calls")) or objects_in([message.get("function_call")])
-        parts = [p for p in objects_in(message.get("content")) if p.get("type") == "tool_use"]
-        functions = (as_object(c.get("function") or c.get("custom") or c) for c in calls or parts)
-        named = (f for f in functions if any(f.values()))
-        return [tool_call(f.get("name"), f.get("arguments", f.get("input"))) for f in named]
+        turns = [{"role": "assistant"} | message]
+        for call, result in zip(_calls(message), results, strict=True):
+            if call is message.get("function_call"):
+                turns.append({"role": "function", "name": call.get("name"), "content": result.text})
+            else:
+                id_ = call.get("id", "")
+                turns.append({"role": "tool", "tool_call_id": id_, "content": result.text})
+        return turns
 
     def usage(self, reply: dict[str, Any]) -> Usage:
         usage = as_object(reply.get("usage"))
@@ -96,6 +107,17 @@ def _choice(reply: dict[str, Any]) -> dict[str, Any]:
 
 def _message(reply: dict[str, Any]) -> dict[str, Any]:
     return as_object(_choice(reply).get("message"))
+
+
+def _calls(message: dict[str, Any]) -> list[dict[str, Any]]:
+    """Also finds the older `function_call`, and the forms that gateways pass on."""
+    calls = objects_in(message.get("tool_calls")) or objects_in([message.get("function_call")])
+    parts = [p for p in objects_in(message.get("content")) if p.get("type") == "tool_use"]
+    return [call for call in calls or parts if any(_function(call).values())]
+
+
+def _function(call: dict[str, Any]) -> dict[str, Any]:
+    return as_object(call.get("function") or call.get("custom") or call)
 
 
 def _refusal(message: dict[str, Any]) -> object:

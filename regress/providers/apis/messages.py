@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from regress.providers.apis import endings
@@ -11,6 +11,7 @@ from regress.providers.apis.base import (
     Api,
     Message,
     Request,
+    ToolResult,
     Usage,
     as_object,
     count,
@@ -110,8 +111,23 @@ class Messages(Api):
         return joined(reply.get("content"), "text") or explanation
 
     def tool_calls(self, reply: dict[str, Any]) -> list[ToolCall]:
-        calls = (b for b in objects_in(reply.get("content")) if b.get("type") == "tool_use")
-        return [tool_call(call.get("name"), call.get("input")) for call in calls]
+        return [tool_call(call.get("name"), call.get("input")) for call in _calls(reply)]
+
+    def translate(self, messages: list[Message]) -> list[Message]:
+        return _turns(messages)
+
+    def continue_from(self, reply: dict[str, Any], results: Sequence[ToolResult]) -> list[Message]:
+        blocks = [
+            {"type": "tool_result", "tool_use_id": call.get("id"), "content": result.text}
+            | ({"is_error": True} if result.is_error else {})
+            for call, result in zip(_calls(reply), results, strict=True)
+        ]
+        turns = (("assistant", reply.get("content")), ("user", blocks))
+        # A turn with no content is refused, even if the model gave it.
+        return [{"role": role, "content": content} for role, content in turns if content]
+
+    def is_paused(self, reply: dict[str, Any]) -> bool:
+        return reply.get("stop_reason") == "pause_turn"
 
     def usage(self, reply: dict[str, Any]) -> Usage:
         usage = reply.get("usage")
@@ -125,6 +141,10 @@ class Messages(Api):
 
     def failure(self, reply: dict[str, Any], sent: Mapping[str, Any]) -> str | None:
         return endings.failure_of(reply.get("stop_reason"))
+
+
+def _calls(reply: dict[str, Any]) -> list[dict[str, Any]]:
+    return [block for block in objects_in(reply.get("content")) if block.get("type") == "tool_use"]
 
 
 def _split_off_system(

@@ -1,6 +1,6 @@
 """OpenAI's Responses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from regress.providers.apis import endings
@@ -9,6 +9,7 @@ from regress.providers.apis.base import (
     Api,
     Message,
     Request,
+    ToolResult,
     Usage,
     as_object,
     count,
@@ -40,7 +41,7 @@ class Responses(Api):
         return [_CAP]
 
     def body(self, model: str, request: Request, mode: str, cap_name: str) -> dict[str, Any]:
-        items = [item for message in request.messages_for(mode) for item in _items(message)]
+        items = self.translate(request.messages_for(mode))
         # Unless it is told not to, the provider keeps each request and its reply.
         body = {"model": model, "input": items, **given_params(request, cap_name), "store": False}
         nest(body, "reasoning", effort=body.pop("reasoning_effort", None))
@@ -66,6 +67,16 @@ class Responses(Api):
     def tool_calls(self, reply: dict[str, Any]) -> list[ToolCall]:
         calls = _output(reply, "function_call")
         return [tool_call(call.get("name"), call.get("arguments")) for call in calls]
+
+    def translate(self, messages: list[Message]) -> list[Message]:
+        return [item for message in messages for item in _items(message)]
+
+    def continue_from(self, reply: dict[str, Any], results: Sequence[ToolResult]) -> list[Message]:
+        outputs = [
+            {"type": "function_call_output", "call_id": call.get("call_id"), "output": result.text}
+            for call, result in zip(_output(reply, "function_call"), results, strict=True)
+        ]
+        return [*objects_in(reply.get("output")), *outputs]
 
     def usage(self, reply: dict[str, Any]) -> Usage:
         usage = as_object(reply.get("usage"))

@@ -66,6 +66,9 @@ def _describe_unused_target_keys(suite: Suite) -> Iterator[str]:
         "model": _has_default_judge(suite),
         "params": False,
         "tools": False,
+        "tool_results": False,
+        "turns": False,
+        "max_steps": False,
         "base_url": uses_the_endpoint,
         "api": uses_the_endpoint,
         # The Action hands its key to a team's own code under this name.

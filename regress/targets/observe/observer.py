@@ -5,14 +5,15 @@ address tells the case, even for a client that was made once, on import.
 """
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, Self
 
 from regress.providers.connection import Connection
 from regress.providers.wire import Reply
-from regress.records.case import Sample
+from regress.records.base import sum_if_known
+from regress.records.case import Sample, Step
 from regress.records.errors import CrashError, SampleError
 from regress.targets.observe.proxy import Incoming, Proxy, error_reply
 from regress.targets.observe.redirect import redirect_clients, replace_key
@@ -124,9 +125,10 @@ class Recording:
             calls=len(calls),
             asked_for=sorted({name for call in calls for name in call.asked_for or ()}) or None,
             tool_calls=[made for call in calls for made in call.tool_calls or ()] or None,
-            input_tokens=_sum_if_known(call.input_tokens for call in answered),
-            output_tokens=_sum_if_known(call.output_tokens for call in written),
-            cost_usd=_sum_if_known(call.cost_usd for call in answered),
+            steps=[Step.of(None, c.tool_calls) for c in calls if c.tool_calls] or None,
+            input_tokens=sum_if_known(call.input_tokens for call in answered),
+            output_tokens=sum_if_known(call.output_tokens for call in written),
+            cost_usd=sum_if_known(call.cost_usd for call in answered),
             served_model=", ".join(served) or None,
             reply_id=written[-1].reply_id if written else None,
             gateway_hit=any(call.gateway_hit for call in written) or None,
@@ -161,12 +163,6 @@ class Tap:
 
     def close(self) -> None:
         self._observer.proxy.dismiss(self._address)
-
-
-def _sum_if_known(values: Iterable[Any]) -> Any:
-    """Adds up the values, or returns None if any is unknown."""
-    parts = list(values)
-    return None if None in parts else sum(parts)
 
 
 def _measure_spans(spans: list[tuple[float, float]]) -> float:
