@@ -37,6 +37,9 @@ from regress.suite.load import load_suite
 from regress.suite.suite import Suite
 from regress.verdict.guards.acceptance import Grant
 
+# A skill's folder is shipped whole, so its runs are kept apart, in a folder that no skill reads.
+SKILL_RUNS_FOLDER = ".regress/runs"
+
 
 class Project:
     """A suite file on disk, and the repository around it if there is one."""
@@ -60,7 +63,10 @@ class Project:
         return load_suite(FolderFiles(self.config.parent), self.path_in_repository, overrides)
 
     def store(self, runs_dir: Path | None = None) -> FolderStore:
-        store = FolderStore(runs_dir or self.config.parent / RUNS_FOLDER)
+        usual = self.config.parent / RUNS_FOLDER
+        if self.config.name == "SKILL.md":
+            usual = (self.clone.folder if self.clone else Path.cwd()) / SKILL_RUNS_FOLDER
+        store = FolderStore(runs_dir or usual)
         store.restore = self.restore
         return store
 

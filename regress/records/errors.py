@@ -18,6 +18,10 @@ class MissingKeyError(UsageError):
     pass
 
 
+class NothingToTestError(UsageError):
+    """A skill has no evals. Among many suites it is listed as not tested, and fails nothing."""
+
+
 class CannotEvaluateError(RegressError):
     """An outage, a refused key or a spent budget: nothing is known about quality."""
 
