@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dashboard.markup import Html, fields, join, muted, tag
 from regress.records.base import as_text
 from regress.records.case import CaseResult, Sample, column_key
+from regress.records.items import item_of
 from regress.records.run import Run
 from regress.report.differences import find_differences
 from regress.report.shown_cases import ASSERTED_COLUMNS
@@ -42,6 +43,8 @@ def find_reasons(sample: Sample, case: CaseResult, run: Run) -> list[Reason]:
         what, expected = style.title(difference.check).rstrip("."), difference.expected
         if difference.is_problem:
             expected = expected or describe_expected(case, run)
+        elif item_of(difference.check):
+            what = f"{difference.check} {difference.outcome}"
         else:
             what += f" {difference.outcome}"
             expected = expected or _find_expected(case, run).get(difference.check)
@@ -148,6 +151,6 @@ def draw_reasons(sample: Sample, case: CaseResult, run: Run) -> Html:
     remarks = [
         tag("div.why.muted", fields([(style.title(name), answer.of_value(score.reason).html())]))
         for name, score in sample.scores.items()
-        if name in graded and score.passed and score.reason
+        if (name in graded or item_of(name)) and score.passed and score.reason
     ]
     return join([*failed, *remarks])

@@ -114,8 +114,7 @@ class Filter:
         if any((c, case.slices.get(c)) not in self.slices for c, _ in self.slices):
             return False
         if self.failed_check and not any(
-            sample.failure or ((score := sample.scores.get(self.failed_check)) and not score.passed)
-            for sample in case.samples
+            sample.failure or sample.passes(self.failed_check) is False for sample in case.samples
         ):
             return False
         if not self.words:

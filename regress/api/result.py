@@ -1,7 +1,7 @@
 """What `regress.run` and `regress.compare` return."""
 
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from regress.records.errors import CannotEvaluateError
 from regress.records.verdict import Severity, Status
@@ -25,6 +25,8 @@ class CheckResult(TypedDict):
     baseline_pass_rate: float | None
     # The ids of the cases on which it broke.
     broken: list[str]
+    # Only a checklist has these: the same for each of its items, by the item's text.
+    items: NotRequired[dict[str, "CheckResult"]]
 
 
 class CulpritResult(TypedDict):

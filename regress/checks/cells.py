@@ -9,9 +9,9 @@ from typing import Any
 from regress.answers.json_text import whole_json
 from regress.cases.dataset import WholeNumberText
 from regress.prompt.cell_types import QUOTED, is_printed_array, parse_structure
-from regress.prompt.templates import columns_in, fill
+from regress.prompt.templates import TemplateError, columns_in, fill
 from regress.records.base import as_text
-from regress.records.case import Case
+from regress.records.case import Case, column_key
 
 _STEP = re.compile(r"""\.(\w+)|\[(\d+)\]|\[["']([^"'\\]*)["']\]""")
 _PATH = re.compile(rf"\s*\{{\{{\s*([^\W\d]\w*)((?:{_STEP.pattern})+)\s*\}}\}}\s*")
@@ -24,8 +24,19 @@ _MAX_EXACT = 2**53
 def fill_setting(written: Any, case: Case) -> Any:
     """Renders every string within a setting.
 
-    A lone `{{ column.key }}` gives None if the case lacks that key, as a missing column does.
+    A string gives None if the case lacks every column that it needs. So does a lone
+    `{{ column.key }}` if the case lacks that key.
     """
+    try:
+        return _fill_setting(written, case)
+    except TemplateError:
+        needed = {column_key(name) for name in columns_in(written)}
+        if isinstance(written, str) and needed and needed.isdisjoint(map(column_key, case.values)):
+            return None
+        raise
+
+
+def _fill_setting(written: Any, case: Case) -> Any:
     if isinstance(written, str) and "." not in written and "[" not in written:
         return fill(written, case)
     if isinstance(written, dict):

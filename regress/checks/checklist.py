@@ -1,19 +1,19 @@
 """A model says which of several plain sentences are true of the answer, in one call."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import field_validator, model_validator
 
-from regress.checks.base import Context, shown
+from regress.checks.base import Check, Context, shown
 from regress.checks.cells import as_list, fill_setting, is_empty, lists_nothing, without_empty_cells
 from regress.checks.judging import Judging, verdict_schema, with_tool_calls
 from regress.prompt.templates import columns_in
 from regress.providers.apis.base import Request
 from regress.records.base import as_text, fingerprint
-from regress.records.case import Case, Score
+from regress.records.case import Case, Score, column_key
 from regress.records.items import name_item
 from regress.targets.session import Session
 
@@ -38,6 +38,7 @@ SCHEMA = {
 }
 
 _ONLY_A_PLACEHOLDER = re.compile(r"\s*\{\{(?:(?!\}\}).)*\}\}\s*", re.DOTALL)
+_ONLY_A_COLUMN = re.compile(r"\s*\{\{\s*\w+\s*\}\}\s*")
 _BULLET = re.compile(r"\s*(?:(?:[-*+\u2013\u2014]|\(?\d{1,2}[.)]|\[[ xX]\])(?:\s+|$)|[•◦▪·]\s*)*")
 _STARTS_AS_JSON = re.compile(r"""\s*(?:\[\s*["'\u201c\u2018{]|\{\s*["'])""")
 
@@ -70,7 +71,7 @@ class Checklist(Judging):
         """Sorts the suite's own items, so that reordering them changes no fingerprint."""
         if isinstance(given, str) and ("{%" in given or _ONLY_A_PLACEHOLDER.fullmatch(given)):
             return given
-        if not (items := read_items(given)):
+        if not (items := sorted(read_items(given))):
             raise ValueError("it has no items. List what is true of a good answer")
         return items
 
@@ -90,15 +91,18 @@ class Checklist(Judging):
     def arguments(self, case: Case) -> dict[str, Any] | None:
         """Skips only a case with no items. Any other is judged, with or without a reference."""
         # The same items always make the same request, whatever their order.
-        items = sorted({item.written: item for item in self._items_of(case)}.values())
-        if not items:
+        if not (items := sorted(self.items_of(case))):
             return None
         shown_with = {"reference": self.reference, "context": self.context}
         return {"items": items} | {
             name: _fill_if_given(written, case) for name, written in shown_with.items()
         }
 
-    def _items_of(self, case: Case) -> Iterator[Item]:
+    def items_of(self, case: Case) -> list[Item]:
+        """Lists the items that apply to a case. Those from one cell are in the cell's order."""
+        return list({item.written: item for item in self._fill_items(case)}.values())
+
+    def _fill_items(self, case: Case) -> Iterator[Item]:
         for written in [self.items] if isinstance(self.items, str) else self.items:
             if is_empty(filled := _fill_if_given(written, case)):
                 continue
@@ -128,10 +132,10 @@ class Checklist(Judging):
 
     def name_scores(self, score: Score, context: Context) -> dict[str, Score]:
         """Gives each item its own score. An answer that was never judged fails them all."""
-        items: list[Item] = (self._arguments_for(context) or {})["items"]
+        items = sorted(self.items_of(context.case))
         marks = score.by_item if isinstance(score, _Marks) else [score] * len(items)
         return {
-            self._name_of(item, context.session): Score(
+            self.name_of(item, context.session): Score(
                 passed=mark.passed,
                 reason=mark.reason,
                 expected=None if item.text == item.written else shown(item.text),
@@ -140,13 +144,48 @@ class Checklist(Judging):
             for item, mark in zip(items, marks, strict=True)
         }
 
-    def _name_of(self, item: Item, session: Session) -> str:
+    def name_of(self, item: Item, session: Session) -> str:
         """Names an item by its text, less what may not be stored. A hash then tells it apart."""
         is_withheld = item.is_from_case and not session.store_text
         text = "item" if is_withheld else session.secrets.hide(item.written)
         if text != item.written:
             text += f" #{fingerprint(item.written)[:6]}"
         return name_item(self.name, text)
+
+
+def find_item_columns(checks: Iterable[Check], inputs: Sequence[str]) -> set[str]:
+    """Finds the columns that hold items, and that a target with these `inputs` never sees.
+
+    A target that names no inputs is given the whole case.
+    """
+    named = columns_in([check.items for check in checks if isinstance(check, Checklist)])
+    return set(map(column_key, named)) - set(map(column_key, inputs)) if inputs else set()
+
+
+def with_items_sorted(cases: list[Case], checks: Sequence[Check], inputs: list[str]) -> list[Case]:
+    """Sorts the items in each cell, so that their order and layout are in no fingerprint.
+
+    A cell that anything else reads stays as it is.
+    """
+    keys = find_item_columns(checks, inputs)
+    for check in checks:
+        others = [getattr(check, name) for name in check.templated]
+        if isinstance(check, Checklist):
+            entries = [check.items] if isinstance(check.items, str) else check.items
+            others[0] = [entry for entry in entries if not _ONLY_A_COLUMN.fullmatch(entry)]
+        keys -= set(map(column_key, columns_in(others)))
+    if not keys or any(check.reads_whole_case() for check in checks):
+        return cases
+
+    def sort(case: Case) -> Case:
+        cells = {
+            name: None if lists_nothing(cell) else sorted(read_items(cell))
+            for name, cell in case.values.items()
+            if column_key(name) in keys
+        }
+        return case.model_copy(update={"values": case.values | cells})
+
+    return list(map(sort, cases))
 
 
 def _fill_if_given(written: Any, case: Case) -> Any:
@@ -159,7 +198,7 @@ def _fill_if_given(written: Any, case: Case) -> Any:
 
 
 def read_items(cell: object) -> list[str]:
-    """Reads a list of sentences, or text that has one on each line. Returns them sorted."""
+    """Reads a list of sentences, or text that has one on each line, without repeats."""
     entries = as_list(cell)
     if isinstance(cell, str) and entries == [cell]:
         if _STARTS_AS_JSON.match(cell):
@@ -174,7 +213,7 @@ def read_items(cell: object) -> list[str]:
             f"the item {as_text(wrong[0])[:60]} is not a sentence. "
             "In YAML, put quotes around a sentence that has a colon or starts with a brace"
         )
-    return sorted({" ".join(entry.split()) for entry in entries})
+    return list(dict.fromkeys(" ".join(entry.split()) for entry in entries))
 
 
 def read_marks(verdict: dict[str, Any], count: int) -> tuple[tuple[bool, ...], list[str]]:

@@ -6,6 +6,7 @@ from argparse import Namespace
 from regress.api.options import RunOptions
 from regress.api.project import open_suite
 from regress.checks.base import ModelCheck
+from regress.checks.checklist import Checklist
 from regress.checks.judge import INSTRUCTIONS
 from regress.checks.judging import Judging
 from regress.checks.pairwise import Pairwise
@@ -50,6 +51,13 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         if skipped := len(suite.cases) - cases:
             lines.append(
                 f"  The check {name} is skipped for {plural(skipped, 'case')} with an empty cell."
+            )
+    for check in suite.checks:
+        if isinstance(check, Checklist):
+            items = [item.written for case in suite.cases for item in check.items_of(case)]
+            lines.append(
+                f"  The checklist {check.name} has {plural(len(items), 'item')} on its cases, "
+                f"{len(set(items)):,} of them different."
             )
     has_marks = suite.config.slices or any(case.must_pass for case in suite.cases)
     if has_marks and all(isinstance(check, Pairwise) for check in suite.checks):

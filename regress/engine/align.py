@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from regress.checks.checklist import Checklist, find_item_columns
 from regress.checks.tool_calls import ToolCalled
 from regress.engine.arm import Arm, recorded_sample
 from regress.engine.eval_set import EvalSet
@@ -15,6 +16,8 @@ from regress.records.gate import MAX_UNSCORED
 from regress.records.items import check_of
 from regress.records.target import CheckRecord
 from regress.records.words import plural
+from regress.suite.suite import Suite
+from regress.suite.target import input_columns
 from regress.verdict.guards.suite_edits import is_same_case
 
 Obstacle = UnavailableError | BudgetSpentError
@@ -99,20 +102,26 @@ async def align(
     checks, records = eval_set.checks.values(), eval_set.records
     compares_answers = bool(eval_set.pairwise)
     needs_observing = not arm.target.is_prompt and any(isinstance(c, ToolCalled) for c in checks)
+    checklists = [check for check in checks if isinstance(check, Checklist)]
     aligned: dict[str, list[Sample]] = {}
     to_score: list[tuple[CaseResult, Sample]] = []
     to_ask: list[CaseResult] = []
     for case in eval_set.cases:
         then = arm.stored.get(case.id)
-        samples = (
-            then.samples if then and is_same_case(then, arm.columns, case, eval_set.columns) else []
-        )
+        is_same = then and is_same_case(then, arm.columns, case, eval_set.columns)
+        is_answered = is_same or has_only_other_items(arm, case, eval_set, sampler.suite)
+        samples = then.samples if then and is_answered else []
         if compares_answers and any(s.scored and not s.has_its_answer for s in samples):
             samples = []
         if needs_observing and any(s.output is not None and s.calls is None for s in samples):
             samples = []
         answers = [s for s in samples if s.output is not None or s.failure]
-        if is_scored and samples and (arm.is_current or any(s.scored for s in samples)):
+        # An item's name depends on what may be stored, which may have changed since.
+        items = {c.name_of(item, sampler.session) for c in checklists for item in c.items_of(case)}
+        has_scores = (
+            is_scored and is_same and all(items <= s.scores.keys() for s in samples if s.scores)
+        )
+        if has_scores and samples and (arm.is_current or any(s.scored for s in samples)):
             aligned[case.id] = (
                 [keep_only_checks(records, s) for s in samples] if has_others else samples
             )
@@ -139,6 +148,17 @@ async def align(
     except (UnavailableError, BudgetSpentError) as obstacle:
         return ArmSamples(aligned, asked, obstacle)
     return ArmSamples(aligned, asked, None)
+
+
+def has_only_other_items(arm: Arm, case: CaseResult, eval_set: EvalSet, suite: Suite) -> bool:
+    """Whether the arm's stored case differs only in a checklist's items, so its answers hold."""
+    then = arm.stored.get(case.id)
+    if not (then and then.values and case.values) or then.fingerprint == case.fingerprint:
+        return False
+    checks = [*eval_set.checks.values(), *suite.checks]
+    items = find_item_columns(checks, input_columns(suite.config, arm.target))
+    rest = {*arm.columns, *eval_set.columns} - items
+    return bool(items) and then.fingerprint_of(rest) == case.fingerprint_of(rest)
 
 
 def require_still_scored(before: Arm, after: Arm, against: Arm) -> None:

@@ -10,6 +10,7 @@ from pydantic import Field
 from regress.records.base import Record
 from regress.records.case import CaseResult, Sample, mean_score
 from regress.records.gate import Gate
+from regress.records.items import item_of
 from regress.records.means import list_graded
 from regress.records.target import CheckRecord, Prompt, Target
 from regress.records.trigger import Trigger, trigger_of
@@ -157,13 +158,23 @@ class Run(Record):
     @property
     def check_counts(self) -> dict[str, Count]:
         """Each check's passes. Another tool's checks are counted on the cases that have them."""
-        reported: dict[str, list[Sample]] = {}
-        if all(check.is_harness for check in self.checks):
-            for case in self.cases:
-                for name in dict.fromkeys(name for s in case.samples for name in s.scores):
-                    reported.setdefault(name, []).extend(case.samples)
+        if all(check.is_harness for check in self.checks) and (reported := self._count_scores()):
+            return reported
         every = [sample for case in self.cases for sample in case.samples]
-        samples = reported or {c.name: every for c in self.checks if not c.is_preference}
+        return {c.name: count_check(every, c.name) for c in self.checks if not c.is_preference}
+
+    @property
+    def item_counts(self) -> dict[str, Count]:
+        """The passes of each item of a checklist, on the cases that have it."""
+        if not any(check.type == "checklist" for check in self.checks):
+            return {}
+        return {name: passes for name, passes in self._count_scores().items() if item_of(name)}
+
+    def _count_scores(self) -> dict[str, Count]:
+        samples: dict[str, list[Sample]] = {}
+        for case in self.cases:
+            for name in dict.fromkeys(name for s in case.samples for name in s.scores):
+                samples.setdefault(name, []).extend(case.samples)
         return {name: count_check(found, name) for name, found in samples.items()}
 
     @property

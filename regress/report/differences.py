@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from regress.records.case import Sample
+from regress.records.items import check_of, item_of
 from regress.records.run import Run
 from regress.records.target import PASS_SCORE
 from regress.records.verdict import ScoreShift
@@ -26,6 +27,7 @@ class Difference(NamedTuple):
     is_problem: bool = False
     # Whether the check fails now. None where only its score is compared.
     fails: bool | None = None
+    passed_before: bool = False
 
     @property
     def source(self) -> str:
@@ -38,6 +40,8 @@ class Difference(NamedTuple):
     def outcome(self) -> str:
         if self.grades:
             return f"scored {self.grades}"
+        if self.fails and self.passed_before and item_of(self.check):
+            return "no longer holds"
         return "" if self.fails is None else "failed" if self.fails else "passes now"
 
 
@@ -73,10 +77,11 @@ def find_differences(
                     after=new.actual or after.output,
                     grades=" → ".join(values) if name in judges else None,
                     reason=failed.reason,
-                    by_judge=name in judges,
+                    by_judge=name in judges or bool(item_of(name)),
                     part_before=_find_part_read(sides[0], name, run),
                     part_after=_find_part_read(after, name, run),
                     fails=not new.passed,
+                    passed_before=bool(old and old.passed),
                 )
             )
     return found
@@ -105,7 +110,9 @@ def answer_of(sample: Sample) -> str:
 
 
 def _find_part_read(sample: Sample, check: str, run: Run | None) -> str | None:
-    settings = next((c.settings for c in run.checks if c.name == check), {}) if run else {}
+    settings = (
+        next((c.settings for c in run.checks if c.name == check_of(check)), {}) if run else {}
+    )
     score = sample.scores.get(check)
     if not (score and (settings.get("field") or settings.get("extract"))):
         return None

@@ -7,10 +7,20 @@ from typing import Any
 from urllib.parse import urlencode
 
 from regress.records.case import CaseResult
+from regress.records.items import check_of, item_of
 from regress.records.means import list_graded
 from regress.records.run import Origin, Run
 from regress.records.summary import Summary, summarize
-from regress.records.verdict import Blame, Comparison, Finding, ScoreShift, Verdict, note, quoted
+from regress.records.verdict import (
+    Blame,
+    Comparison,
+    Count,
+    Finding,
+    ScoreShift,
+    Verdict,
+    note,
+    quoted,
+)
 from regress.records.words import plural, points
 from regress.report import average, culprits, labels, listings, measures
 from regress.report.text import diff, names, style
@@ -276,14 +286,20 @@ class Report:
     def _check_results(self) -> dict[str, dict[str, Any]]:
         comparison = self.verdict.comparison
         shifts = {shift.name: shift for shift in comparison.checks} if comparison else {}
-        results = {}
-        for name, count in self.run.check_counts.items() if self.run else ():
+
+        def describe(name: str, count: Count) -> dict[str, Any]:
             shift = shifts.get(name)
-            results[name] = {
+            return {
                 "pass_rate": count.rate,
                 "baseline_pass_rate": shift.before.rate if shift else None,
                 "broken": list(shift.broken or ()) if shift else [],
             }
+
+        if self.run is None:
+            return {}
+        results = {name: describe(name, count) for name, count in self.run.check_counts.items()}
+        for name, count in self.run.item_counts.items():
+            results[check_of(name)].setdefault("items", {})[item_of(name)] = describe(name, count)
         return results
 
     def _score_results(self) -> dict[str, dict[str, float | None]]:

@@ -8,6 +8,7 @@ from regress.gate.decision import Decision
 from regress.gate.outcome import Outcome
 from regress.gate.pairing import Pairing
 from regress.records.gate import Gate
+from regress.records.items import check_of
 from regress.records.run import Run, count, count_check
 from regress.records.summary import usage_of
 from regress.records.target import Target
@@ -72,8 +73,10 @@ def _check_shifts(pairing: Pairing, broken: Sequence[CaseChange]) -> list[Shift]
     declared = (c for c in pairing.checks if not (c.is_preference or c.is_harness))
     cases: dict[str, list[int]] = {check.name: [] for check in declared}
     for index, names in enumerate(pairing.checks_of_cases):
-        for name in names:
+        # A checklist is counted as a whole, and so is each of its items.
+        for name in dict.fromkeys([*map(check_of, names), *names]):
             cases.setdefault(name, []).append(index)
+    listed = {c.id: {*c.checks, *map(check_of, c.checks)} for c in broken if c.checks}
     shifts = []
     for name, indexes in cases.items():
         before = count_check((s for index in indexes for s in pairing.old[index]), name)
@@ -82,7 +85,7 @@ def _check_shifts(pairing: Pairing, broken: Sequence[CaseChange]) -> list[Shift]
         ids = [
             case.id
             for case in broken
-            if (name in case.checks if case.checks else case.after.passes(name) is False)
+            if (name in listed[case.id] if case.checks else case.after.passes(name) is False)
         ]
         shifts.append(Shift(name=name, before=before, after=after, broken=ids))
     return shifts

@@ -12,11 +12,13 @@ from regress.gate.questions.must_pass import MustPass
 from regress.gate.questions.provider import lapsed
 from regress.gate.questions.rate import Overall, Slice, Swap
 from regress.records.case import Sample
-from regress.records.verdict import Comparison, Finding, Loss, note, quoted, score_size
+from regress.records.items import check_of, item_of
+from regress.records.verdict import Comparison, Finding, Loss, Shift, note, quoted, score_size
 from regress.records.words import listed, plural, points
 from regress.verdict.sentences import (
     broke_and_fixed,
     moved,
+    no_longer_meets,
     score_fell,
     sentence,
     too_close,
@@ -148,7 +150,10 @@ def _describe_checks(
     hidden = {case.id for case in comparison.broken if case.failed_before}
     worst = {a.question.name: a for a in sorted(answers, key=lambda a: (a.level, a.is_excused))}
     for name, answer in sorted(worst.items(), key=lambda pair: -pair[1].drop):
-        shift, check = shifts[name], f"the check {quoted(name)}"
+        shift = shifts[name]
+        check = (
+            f"the item {quoted(item_of(name))}" if item_of(name) else f"the check {quoted(name)}"
+        )
         lost = [a for a in answers if a.question.name == name and a.level]
         ids = shift.broken or [
             cases[case].id
@@ -158,12 +163,19 @@ def _describe_checks(
         ]
         if overall and overall.level >= answer.level and not hidden & set(ids):
             continue
+        # The list of cases names every lost item, so a failure needs no warning for each as well.
+        if item_of(name) and answer.level < outcome.decision.level("change") is Level.FAIL:
+            continue
         if is_all_shared(answer):
             findings.append(excused(f"a drop in {check}", answer))
         elif answer.level:
             counts = f"from {shift.before} to {shift.after}"
             text = f"{check} fell {points(answer.drop)} (its first samples went {counts})"
-            if ids:
+            if items := [s for s in comparison.checks if name == check_of(s.name) != s.name]:
+                text = _describe_checklist(answer, items)
+            elif ids and item_of(name):
+                text = no_longer_meets(ids, name)
+            elif ids:
                 which = f"{plural(len(ids), 'case')} ({listed(ids, 3)})"
                 text = f"{check} broke on {which}, and went {counts}"
             text += ", unconfirmed" if answer.unproven else ""
@@ -177,6 +189,14 @@ def _describe_checks(
     return findings
 
 
+def _describe_checklist(answer: Answer, items: Sequence[Shift]) -> str:
+    name, rows = quoted(answer.question.name), len(answer.question.rows)
+    ids = list(dict.fromkeys(id_ for item in items for id_ in item.broken or ()))
+    where = f", on {plural(len(ids), 'case')} ({listed(ids, 3)})" if ids else ""
+    lost = f"{round(float(answer.drop * rows), 1):g}"
+    return f"the checklist {name} lost {lost} of the {rows:,} items that its cases have{where}"
+
+
 def _describe_collapsed_cases(
     answers: Sequence[Answer], outcome: Outcome, _: Comparison
 ) -> list[Finding]:
@@ -184,8 +204,9 @@ def _describe_collapsed_cases(
     for answer in answers:
         if answer.level > (overall.level if overall else Level.PASS):
             case = quoted(outcome.pairing.new[outcome.cases_in(answer)[0]].id)
-            checks = len(answer.question.rows)
-            what = f"{float(answer.drop * checks):.2g} of its {checks} checks"
+            names = [outcome.pairing.check_rows[row][1] for row in answer.question.rows]
+            noun = "items" if all(map(item_of, names)) else "checks"
+            what = f"{float(answer.drop * len(names)):.2g} of its {len(names)} {noun}"
             text = f"The case {case} lost {what}{', unconfirmed' if answer.unproven else ''}."
             alarm = Finding(level=answer.level.severity, cause="change", text=text)
             is_shared = is_all_shared(answer)

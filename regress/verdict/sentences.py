@@ -1,7 +1,9 @@
 """Phrases that several findings share."""
 
+from collections.abc import Sequence
 from typing import SupportsFloat
 
+from regress.records.items import item_of
 from regress.records.verdict import (
     Comparison,
     Count,
@@ -9,15 +11,28 @@ from regress.records.verdict import (
     ScoreShift,
     quoted,
 )
-from regress.records.words import plural, points
+from regress.records.words import listed, plural, points
 
 TOO_CLOSE = "Too close to call"
+MAX_ITEM_CHARACTERS = 200
 
 
 def broke_and_fixed(comparison: Comparison) -> str:
     broken, fixed = len(comparison.broken), len(comparison.fixed)
-    also = f" and {fixed:,} {'was' if fixed == 1 else 'were'} fixed" if fixed else ""
+    mended = f"{fixed:,} {'was' if fixed == 1 else 'were'} fixed"
+    lost = [shift for shift in comparison.checks if shift.broken and item_of(shift.name)]
+    if len(lost) == 1 and len(ids := lost[0].broken or ()) == broken:
+        return no_longer_meets(ids, lost[0].name) + (f", while {mended}" if fixed else "")
+    also = f" and {mended}" if fixed else ""
     return f"{plural(broken, 'case')} broke{_on_which_check(comparison)}{also}"
+
+
+def no_longer_meets(ids: Sequence[str], name: str) -> str:
+    """Says which cases lost the checklist's item that has this name."""
+    item = quoted(item_of(name), MAX_ITEM_CHARACTERS)
+    if len(ids) == 1:
+        return f"case {quoted(ids[0])} no longer meets {item}"
+    return f"{len(ids):,} cases ({listed(ids, 3)}) no longer meet {item}"
 
 
 def _on_which_check(comparison: Comparison) -> str:

@@ -27,7 +27,7 @@ def texts(check, **cells):
     "cell",
     [
         TWO,
-        [TWO[1], " asks who,  what\nand why ", "", None, TWO[1]],
+        [" asks who,  what\nand why ", TWO[1], "", None, TWO[1]],
         json.dumps(TWO),
         str(TWO),
         "\n".join(TWO),

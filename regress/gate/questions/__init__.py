@@ -5,12 +5,17 @@ place in one of these lists.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from regress.gate import budgets
 from regress.gate.budgets import Budget
 from regress.gate.evidence import Screen
 from regress.gate.questions.base import Question
-from regress.gate.questions.checks import check_questions, provider_check_questions
+from regress.gate.questions.checks import (
+    check_questions,
+    limit_for_whole_cases,
+    provider_check_questions,
+)
 from regress.gate.questions.mean import Mean, ProviderMean
 from regress.gate.questions.must_pass import MustPass
 from regress.gate.questions.provider import Provider
@@ -82,7 +87,9 @@ def _rate_means_and_slices(screen: Screen, gate: Gate, budget: Budget) -> list[Q
 def _rate_and_means(screen: Screen, gate: Gate, budget: Budget) -> list[Question]:
     checks = check_questions(screen, gate, _share(screen, budget, with_checks=True))
     each = _share(screen, budget, with_checks=bool(checks))
-    return [Overall.on_all_cases(screen, gate, each), *Mean.each(screen, each), *checks]
+    overall, fail = Overall.on_all_cases(screen, gate, each), limit_for_whole_cases(screen, gate)
+    overall = replace(overall, warn_at=overall.warn_at if each.warn else fail, fail_at=fail)
+    return [overall, *Mean.each(screen, each), *checks]
 
 
 def _provider_rate_and_means(screen: Screen, gate: Gate, budget: Budget) -> list[Question]:

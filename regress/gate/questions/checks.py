@@ -1,5 +1,6 @@
 """Did a single check get worse? A case that already fails another check would hide that."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -13,11 +14,15 @@ from regress.gate.questions.must_pass import OneRow
 from regress.gate.questions.provider import Provider
 from regress.gate.questions.rate import Overall, Rate
 from regress.records.gate import Gate, exactly
-from regress.stats.tally import Ints
+from regress.records.items import check_of, item_of
+from regress.stats.tally import Ints, Mask
 
 # Single checks fail a change only if they lose this many rows' worth. A harmless rewording often
 # flips one or two.
 FEWEST_TO_FAIL = Fraction(5, 2)
+# A number of cases below this rounds to one. A case with a checklist holds several tests, so losing
+# them fails wherever `gate.fail` is about one case.
+ABOUT_ONE_CASE = Fraction(3, 2)
 # The fall in one check's pass rate on one case that counts as breaking it.
 BROKEN_CHECK = Fraction(3, 5)
 # The share of its limit that a case must have lost so far to be worth more samples.
@@ -25,7 +30,7 @@ WORTH_ASKING = Fraction(7, 10)
 
 
 class CheckRate(Rate):
-    """Did one check's pass rate drop?"""
+    """Did the pass rate of one check, one item or a checklist's items together drop?"""
 
 
 class LoneLoss(OneRow):
@@ -88,7 +93,8 @@ def check_questions(screen: Screen, gate: Gate, budget: Budget) -> list[Question
             for row in rows[checks.flips[rows] > 0]:
                 one = np.array([row])
                 asked.append(LoneLoss(one, BROKEN_CHECK, NO_LIMIT, budget, name, by_check=True))
-    for case in range(cases) if exactly(gate.fail) * cases <= 1 else ():
+    asked += _rates_of_checklists(screen, gate, budget)
+    for case in _cases_that_can_fail_alone(screen, gate):
         rows = np.flatnonzero(checks.case_of == case)
         least = max(_limit_for_a_part(gate) * len(rows), FEWEST_TO_FAIL)
         # The old side's one stored answer may have been a bad one, so any loss is worth a look.
@@ -106,6 +112,55 @@ def check_questions(screen: Screen, gate: Gate, budget: Budget) -> list[Question
         replace(question, budget=share if question.fail_at < NO_LIMIT else share._replace(fail=0))
         for question in asked
     ]
+
+
+def limit_for_whole_cases(screen: Screen, gate: Gate) -> Fraction:
+    """Returns the drop in the pass rate that fails.
+
+    In a small suite one lost item fails a whole case, and so would reach `gate.fail`. If all that
+    the screen lost is an item or two, of cases that keep other items, then it takes more cases.
+    """
+    usual = exactly(gate.fail)
+    if (checks := screen.by_check) is None:
+        return usual
+    is_item, lost = _mark_items(checks), checks.flips > 0
+    keeps_an_item = np.isin(checks.case_of, checks.case_of[is_item & ~lost])
+    is_slight = 0 < int(lost.sum()) < FEWEST_TO_FAIL and (is_item & keeps_an_item)[lost].all()
+    return max(usual, FEWEST_TO_FAIL / len(screen.old)) if is_slight else usual
+
+
+def _mark_items(checks: Screen) -> Mask:
+    is_item = np.zeros(len(checks.old), bool)
+    for name, rows in checks.checks.items():
+        is_item[rows] = bool(item_of(name))
+    return is_item
+
+
+def _cases_that_can_fail_alone(screen: Screen, gate: Gate) -> list[int]:
+    assert screen.by_check
+    cases_to_fail = exactly(gate.fail) * len(screen.old)
+    if cases_to_fail <= 1:
+        return list(range(len(screen.old)))
+    with_items = screen.by_check.case_of[_mark_items(screen.by_check)]
+    return sorted(set(with_items.tolist())) if cases_to_fail < ABOUT_ONE_CASE else []
+
+
+def _rates_of_checklists(screen: Screen, gate: Gate, budget: Budget) -> list[Question]:
+    """Asks about all of a checklist's items together, since each may be on only one case."""
+    checks, parts = screen.by_check, defaultdict(list)
+    assert checks
+    for name, rows in checks.checks.items():
+        if item_of(name):
+            parts[check_of(name)].append(rows)
+    questions: list[Question] = []
+    for name, part in parts.items():
+        rows = np.sort(np.concatenate(part))
+        warn, fail = (
+            max(exactly(limit), FEWEST_TO_FAIL / len(rows))
+            for limit in (gate.warn if budget.warn else gate.fail, gate.fail)
+        )
+        questions.append(CheckRate(rows, warn, fail, budget, name, by_check=True))
+    return [question for question in questions if question.has_lost_enough(checks)]
 
 
 def provider_check_questions(screen: Screen, gate: Gate, budget: Budget) -> list[Question]:
@@ -133,11 +188,14 @@ def _rate_of_check(
     rows, cases = checks.checks[name], len(screen.old)
     # These limits count rows.
     usual = exactly(gate.fail) * cases
-    fail = max(min(usual, _limit_for_a_part(gate) * len(rows)), FEWEST_TO_FAIL)
+    # An item that is lost on both of a suite's two cases has nothing more to lose.
+    fewest = FEWEST_TO_FAIL - 1 if item_of(name) and cases == 2 else FEWEST_TO_FAIL
+    fail = max(min(usual, _limit_for_a_part(gate) * len(rows)), fewest)
     warn = min(exactly(gate.warn) * cases, fail) if budget.warn else fail
     question = kind(rows, warn / len(rows), fail / len(rows), budget, name, by_check=True)
     by_case = np.bincount(checks.case_of[rows], checks.losses[rows], minlength=cases)
-    adds_something = fail < usual or (by_case > screen.losses).any()
+    # The pass rate does not fail for an item or two: see `limit_for_whole_cases`.
+    adds_something = fail < usual or (by_case > screen.losses).any() or fewest < FEWEST_TO_FAIL
     return question if adds_something and question.has_lost_enough(checks) else None
 
 

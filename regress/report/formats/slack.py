@@ -4,6 +4,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
+from regress.records.items import item_of
 from regress.records.verdict import Blame
 from regress.records.words import plural
 from regress.report import culprits, labels, shown_cases
@@ -92,12 +93,13 @@ def _write_broken(report: Report, shown: ShownCase) -> str:
     line = f"• {_write_id(report, shown.case.id)}"
     for reason in shown.reasons[:1]:
         expected, now = shown.values(reason).get("expected"), shown.now(80)
+        is_item = bool(item_of(reason.check))
         named = (
             ("expected", expected.line(80) if expected else None),
             ("got", now),
-            ("why", None if expected and now else reason.reason),
+            ("why", None if expected and now and not is_item else reason.reason),
         )
-        line += f": {_code(reason.check, 50)} {reason.outcome}".rstrip()
+        line += f": {_code(reason.check, 150 if is_item else 50)} {reason.outcome}".rstrip()
         line += "".join(f", {name} {_code(text, 80)}" for name, text in named if text)
     return " ".join([line, *_count_rest(len(shown.reasons) - 1, "more check")])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from regress.records.items import item_of
 from regress.records.verdict import Comparison
 from regress.records.words import plural
 from regress.report import culprits, labels, shown_cases
@@ -75,7 +76,13 @@ def _write_scores(report: Report) -> list[str]:
 def _write_checks_and_usage(report: Report, comparison: Comparison) -> list[str]:
     shifts = pick_checks(comparison, MAX_CHECKS) if report.has_pass_rate else []
     rows = [
-        (style.clip(s.name, 40), str(s.before), str(s.after), style.signed(s.delta)) for s in shifts
+        (
+            style.clip(s.name, 70 if item_of(s.name) else 40),
+            str(s.before),
+            str(s.after),
+            style.signed(s.delta),
+        )
+        for s in shifts
     ]
     if shifts and (rest := len(comparison.checks) - len(shifts)):
         rows.append((f"…and {plural(rest, 'more check')}", "", "", ""))

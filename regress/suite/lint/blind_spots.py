@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from regress.checks.base import Check
+from regress.checks.checklist import Checklist
 from regress.checks.schema_keywords import unenforced
 from regress.checks.tool_calls import ToolCalled
 from regress.files.problems import Problems
@@ -17,6 +18,7 @@ from regress.records.words import listed, plural
 from regress.suite.lint.requests import LOST
 
 MAX_NOTICES_PER_CHECK = 3
+_SINGLE_BRACES = re.compile(r"(?<!\{)\{ ?([^\W\d]\w*) ?\}(?!\})")
 
 
 def report_blind_spots(
@@ -80,11 +82,16 @@ def _find_template_blind_spots(
     answers = columns_in([getattr(check, name, None) for name in ("expected", "reference")])
     if outputs and column_key(outputs) in map(column_key, answers):
         yield f"compares {quoted(outputs)} with itself. Name the column of expected answers"
+    if isinstance(check, Checklist) and isinstance(check.items, list):
+        for item in check.items:
+            names = [item, *_SINGLE_BRACES.findall(item)]
+            if any(case.get(name) is not None for name in names for case in cases):
+                yield f"has the item {quoted(item)} as typed. For a column, write `{{{{ name }}}}`"
     if not check.negate:
         return
     written = as_text([getattr(check, name) for name in check.templated])
     if target.is_prompt and re.search("</?think>", written):
         yield "bans a `<think>` tag, but a model's reply is read without its thinking"
-    for braced in re.finditer(r"(?<!\{)\{ ?([^\W\d]\w*) ?\}(?!\})", written):
+    for braced in _SINGLE_BRACES.finditer(written):
         if cases[0].get(braced[1]) is not None:
             yield f"bans the very text {quoted(braced[0])}. For the column, double the braces"

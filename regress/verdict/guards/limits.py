@@ -87,7 +87,7 @@ def _describe_commonest_failure(samples: Sequence[Sample], quote: Callable[[str]
 
 def _has_a_check_that_can_fall(gate: Gate, run: Run) -> bool:
     """Each check is gated by itself, so it guards the suite even if no whole case passes."""
-    counts = run.check_counts.values()
+    counts = (run.check_counts | run.item_counts).values()
     return len(counts) > 1 and any(
         count.passed and (count.rate or 0) >= gate.fail for count in counts
     )
