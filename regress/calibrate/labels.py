@@ -47,7 +47,7 @@ def read_results(files: Files, path: str, slices: Sequence[str]) -> list[CaseRes
             raise UsageError(f"{place}, {row.id} has no `id`. Fill it in.")
         if case_id not in cases:
             cases[case_id] = CaseResult(id=case_id, slices=labels, samples=[])
-        case, passed = cases[case_id], _read_pass_or_fail(row, "passed", place)
+        case, passed = cases[case_id], read_pass_or_fail(row, "passed", place)
         case.must_pass |= read_must_pass(row.get("must_pass"), f"{place}, {row.id}")
         is_outage = not passed and is_outage_in_result(row.get("error"), row.get("reason"))
         case.samples.append(Sample(error=NO_ANSWER) if is_outage else samples[passed])
@@ -63,7 +63,7 @@ def read_labels(rows: Sequence[Case], column: str, place: str) -> list[bool | No
         if max(float(as_text(row.get(column)).strip() or 0) for row in rows) > 1:
             ratings = (read_rating(row, column, place) for row in rows)
             return [None if rating is None else rating >= GOOD_RATING for rating in ratings]
-    return [_read_pass_or_fail(row, column, place) for row in rows]
+    return [read_pass_or_fail(row, column, place) for row in rows]
 
 
 def read_rating(row: Case, column: str, place: str) -> float | None:
@@ -74,7 +74,7 @@ def read_rating(row: Case, column: str, place: str) -> float | None:
     raise UsageError(f"{place}, {row.id}: `{column}` is {cell!r}. Write a number from 1 to 5.")
 
 
-def _read_pass_or_fail(row: Case, column: str, place: str) -> bool | None:
+def read_pass_or_fail(row: Case, column: str, place: str) -> bool | None:
     cell = as_text(row.get(column)).strip()
     if cell and cell.lower() not in _WORDS:
         raise UsageError(f"{place}, {row.id}: `{column}` is {cell!r}. Write true or false.")

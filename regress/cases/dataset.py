@@ -137,8 +137,12 @@ def to_cases(
     input_column: str | None,
     output_column: str | None = None,
     taken: dict[str, str] | None = None,
+    item_columns: Collection[str] = (),
 ) -> list[Case]:
-    """`taken` maps the ids of the golden set's earlier files to their places, and gains these."""
+    """`taken` maps the ids of the golden set's earlier files to their places, and gains these.
+
+    An id that is made for a case does not change with its `item_columns`.
+    """
     taken = {} if taken is None else taken
     cases = [Case(id="", values=values) for _, values in records]
     is_table = path.lower().endswith(TABLES)
@@ -149,7 +153,9 @@ def to_cases(
         case.values = {k: v for k, v in case.values.items() if column_key(k) != "must_pass"}
         if is_table and input_column:
             _read_conversation(case, input_column)
-    _assign_ids([case for case in cases if not case.id], input_column, output_column, taken)
+    _assign_ids(
+        [case for case in cases if not case.id], input_column, output_column, taken, item_columns
+    )
 
     for case, (where, _) in zip(cases, records, strict=True):
         if first := taken.get(case.id):
@@ -173,16 +179,20 @@ def _read_conversation(case: Case, column: str) -> None:
 
 
 def _assign_ids(
-    cases: list[Case], input_column: str | None, output_column: str | None, taken: Collection[str]
+    cases: list[Case],
+    input_column: str | None,
+    output_column: str | None,
+    taken: Collection[str],
+    item_columns: Collection[str],
 ) -> None:
     """Gives each case an id made from its content, so that sorting the file changes no id."""
 
-    def fingerprint_row(case: Case) -> str:
+    def fingerprint_row(case: Case, left_out: Collection[str] = ()) -> str:
         filled = {column_key(name) for name, value in case.values.items() if as_text(value)}
-        return case.fingerprint_of(filled - {column_key(output_column or "")})
+        return case.fingerprint_of(filled - {column_key(output_column or ""), *left_out})
 
     names = [
-        fingerprint(case.get(input_column)) if input_column else fingerprint_row(case)
+        fingerprint(case.get(input_column)) if input_column else fingerprint_row(case, item_columns)
         for case in cases
     ]
     shared = Counter(names)

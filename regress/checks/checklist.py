@@ -174,7 +174,7 @@ def with_items_sorted(cases: list[Case], checks: Sequence[Check], inputs: list[s
             entries = [check.items] if isinstance(check.items, str) else check.items
             others[0] = [entry for entry in entries if not _ONLY_A_COLUMN.fullmatch(entry)]
         keys -= set(map(column_key, columns_in(others)))
-    if not keys or any(check.reads_whole_case() for check in checks):
+    if not keys:
         return cases
 
     def sort(case: Case) -> Case:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from regress.engine.finish import Evaluated, Result, finish
+from regress.engine.new_items import with_answers_of
 from regress.engine.runtime import Runtime
 from regress.engine.sampler import Sampler
 from regress.engine.screen import has_answers, screen, with_sampler
@@ -59,6 +60,10 @@ def evaluate(
         raise CannotEvaluateError(f"{baseline.problem}\n{WITHOUT_A_BASE}")
 
     async def work(sampler: Sampler) -> Evaluated:
+        # A run that is told to use no cache, or that watches the provider, asks the target anyway.
+        may_reuse = origin.trigger.may_skip or runtime.cache_folder is not None
+        if baseline.run and may_reuse and not (shards or reused):
+            sampler = await with_answers_of(baseline.run, sampler)
         run, sampler = await screen(sampler, origin, shards)
         result = await _run_stages(run, baseline, grant, sampler)
         done = finish(run, result, baseline, grant, sampler, may_be_baseline=may_be_baseline)

@@ -1,14 +1,18 @@
 """The samples of an earlier run of the same target and test, which need not be paid for again."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from regress.records.case import Sample
 from regress.records.run import Confirmation, Run
 
 
 class ReusedSamples:
-    def __init__(self, run: Run | None = None) -> None:
-        self.run = run
+    def __init__(
+        self, run: Run | None = None, scored: Mapping[str, list[Sample]] | None = None
+    ) -> None:
+        """`scored` has the samples of cases that were screened in some other way, by case id."""
+        self.run, self._scored = run, scored or {}
         self._fresh: dict[str | None, list[Confirmation]] = defaultdict(list)
         for fresh in run.confirmations if run else ():
             self._fresh[fresh.contrast].append(fresh)
@@ -18,7 +22,7 @@ class ReusedSamples:
         cases = self.run.cases if self.run else ()
         return {
             c.id: _marked_as_cached(c.samples) for c in cases if all(s.scored for s in c.samples)
-        }
+        } | dict(self._scored)
 
     def take(self, contrast: str) -> tuple[list[Sample], list[Sample]]:
         """One case's fresh samples on each side. They are handed out once."""

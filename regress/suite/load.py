@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from regress.cases.dataset import read_records, to_cases
 from regress.checks import check_types
 from regress.checks.base import Check
+from regress.checks.checklist import find_item_columns, with_items_sorted
 from regress.checks.imports import fingerprint_code
 from regress.checks.judging import Judging
 from regress.files.access import Files
@@ -98,7 +99,8 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
 
     dataset, cases = " and ".join(map(files.show, config.datasets)), []
     with problems.gathered():
-        by_file = _read_golden_set(files, config, wanted, outputs, problems)
+        items = find_item_columns(checks, inputs)
+        by_file = _read_golden_set(files, config, wanted, outputs, items, problems)
         cases = [case for own in by_file.values() for case in own]
         if file and target.is_prompt:
             absent = find_absent_columns(file, inputs, cases, dataset, problems)
@@ -125,6 +127,7 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     problems.notices += report_lost_braces(target, checks)
 
     reads_all = bool(results.functions) or any(check.reads_whole_case() for check in checks)
+    cases = cases if reads_all else with_items_sorted(cases, checks, inputs)
     columns, inputs = _choose_columns(cases, checks, inputs, outputs, reads_all)
     for case in cases if target.answers_tools else ():
         results.add_to(case, dataset, config.store_text)
@@ -211,6 +214,7 @@ def _read_golden_set(
     config: SuiteFile,
     wanted: Collection[str],
     outputs: str | None,
+    items: Collection[str],
     problems: Problems,
 ) -> dict[str, list[Case]]:
     """Returns the cases of each file of the golden set, by the file's name in messages."""
@@ -219,7 +223,7 @@ def _read_golden_set(
     for path in config.datasets:
         encoding, place = config.encoding_of(path), files.show(path)
         records = read_records(files, path, wanted, encoding, config.sheet, problems.notices)
-        by_file[place] = to_cases(records, path, place, config.input, outputs, taken)
+        by_file[place] = to_cases(records, path, place, config.input, outputs, taken, items)
     return by_file
 
 

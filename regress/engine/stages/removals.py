@@ -21,8 +21,10 @@ from regress.gate.questions.rate import Overall
 from regress.records.case import CaseResult
 from regress.records.errors import BudgetSpentError, UnavailableError, UnknownModelError, UsageError
 from regress.records.gate import Gate, exactly
+from regress.records.items import item_of
 from regress.records.run import Run
-from regress.records.verdict import Finding, Loss
+from regress.records.verdict import Finding, Loss, note
+from regress.records.words import plural
 from regress.suite.suite import Suite
 from regress.targets.tools import allow_functions
 from regress.verdict.changed_cases import case_changes
@@ -34,7 +36,9 @@ from regress.verdict.guards.suite_edits import (
     hidden_break_findings,
     unverified_findings,
 )
+from regress.verdict.sentences import no_longer_meets
 
+MAX_NAMED_ITEMS = 5
 _CANNOT_RUN = (UnavailableError, UnknownModelError, UsageError, BudgetSpentError, UnscoredError)
 
 
@@ -109,7 +113,9 @@ async def _try_base_test(
     def choose_questions(screen: Screen, gate: Gate) -> list[Question]:
         slipped = questions.for_removals(screen, gate)
         # The limits are shares of the whole suite, and say nothing about a few chosen cases.
-        asks_rates = bool(slipped) and not setup.run.partial
+        # A case that is seen to lose one item may have lost others, which were then taken out.
+        has_items = screen.by_check and any(map(item_of, screen.by_check.checks))
+        asks_rates = bool(slipped or has_items) and not setup.run.partial
         asked = questions.for_base_test(screen, gate)
         return [
             *(q for q in asked if (q.name in means if type(q) is Mean else asks_rates)),
@@ -163,7 +169,23 @@ def _describe(outcome: Outcome, setup: Setup, reported: Outcome) -> list[Finding
     shown = Level.WARN if broken else reported.decision.level("change")
     # Beside the named cases, only the size of the whole drop says anything more.
     is_news = worst and worst.level > shown and (type(worst.question) is Overall or not broken)
-    return [*broken, *map(_describe_fall, [worst, *means] if worst and is_news else means)]
+    falls = map(_describe_fall, [worst, *means] if worst and is_news else means)
+    return [*broken, *falls, *_name_lost_items(outcome, reported)]
+
+
+def _name_lost_items(outcome: Outcome, reported: Outcome) -> list[Finding]:
+    """Names the items that broke on the base's test, and that today's test does not show."""
+    shown = {(c.id, name) for c in case_changes(reported).lost for name in c.checks or ()}
+    lost: dict[str, list[str]] = {}
+    for case in case_changes(outcome).broken:
+        for name in case.checks or () if case.confirmed else ():
+            if item_of(name) and (case.id, name) not in shown:
+                lost.setdefault(name, []).append(case.id)
+    said = [no_longer_meets(ids, name) for name, ids in lost.items()]
+    if (rest := len(said) - MAX_NAMED_ITEMS) > 0:
+        said[MAX_NAMED_ITEMS:] = [f"and {plural(rest, 'more item')} broke"]
+    text = f"On the checklist as the base had it, {'; '.join(said)}."
+    return [note(text, "test")] if said else []
 
 
 def _describe_fall(answer: Answer) -> Finding:
