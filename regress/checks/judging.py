@@ -13,6 +13,7 @@ from regress.answers.json_text import json_or_none, pieces_of_json
 from regress.answers.reasoning import without_reasoning
 from regress.checks.base import Context, ModelCheck, shown
 from regress.checks.cells import lists_nothing, without_empty_cells
+from regress.checks.steps import list_steps
 from regress.prompt.images import content_parts
 from regress.prompt.templates import columns_in
 from regress.providers.apis.base import Request
@@ -142,10 +143,12 @@ def _without_layout(json_text: str) -> str:
 
 
 def with_tool_calls(answer: Any, sample: Sample) -> Any:
-    calls = [call.model_dump() for call in sample.calls_in_its_answer]
-    if not calls:
+    """Returns the answer as every judge is shown it: with its calls, and all that led up to it."""
+    if calls := [{"name": c.name, "arguments": c.arguments} for c in sample.calls_in_its_answer]:
+        answer = calls if answer == "" else {"text": answer, "tool_calls": calls}
+    if not sample.is_conversation:
         return answer
-    return calls if answer == "" else {"text": answer, "tool_calls": calls}
+    return {"conversation": list_steps(sample)[:-1], "last_reply": answer}
 
 
 def verdict_schema(reasoning: str, **verdict: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from regress.checks.base import Context, Graded, shown
+from regress.checks.steps import list_steps
 from regress.records.base import as_text
 from regress.records.case import Case, Sample, Score
 from regress.records.errors import SampleError
@@ -20,7 +21,7 @@ class PythonCheck(Graded):
 
     type: Literal["python"]
     function: Function
-    """`file.py:function`, sync or async."""
+    """`file.py:function`, sync or async. It may also take `tool_calls` and `steps`."""
     argument: Any = None
     """Passed in place of the whole case, so that other columns can change unheeded."""
     python: str | None = None
@@ -61,7 +62,9 @@ class PythonCheck(Graded):
             self.function, context.folder, self.python or sys.executable
         )
         given = self._case(context).own_values if self.argument is None else arguments["argument"]
-        result, _ = await workers.call(answer, given)
+        steps = list_steps(context.sample)
+        calls = [call for step in steps for call in step["tool_calls"]]
+        result, _ = await workers.call(answer, given, offered={"steps": steps, "tool_calls": calls})
         grade, *reason = result if isinstance(result, list) and len(result) == 2 else [result]
         if not (isinstance(grade, int | float) and isfinite(grade)):
             problem = f"{self.function} must return a bool or a number, alone or with a reason"

@@ -56,7 +56,8 @@ class Sampler:
         """Returns the new sample, with the pairwise checks' verdicts on it against the old one."""
         old, new = pair
         context, scores = self._context(new, case, slot), dict(new.scores)
-        rival = fingerprint([old.output, old.failure, old.model_dump(include={"tool_calls"})])
+        shown = {"tool_calls", "steps"} if old.is_conversation else {"tool_calls"}
+        rival = fingerprint([old.output, old.failure, old.model_dump(include=shown)])
         for check in checks:
             if check.name in scores and scores[check.name].against == rival:
                 continue

@@ -145,6 +145,11 @@ class Sample(CompactRecord):
         return not self.masked and (self.output is not None or bool(self.failure))
 
     @property
+    def is_conversation(self) -> bool:
+        """It has steps that we played ourselves, and not ones that were seen in an application."""
+        return bool(self.steps) and self.calls is None
+
+    @property
     def calls_in_its_answer(self) -> list[ToolCall]:
         """The calls in a model's last reply. Any others are steps on the way to the answer."""
         if self.calls is not None:

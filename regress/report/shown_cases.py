@@ -14,7 +14,7 @@ from regress.records.verdict import quoted
 from regress.records.words import listed, plural
 from regress.report.differences import Difference, find_differences
 from regress.report.listings import Listing
-from regress.report.text import answer, diff, style
+from regress.report.text import answer, diff, style, transcript
 from regress.report.view import Report
 
 T = TypeVar("T")
@@ -46,6 +46,21 @@ class ShownCase:
         found = {name: answer.of_sample(s, self.run) for name, s in self.samples.items()}
         is_kept = self.run.has_text and not self.run.target.is_harness
         return Sides(found if is_kept or any(found.values()) else {})
+
+    def draw_answers(self, most: int) -> dict[str, Markup]:
+        """Draws each answer, or its whole transcript if any of them took several steps."""
+        samples = list(self.samples.values())
+        if not transcript.has_steps(samples):
+            return self.answers.html(most)
+        return dict(zip(self.samples, transcript.draw(samples, most), strict=True))
+
+    def find_parting(self) -> tuple[int, "Sides"] | None:
+        """Finds the step at which two transcripts part, unless only their last replies differ."""
+        samples = list(self.samples.values())
+        parting = transcript.has_steps(samples) and transcript.find_parting(samples)
+        if not parting or all(len(sample.transcript) == parting.number for sample in samples):
+            return None
+        return parting.number, Sides(dict(zip(self.samples, parting.sides, strict=True)))
 
     def in_lines(self, most: int) -> list[str]:
         """Writes the case's reasons and answers as plain text."""

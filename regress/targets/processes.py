@@ -183,14 +183,20 @@ class Workers:
         self._idle: list[Process] = []
 
     async def call(
-        self, *arguments: object, recording: "Recording | None" = None
+        self,
+        *arguments: object,
+        offered: Mapping[str, object] | None = None,
+        recording: "Recording | None" = None,
     ) -> tuple[Any, float]:
-        """Calls the function, and returns its result and the milliseconds that it took."""
+        """Calls the function, and returns its result and the milliseconds that it took.
+
+        It is also given each of `offered` for which it has a parameter of that name.
+        """
         worker = self._idle.pop() if self._idle else await self._start(recording)
         if worker.tap and recording:
             worker.tap.recording = recording
         started = monotonic()
-        reply = await self._exchange(worker, json.dumps(arguments) + "\n", self._timeout)
+        reply = await self._exchange(worker, json.dumps([arguments, offered]) + "\n", self._timeout)
         self._idle.append(worker)
         if "error" in reply:
             raise CrashError(f"{self._function} raised an exception", tail(reply["error"]))

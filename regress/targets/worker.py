@@ -65,6 +65,18 @@ def as_json(value: Any) -> Any:
     return str(value)
 
 
+def pick_wanted(function: Any, given: int, offered: Any) -> Any:
+    """Picks the offered values that the function names after its first `given` parameters.
+
+    A parameter with a default such as `steps=3` is the function's own.
+    """
+    if not offered or not inspect.isfunction(function):
+        return {}
+    later = list(inspect.signature(function).parameters.values())[given:]
+    named = (p for p in later if p.name in offered)
+    return {p.name: offered[p.name] for p in named if p.default is p.empty or not p.default}
+
+
 def format_user_traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     asyncio_folder = str(Path(traceback.__file__).with_name("asyncio"))
@@ -97,7 +109,8 @@ def main() -> None:
     print("{}", file=replies)
     for line in requests:
         try:
-            result = function(*json.loads(line))
+            arguments, offered = json.loads(line)
+            result = function(*arguments, **pick_wanted(function, len(arguments), offered))
             if inspect.isawaitable(result):
                 result = event_loop().run_until_complete(result)
             if inspect.isasyncgen(result):

@@ -223,7 +223,7 @@ def _draw_section(heading: str, parts: Iterable[Markup], tone: str, *, is_open: 
 def _draw_evidence(shown: ShownCase, most: int) -> Markup:
     given = _draw_field("Input", shown.input.html(most)) if shown.input else None
     reasons = (_draw_reason(shown, reason, most) for reason in shown.reasons)
-    sides = [tag("div", tag("div.muted", n), side) for n, side in shown.answers.html(most).items()]
+    sides = [tag("div", tag("div.muted", n), side) for n, side in shown.draw_answers(most).items()]
     return join([given, tag("div.sides", *sides), *reasons])
 
 

@@ -314,6 +314,11 @@ def _write_case(report: Report, shown: ShownCase, room: Room) -> str:
         lines.append(f"- Input: {shown.input.markdown(room.characters)}")
     answers = shown.answers.markdown(room.characters)
     lines += [f"- {name}: {text}" for name, text in answers.items()]
+    if parting := shown.find_parting():
+        number, sides = parting
+        lines.append(f"- The conversations first differ at step {number}:")
+        brief = sides.markdown(room.characters // 2)
+        lines += [f"  - {name.lower()}: {text}" for name, text in brief.items()]
     for reason in shown.reasons[:MAX_REASONS]:
         lines += _write_reason(shown, reason, room.characters)
     if (rest := len(shown.reasons) - MAX_REASONS) > 0:

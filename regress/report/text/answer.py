@@ -19,7 +19,7 @@ from typing import Any, Literal, NamedTuple
 from markupsafe import Markup
 
 from regress.records.base import as_text
-from regress.records.case import Case, Sample
+from regress.records.case import Case, Sample, Step
 from regress.records.run import Run
 from regress.records.words import plural
 from regress.report.text import spans, style
@@ -95,7 +95,19 @@ def of_sample(sample: Sample, run: Run | None = None) -> Answer:
         absence = "The harness reported no output"
     else:
         absence = "No reply" if sample.failure and run and run.has_text else NOT_STORED
-    return Answer([*_split_parts(sample.output), *calls], absence)
+    said = _split_parts(sample.output)
+    # In a conversation, the calls came before the last reply.
+    return Answer([*calls, *said] if sample.is_conversation else [*said, *calls], absence)
+
+
+def of_step(step: Step) -> Answer:
+    parts = _split_parts(step.text)
+    for call in step.calls or ():
+        parts.append(_read_call(call.name, call.arguments))
+        if call.result is not None:
+            name = "Rejected" if call.is_error else "Result"
+            parts.append(Part("field", name, _split_parts(call.result, 1)))
+    return Answer(parts, "An empty reply")
 
 
 def of_input(case: Case, run: Run) -> Answer:

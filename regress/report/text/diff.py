@@ -39,6 +39,9 @@ _SETTINGS = {
     "input": "Input column",
     "output_schema": "Output schema",
     "tools": "Tools",
+    "turns": "Column of turns",
+    "answers_tools": "Tool calls are answered",
+    "max_steps": "Most steps in a turn",
     "settings": "Settings",
     "sources": "Fingerprint of the code or recorded outputs",
 }
