@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.model import completion, is_judge
 from tests.support.project import JUDGE, LABEL, breaking, make_cases
+from tests.support.talking_model import AGENT, TalkingModel, agent_cases, support_agent
 
 DAMAGE = breaking(*range(10))
 WORKFLOW = {"GITHUB_WORKFLOW_REF": "acme/app/.github/workflows/evals.yml@refs/heads/trunk"}
@@ -75,6 +76,22 @@ def test_a_harmful_change_is_red_until_it_is_evaluated_and_accepted(repo, tmp_pa
     repo.github.labels[1].clear()
     assert job.run().outcome == (1, "not_evaluated")
     assert repo.squash().run().outcome == (0, "warn")
+
+
+def test_a_forks_tool_function_is_not_run_and_is_named_as_untested(repo, tmp_path):
+    TalkingModel(repo.model, support_agent)
+    results = AGENT["tool_results"] | {"refund": {"function": "tools.py:refund"}}
+    repo.suite(**AGENT | {"tool_results": results, "concurrency": 1})
+    repo.cases(agent_cases(2))
+    repo.write("tools.py", "def refund(*_): return 'refunded'")
+    start(repo)
+    repo.write("tools.py", f"open({str(tmp_path / 'ran')!r}, 'w')\ndef refund(*_): return 'no'")
+    fork(repo, "Be kind.")
+    job = manual(repo).run()
+    assert job.outcome == (1, "not_evaluated")
+    assert "the code of a tool" in job.summary
+    assert repo.stored(job).screened.passed == 2
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_verdict_holds_only_for_the_same_change_to_the_same_base(repo):

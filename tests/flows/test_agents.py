@@ -35,7 +35,7 @@ def test_a_refund_before_the_look_up_is_blamed_and_shown_where_the_transcripts_p
     result = repo.run("--against", "trunk", "--markdown", "comment.md")
     assert result["verdict"] == "fail"
     [culprit] = Project.stored(repo, result).verdict.blame.culprits
-    assert "hasty" in culprit.now
+    assert culprit.was == ["system_prompt: Answer. Be kind."]
     comment = (repo.folder / "comment.md").read_text()
     assert "refund was called without a result from order_status." in comment
     assert "The conversations first differ at step 4:" in comment
@@ -56,7 +56,7 @@ def test_an_edit_to_a_tools_description_is_blamed(repo):
     tools[1]["description"] = "Call it at once."
     repo.suite(**SUITE | {"tools": tools, "gate": {"blame": True}, "tool_results": WITH_CODE})
     [culprit] = Project.stored(repo, against(repo, "Be kind.")).verdict.blame.culprits
-    assert "at once" in culprit.now
+    assert (culprit.what, culprit.file) == ("a tool", "regress.yaml")
 
 
 @pytest.mark.parametrize("results", [WITH_CODE, AGENT["tool_results"] | {"refund": "refunded!"}])
@@ -88,3 +88,11 @@ def test_the_base_keeps_the_result_of_a_tool_that_the_change_removes(repo):
     repo.suite(**SUITE | rest)
     result = against(repo)
     assert (result["verdict"], len(result["broken"])) == ("fail", 4)
+
+
+def test_a_trial_plays_whole_conversations_with_each_model(repo):
+    start(repo, tool_results=WITH_CODE)
+    result = repo.regress("trial", "--model", "model-b", "--json")
+    assert result.code < 2, result.log
+    asked = [request for request in repo.model.requests if request.body["model"] == "model-b"]
+    assert asked[-1].body["messages"][-1]["content"] == "refunded"

@@ -1,6 +1,7 @@
 """The example suites, and the demo."""
 
 import json
+import re
 import socket
 from collections import Counter
 
@@ -9,6 +10,7 @@ import pytest
 from regress.store.folder import FolderStore
 from tests.support.model import completion, is_judge, response, system_prompt
 from tests.support.project import KEY, ROOT, regress
+from tests.support.talking_model import TalkingModel
 
 ORDER = '{"item": "kettle", "quantity": 1, "coupon": "007"}'
 TIMER = {"type": "function_call", "name": "set_timer", "arguments": '{"minutes": 15}'}
@@ -61,6 +63,32 @@ def test_the_agent_example_is_checked_on_the_calls_that_its_code_makes(tmp_path,
     assert (result.code, result["calls"], result["cost_usd"] > 0) == (0, 6, True), result.log
     run = FolderStore(tmp_path).load(result["run_id"])
     assert [case.id for case in run.cases if case.pass_rate] == ["where", "too-late"]
+
+
+def refunds_every_order(system, said, results):
+    if not (number := re.search(r"\d{4}", said[-1])):
+        return "Which order?"
+    if len(results) == 2:
+        return results[-1]
+    return [("refund" if results else "order_status", {"order": number[0]})]
+
+
+def test_the_refunds_example_and_the_agents_page_run_as_printed(tmp_path, model):
+    TalkingModel(model, refunds_every_order)
+    page = (ROOT / "docs/agents.md").read_text()
+    for name, text in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    env = {"OPENAI_BASE_URL": model.base_url, "OPENAI_API_KEY": KEY}
+    for folder, passing in (
+        (tmp_path, ["delivered"]),
+        (ROOT / "examples/refunds", ["cracked-pan", "number-comes-later"]),
+    ):
+        runs = tmp_path / "runs" / folder.name
+        flags = ("--config", folder / "regress.yaml", "--runs-dir", runs, "--concurrency", 1)
+        result = regress("run", *flags, "--json", cwd=tmp_path, env=env)
+        assert (result.code, result["errors"]) == (0, 0), result.log
+        run = FolderStore(runs).load(result["run_id"])
+        assert [case.id for case in run.cases if case.pass_rate] == passing
 
 
 def test_the_example_with_no_expected_answers_fails_a_prompt_whose_replies_lose(tmp_path, model):

@@ -132,6 +132,32 @@ def test_a_function_that_crashes_leaves_the_case_unscored(talk, project):
     assert "tools.py:refund raised an exception" in result.log
 
 
+def test_a_function_that_hangs_is_given_up_on(talk, project):
+    project.write("tools.py", "import time\ndef refund(arguments, case): time.sleep(30)")
+    assert "no answer within 0.3 s" in talk(tool_results=FUNCTION, timeout=0.3)[0].log
+
+
+@APIS
+def test_a_later_turn_has_its_image_and_every_step_its_seed(talk, project, model, api):
+    project.write("pan.png", b"\x89PNG\r\n\x1a\n")
+    cases = agent_cases(1, messages=["hello", "pan.png"])
+    talk(cases=cases, api=api, params={"seed": 5}, repeats=2, concurrency=1)
+    assert [b"iVBORw0KGgo" in r.content for r in model.requests] == [False, True] * 2
+    assert [r.body["seed"] for r in model.requests] == [5, 5, 6, 6]
+
+
+def test_every_step_marks_the_shared_start_for_the_providers_cache(talk, project, model):
+    project.prompt("Be kind.\n" * 400)
+    assert talk(cases=agent_cases(2), api="messages")[1].output == "Done: refunded"
+    assert [r.content.count(b"cache_control") for r in model.requests] == [1] * 8
+
+
+def test_turns_in_a_csv_cell(talk, project):
+    project.write("cases.csv", 'id,messages,order\r\na,"[""hi"", ""refund, please""]",late\r\n')
+    _, sample = talk(dataset="cases.csv")
+    assert [step.text for step in sample.steps[:3]] == ["hi", "Which order?", "refund, please"]
+
+
 def test_the_whole_exchange_is_cached_by_all_that_it_depends_on(talk, project):
     project.write("tools.py", "from words import WORD\ndef refund(arguments, case): return WORD")
     project.write("words.py", "WORD = 'refunded'")

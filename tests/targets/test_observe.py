@@ -127,6 +127,27 @@ def test_each_case_gets_its_own_calls_from_a_client_that_was_made_on_import(proj
     assert texts(result) == "`dear` answered in place of the code's `in-code`."
 
 
+@pytest.mark.parametrize(
+    ("does", "reason"),
+    [
+        ("post(q, tools=[1]); post(q, tools=[1])", "look_up was called 2 times."),
+        (
+            "try: post(q + ' slow', tools=[1], timeout=0.05)\n"
+            "    except OSError: post(q, tools=[1])",
+            None,
+        ),
+    ],
+)
+def test_each_tool_call_that_the_code_received_is_counted_once(project, model, does, reason):
+    model.intercept = lambda request: b"slow" in request.content and model.closing.wait(0.2)
+    app(project, does, cases=1, checks=[LOOKS_UP | {"times": "{{ times }}"}])
+    case = {"question": "question 1", "arguments": {"number": 1}}
+    project.cases([case | {"id": "a", "times": 1}, case | {"id": "b", "times": None}])
+    first, _ = samples(project, project.run())
+    assert (first.calls, first.scores["tool_call"].reason) == (2, reason)
+    assert [len(step.calls) for step in first.steps] == ([1, 1] if reason else [1])
+
+
 def test_a_command_that_speaks_messages_keeps_its_headers_but_not_its_key(project):
     headers = {"x-api-key": "its-own", "anthropic-version": "2026-10-21", "anthropic-beta": "b"}
     does = f"post(q, '/messages?beta=true', {headers}, tools=[1], stream=n % 2 == 1)"

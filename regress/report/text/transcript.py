@@ -62,4 +62,6 @@ def _draw_one(sample: Sample, parting: int | None, most: int | None) -> Markup:
 def _draw_step(step: Step, number: int, is_parting: bool, most: int | None) -> Markup:
     remark = tag("b", " · first difference") if is_parting else None
     title = tag("div.speaker", f"{number}. {_SPEAKERS[step.role]}", remark)
-    return tag("div.step.parting" if is_parting else "div.step", title, answer.of_step(step).html(most))
+    return tag(
+        "div.step.parting" if is_parting else "div.step", title, answer.of_step(step).html(most)
+    )

@@ -13,7 +13,7 @@ from typing import Any, Self
 from regress.providers.connection import Connection
 from regress.providers.wire import Reply
 from regress.records.base import sum_if_known
-from regress.records.case import Sample, Step
+from regress.records.case import Sample, Step, ToolCall
 from regress.records.errors import CrashError, SampleError
 from regress.targets.observe.proxy import Incoming, Proxy, error_reply
 from regress.targets.observe.redirect import redirect_clients, replace_key
@@ -125,7 +125,7 @@ class Recording:
             calls=len(calls),
             asked_for=sorted({name for call in calls for name in call.asked_for or ()}) or None,
             tool_calls=[made for call in calls for made in call.tool_calls or ()] or None,
-            steps=[Step.of(None, c.tool_calls) for c in calls if c.tool_calls] or None,
+            steps=self._list_steps() or None,
             input_tokens=sum_if_known(call.input_tokens for call in answered),
             output_tokens=sum_if_known(call.output_tokens for call in written),
             cost_usd=sum_if_known(call.cost_usd for call in answered),
@@ -134,12 +134,27 @@ class Recording:
             gateway_hit=any(call.gateway_hit for call in written) or None,
         )
 
+    def _list_steps(self) -> list[Step]:
+        """Groups the tool calls. Requests that overlap are one step, as none follows another."""
+        groups: list[list[ToolCall]] = []
+        ended = 0.0
+        for call in self._calls:
+            if call.made and call.made.tool_calls:
+                if call.arrived >= ended:
+                    groups.append([])
+                groups[-1] += call.made.tool_calls
+                ended = max(ended, call.ended or 0)
+        return [Step.of(None, group) for group in groups]
+
     def _record_outcome(self, call: _Call, request: Incoming) -> None:
         call.ended = monotonic()
         if call.task.cancelled():
             return
         if (fault := call.task.exception()) is None:
             call.made = made = call.task.result().call
+            if request.has_left():
+                # The code never saw these. If it asks again, they must not be counted twice.
+                made.tool_calls = None
             waited = call.ended - call.arrived - (made.latency_ms or 0) / 1000
             if made.latency_ms is not None and waited > LONG_WAIT_SECONDS and request.has_left():
                 fault = SampleError(
