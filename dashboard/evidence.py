@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from dashboard.markup import Html, fields, join, muted, tag
 from regress.records.base import as_text
-from regress.records.case import CaseResult, Sample, column_key
+from regress.records.case import TOOL_RESULT, CaseResult, Sample, column_key
 from regress.records.items import item_of
 from regress.records.run import Run
 from regress.report.differences import find_differences
 from regress.report.shown_cases import ASSERTED_COLUMNS
-from regress.report.text import answer, diff, style
+from regress.report.text import answer, diff, style, transcript
 
 _ONE_COLUMN = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
@@ -93,6 +93,7 @@ def _read_other_columns(case: CaseResult, run: Run) -> str:
     """Returns the cells that only checks read, for checks that do not say what they expect."""
     said = set(map(column_key, ["id", *run.input_columns, *case.slices]))
     columns = ASSERTED_COLUMNS[::-1] if run.target.is_harness else run.columns
+    columns = [column for column in columns if not column.startswith(column_key(TOOL_RESULT))]
     cells = {
         c: text for c in columns if column_key(c) not in said and (text := as_text(case.get(c)))
     }
@@ -115,9 +116,15 @@ class Side(NamedTuple):
 
 def draw_sides(shown: Sequence[Side]) -> Html:
     """Draws one answer, or two with what differs marked."""
+    return tag("div.sides", *map(_draw_side, shown, draw_answers(shown)))
+
+
+def draw_answers(shown: Sequence[Side]) -> Sequence[Html]:
+    """Draws each answer, or its whole transcript if any of them took several steps."""
+    if transcript.has_steps(samples := [side.sample for side in shown]):
+        return transcript.draw(samples)
     answers = [side.answer for side in shown]
-    written = diff.AnswerPair(*answers).html() if len(answers) == 2 else [a.html() for a in answers]
-    return tag("div.sides", *map(_draw_side, shown, written))
+    return diff.AnswerPair(*answers).html() if len(answers) == 2 else [a.html() for a in answers]
 
 
 def _draw_side(side: Side, written: Html) -> Html:

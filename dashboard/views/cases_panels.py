@@ -10,7 +10,7 @@ from dashboard.charts import (
     Key,
     encode_by_key,
 )
-from dashboard.evidence import Side, draw_reasons, draw_sides
+from dashboard.evidence import Side, draw_answers, draw_reasons, draw_sides
 from dashboard.markup import Html, breakable, fields, join, muted, pill, prose, table, tag
 from dashboard.outcomes import (
     RESULT_NAMES,
@@ -203,8 +203,8 @@ def _read_side(archive: Archive, run_id: str, case_id: str) -> Side | None:
 
 def _draw_answer(side: Side, neighbours: Sequence[Side]) -> Html:
     own = side.answer
-    other = next((n.answer for n in neighbours if n.answer.plain != own.plain), own)
-    _, written = diff.AnswerPair(other, own).html()
+    other = next((n for n in neighbours if n.answer.plain != own.plain), side)
+    _, written = draw_answers([other, side])
     return tag("div.side", written, draw_reasons(side.sample, side.case, side.run))
 
 

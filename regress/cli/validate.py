@@ -100,6 +100,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     ]
     if suite.target.is_observed:
         lines.append("That counts one call a case. The target's code may make more.")
+    if suite.target.is_conversation:
+        lines.append("That counts one call a case. Each further turn or round of tools is another.")
     if suite.config.gate.confirm:
         lines.append(
             "Confirming a drop takes about 5 times one pass over the cases, and at most "

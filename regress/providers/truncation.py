@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from regress.answers.reasoning import without_thinking
+from regress.answers.reasoning import without_reasoning
 from regress.providers.apis.base import Usage
 from regress.records.errors import CrashError
 
@@ -28,7 +28,7 @@ def require_whole_prompt(body: object, usage: Usage) -> None:
     if len(text.encode(errors="replace")) <= _BYTES_PER_TOKEN * counted:
         return
     # A chat template drops the thinking that is written in a model's earlier replies.
-    text = " ".join(map(without_thinking, _texts_in(body)))
+    text = " ".join(map(without_reasoning, _texts_in(body)))
     if counted < _LEAST_TOKENS_PER_WORD * (words := len(_WORD.findall(text))):
         raise CrashError(
             "the server cut the prompt short, so raise its context size",
