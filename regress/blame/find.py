@@ -17,6 +17,7 @@ from regress.engine.variants.code_change import split_code_change
 from regress.engine.variants.model_change import ModelChange
 from regress.history.revision import Revisions
 from regress.records.errors import RegressError, UnavailableError
+from regress.records.items import item_of
 from regress.records.run import Run
 from regress.records.verdict import Blame, CaseChange, Comparison, Culprit, ScoreShift, quoted
 from regress.verdict.guards.suite_edits import renamed_fields
@@ -66,6 +67,7 @@ async def _search_change(run: Run, base: Run, revisions: Revisions, sampler: Sam
         if comparison and comparison.fragile:
             raise UnavailableError("other wordings of the old prompt lose the same cases")
         raise UnavailableError("no single case broke for good")
+    case_count, harmed = len(harmed), [loss for case in harmed for loss in _split_by_item(case)]
     change = _split_change(run, base, revisions, sampler)
     runner = MixRunner(
         change=change,
@@ -104,8 +106,20 @@ async def _search_change(run: Run, base: Run, revisions: Revisions, sampler: Sam
         checks=list(dict.fromkeys(check for case in harmed for check in case.checks or ()))
         if any(case.failed_before for case in harmed)
         else (),
+        counts_items=len(harmed) > case_count,
     )
     return _build_blame(change, guilty, checked)
+
+
+def _split_by_item(case: CaseChange) -> list[CaseChange]:
+    """Lists a case once for each item that it lost, since each may have a cause of its own."""
+    if not _list_items(case):
+        return [case]
+    return [case.model_copy(update={"checks": [name]}) for name in case.checks or ()]
+
+
+def _list_items(case: CaseChange) -> list[str]:
+    return list(filter(None, map(item_of, case.checks or ())))
 
 
 def choose_harm(run: Run, comparison: Comparison) -> tuple[ScoreShift | None, list[CaseChange]]:
@@ -134,17 +148,25 @@ async def _search_and_check(
     guilty: list[Guilty] = []
     outcomes: list[bool | None] = []
     kept, left, calls = everything, harmed, MAX_CALLS
-    while kept and calls > 0 and len(left) > (1 if guilty else 0):
+    is_by_item = False
+    while (
+        kept and calls > 0 and len(left) > (1 if guilty and not any(map(_list_items, left)) else 0)
+    ):
+        searched = [case for case in left if not is_by_item or case.checks == left[0].checks]
         causes, calls = await _find_causes(
-            runner, kept, _pick_evenly(left, MAX_SEARCHED_CASES), calls
+            runner, kept, _pick_evenly(searched, MAX_SEARCHED_CASES), calls
         )
+        if not (causes or is_by_item) and len({i for case in left for i in _list_items(case)}) > 1:
+            # One search can name only two edits, and each of several items may have its own.
+            is_by_item, calls = True, MAX_CALLS
+            continue
         if not causes:
             break
         without = kept.difference(*(cause.edits for cause in causes))
         tried = await runner.run(without, harmed)
         mended = [case for case in compress(harmed, tried) if case in left]
         # If only a few of the cases pass again, that may be noise, so no edit is named.
-        if len(mended) < max(len(left) / 4, 1):
+        if len(mended) < max(len(searched) / 4, 1):
             break
         left = [case for case in left if case not in mended]
         for edits, together in causes[:-1]:
@@ -204,12 +226,12 @@ def _split_change(run: Run, base: Run, revisions: Revisions, sampler: Sampler) -
 def _build_blame(change: SplitChange, guilty: list[Guilty], checked: FixOutcome) -> Blame:
     culprits = []
     for edits, cases, _ in guilty:
-        ids = [case.id for case in cases]
+        ids = list(dict.fromkeys(case.id for case in cases))
+        items = list(dict.fromkeys(item for case in cases for item in _list_items(case))) or None
         for edit in sorted(edits):
             what, fixes = change.names[edit], change.build_undo_fixes([edit])
-            culprits.append(
-                locate_culprit(fixes[0], what, ids) if fixes else Culprit(what=what, cases=ids)
-            )
+            found = locate_culprit(fixes[0], what, ids) if fixes else Culprit(what=what, cases=ids)
+            culprits.append(found.model_copy(update={"items": items}))
     fixes = change.build_undo_fixes({edit for g in guilty for edit in g.edits})
     text = describe_culprits(
         culprits, len(change.names), checked, together=any(g.together for g in guilty)

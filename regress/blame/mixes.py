@@ -37,7 +37,9 @@ class MixRunner:
 
         An outcome is None where the mix does not load or run, which is no evidence either way.
         """
-        outcomes: dict[str, bool | None] = {}
+        samples: dict[str, Sample] = {}
+        # A case is listed once for each item that it lost, and one answer tells of them all.
+        distinct = list({case.id: case for case in cases}.values())
         if (arm := self._arm(applied)) is None:
             return [None] * len(cases)
         arm, checks = replace(arm, renamed=self._renamed), self._eval_set.checks.values()
@@ -50,14 +52,14 @@ class MixRunner:
                 sample = await self._sampler.compare(
                     pair, (arm, arm), case, self._eval_set.pairwise, None
                 )
-            outcomes[harmed.id] = self._does_well(sample, harmed)
+            samples[harmed.id] = sample
 
-        title = f"Trying {plural(len(applied), 'edit')} on {plural(len(cases), 'case')}"
+        title = f"Trying {plural(len(applied), 'edit')} on {plural(len(distinct), 'case')}"
         try:
-            await self._sampler.each(title, cases, ask)
+            await self._sampler.each(title, distinct, ask)
         except (UsageError, LaunchError):
             return [None] * len(cases)
-        return [outcomes[case.id] for case in cases]
+        return [self._does_well(samples[case.id], case) for case in cases]
 
     def _does_well(self, sample: Sample, harmed: CaseChange) -> bool | None:
         if sample.crashed:

@@ -20,6 +20,8 @@ class FixOutcome(NamedTuple):
     is_only_edit: bool = False
     # The checks that broke, if some harmed case may still fail others once they are mended.
     checks: Sequence[str] = ()
+    # Whether `mended` and `harmed` count a checklist's items on each case, and not cases.
+    counts_items: bool = False
 
 
 def describe_culprits(
@@ -43,6 +45,8 @@ def describe_culprits(
     kind, verb = "broken cases", f"pass{which} again"
     if checked.is_score:
         kind, verb = "cases that fell most", "recover"
+    elif checked.counts_items:
+        kind, verb = "lost items", "hold again"
     result = f"{_describe_share(checked.mended, checked.harmed)} {kind} {verb}"
     if checked.harmed == 1:
         result = (

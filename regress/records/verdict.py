@@ -28,6 +28,8 @@ class Culprit(Record):
     now: list[str] = Field(default_factory=list)
     was: list[str] = Field(default_factory=list)
     cases: list[str]
+    # The items of a checklist that those cases lost through it.
+    items: list[str] | None = None
 
 
 class Blame(Record):

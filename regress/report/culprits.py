@@ -67,6 +67,6 @@ def describe_place(culprit: Culprit) -> str:
 
 
 def _write_caption(culprit: Culprit) -> str:
-    return describe_place(culprit) + (
-        f" · harmed {describe_harmed(culprit.cases)}" if culprit.cases else ""
-    )
+    harmed = f" · harmed {describe_harmed(culprit.cases)}" if culprit.cases else ""
+    items = f" · broke {listed(culprit.items, MAX_IDS)}" if culprit.items else ""
+    return describe_place(culprit) + harmed + items

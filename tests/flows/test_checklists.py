@@ -98,6 +98,36 @@ def test_blame_names_the_line_that_broke_an_item(project):
     assert (result["verdict"], [c["lines"] for c in result["culprits"]]) == ("fail", [[7, 7]])
 
 
+def test_blame_gives_each_of_a_cases_items_its_own_line(project):
+    use(project, prompt="p.txt", gate={"blame": True})
+    project.write("p.txt", "Be kind.\n")
+    project.run()
+    project.write("p.txt", f"Be warm.\n{omit('abc', 1)}\n")
+    blame = project.stored(project.run()).verdict.blame
+    found = {culprit.lines[0]: culprit.items for culprit in blame.culprits}
+    assert found == {2: items("a"), 3: items("b"), 4: items("c")}
+    assert blame.text.endswith("all 3 lost items hold again.")
+
+
+def test_a_pull_request_that_adds_an_item_asks_the_target_nothing(repo, slack):
+    use(repo)
+    repo.cases(make_cases(4))
+    repo.commit(omit("d", 0))
+    repo.push().run()
+    repo.branch()
+    repo.cases([*make_cases(4, "abcde")[:1], *make_cases(4)[1:]])
+    repo.commit()
+    repo.model.requests.clear()
+    assert repo.pull_request().run().outcome == (0, "pass")
+    assert (repo.model.answers, len(judged(repo))) == ([], 1)
+
+    repo.commit(omit("de", 0) + omit("a", 0, 1, 2, 3))
+    assert repo.pull_request().run().outcome == (1, "fail")
+    alert = json.dumps(slack.requests[-1].body)
+    assert "covers topic a` no longer holds" in alert
+    assert "It has no topic a." in alert
+
+
 def test_reordering_items_moves_no_fingerprint(project):
     def run(order):
         use(project, {"items": order(["{{ expect }}", "covers topic e", "covers topic f"])})

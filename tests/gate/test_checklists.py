@@ -42,6 +42,11 @@ def test_a_case_that_loses_every_item_fails(size):
     assert level(*size, np.s_[0], are_shared=False) is Level.FAIL
 
 
+def test_two_items_fail_a_case_only_if_they_were_all_that_it_met():
+    assert level(4, 3, np.s_[0, :2], failing=np.s_[:, -1]) is Level.FAIL
+    assert level(4, 4, np.s_[0, :2], failing=np.s_[:, -1]) is Level.WARN
+
+
 def test_items_that_no_two_cases_share_add_up():
     assert level(8, 5, np.s_[:4, 0], failing=np.s_[:, -1], are_shared=False) is Level.FAIL
 

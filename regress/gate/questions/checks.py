@@ -20,6 +20,8 @@ from regress.stats.tally import Ints, Mask
 # Single checks fail a change only if they lose this many rows' worth. A harmless rewording often
 # flips one or two.
 FEWEST_TO_FAIL = Fraction(5, 2)
+# Two items are enough if they were all that a case met, or one item on both of a suite's two cases.
+FEWEST_OF_ALL = Fraction(3, 2)
 # A number of cases below this rounds to one. A case with a checklist holds several tests, so losing
 # them fails wherever `gate.fail` is about one case.
 ABOUT_ONE_CASE = Fraction(3, 2)
@@ -94,9 +96,12 @@ def check_questions(screen: Screen, gate: Gate, budget: Budget) -> list[Question
                 one = np.array([row])
                 asked.append(LoneLoss(one, BROKEN_CHECK, NO_LIMIT, budget, name, by_check=True))
     asked += _rates_of_checklists(screen, gate, budget)
+    is_item = _mark_items(checks)
     for case in _cases_that_can_fail_alone(screen, gate):
         rows = np.flatnonzero(checks.case_of == case)
-        least = max(_limit_for_a_part(gate) * len(rows), FEWEST_TO_FAIL)
+        has_no_item_left = is_item[rows].all() and not checks.new.passes[rows].any()
+        fewest = FEWEST_OF_ALL if has_no_item_left else FEWEST_TO_FAIL
+        least = max(_limit_for_a_part(gate) * len(rows), fewest)
         # The old side's one stored answer may have been a bad one, so any loss is worth a look.
         if checks.losses[rows].sum() > 0 and (1 - checks.new.rates[rows]).sum() >= least:
             limit = least / len(rows)
@@ -188,8 +193,7 @@ def _rate_of_check(
     rows, cases = checks.checks[name], len(screen.old)
     # These limits count rows.
     usual = exactly(gate.fail) * cases
-    # An item that is lost on both of a suite's two cases has nothing more to lose.
-    fewest = FEWEST_TO_FAIL - 1 if item_of(name) and cases == 2 else FEWEST_TO_FAIL
+    fewest = FEWEST_OF_ALL if item_of(name) and cases == 2 else FEWEST_TO_FAIL
     fail = max(min(usual, _limit_for_a_part(gate) * len(rows)), fewest)
     warn = min(exactly(gate.warn) * cases, fail) if budget.warn else fail
     question = kind(rows, warn / len(rows), fail / len(rows), budget, name, by_check=True)
