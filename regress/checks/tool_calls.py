@@ -93,11 +93,13 @@ class ToolCalled(ListCheck):
                     yield f"bans the argument {quoted(name)}, which {quoted(tool)} does not take"
 
     def expectation(self, arguments: dict[str, Any]) -> str:
-        text = (" or " if self.negate else " and ").join(
+        text = (" or " if self.negate or arguments["times"] == 0 else " and ").join(
             f"{tool or 'any tool'}({as_text(wanted) if wanted else ''})"
             for tool, wanted in arguments["calls"]
         )
-        if arguments["times"] is not None:
+        if arguments["times"] == 0:
+            return f"no call of {text}"
+        if arguments["times"]:
             text += f" {plural(arguments['times'], 'time')}"
         return f"{text} after {' and '.join(arguments['after'])}" if arguments["after"] else text
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from regress.answers.json_text import json_or_none
 from regress.answers.output import encodable, schema_problem
 from regress.checks.imports import fingerprint_code
 from regress.files.access import Files
 from regress.files.problems import Problems, validate_settings
+from regress.prompt.cell_types import parse_structure
 from regress.prompt.messages import is_content, sends_input
 from regress.prompt.templates import TemplateError, columns_in, fill
 from regress.records.base import as_text, fingerprint
@@ -22,7 +22,7 @@ from regress.suite.config import SuiteFile
 from regress.targets.custom import files_of
 from regress.targets.tools import ToolFunction
 
-_LOOKS_LIKE_A_LIST = re.compile(r"""\s*\[\s*["'“‘{].*\]\s*""", re.DOTALL)  # noqa: RUF001
+_LOOKS_LIKE_A_LIST = re.compile(r"""\s*\[\s*["'“‘{]""")  # noqa: RUF001
 _LOOKS_LIKE_A_FUNCTION = re.compile(r"[\w./-]+\.py:\w+")
 
 
@@ -68,9 +68,11 @@ def read_turns(cases: Sequence[Case], target: Target, dataset: str, problems: Pr
 
 def _as_list(cell: Any, place: str) -> list[Any]:
     if isinstance(cell, str):
-        if isinstance(parsed := json_or_none(cell), list):
+        if cell.lstrip().startswith("[") and isinstance(
+            parsed := parse_structure(cell.strip()), list
+        ):
             return parsed
-        if _LOOKS_LIKE_A_LIST.fullmatch(cell):
+        if _LOOKS_LIKE_A_LIST.match(cell):
             raise UsageError(
                 f"{place} looks like a list, but is not valid JSON. Write it with straight double "
                 'quotes, as in ["Hello", "Where is my order?"].'

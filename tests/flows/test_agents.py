@@ -4,6 +4,7 @@ import copy
 
 import pytest
 
+from dashboard.evidence import Side, draw_sides
 from tests.support.project import Project, texts
 from tests.support.talking_model import AGENT, TalkingModel, agent_cases, support_agent
 
@@ -40,10 +41,14 @@ def test_a_refund_before_the_look_up_is_blamed_and_shown_where_the_transcripts_p
     assert "refund was called without a result from order_status." in comment
     assert "The conversations first differ at step 4:" in comment
     page = next(repo.folder.glob("data/**/*.html")).read_text()
-    assert "2 steps that both share" in page
-    assert "4. Model<b> · first difference" in page
-    assert "&lt;img src=x&gt;" in page
-    assert "<img src=x>" not in page
+    run = Project.stored(repo, result)
+    change = run.verdict.comparison.broken[0]
+    panel = draw_sides([Side("", s, run, run.cases[0]) for s in (change.before, change.after)])
+    for html in (page, panel):
+        assert "2 steps that both share" in html
+        assert "4. Model<b> · first difference" in html
+        assert "&lt;img src=x&gt;" in html
+        assert "<img src=x>" not in html
 
 
 def test_an_edit_to_a_tools_description_is_blamed(repo):

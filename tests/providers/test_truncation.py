@@ -39,10 +39,18 @@ def test_it_is_seen_in_prose_in_chinese_and_in_json(text, key):
         ("word" + " " * 90_000 + "-" * 90_000, Usage(2050)),
         ([{"type": "image_url", "image_url": {"url": "data:," + "a/" * 90_000}}], Usage(2050)),
         (RULES, Usage(1100, cache_read=3500)),
+        (f"<think>{RULES}</think>Yes.", Usage(1100)),
         (RULES, Usage(100)),
         (RULES, Usage()),
     ],
-    ids=["padding", "an image", "cached tokens apart", "no real count", "no count"],
+    ids=[
+        "padding",
+        "an image",
+        "cached tokens apart",
+        "earlier thinking",
+        "no real count",
+        "no count",
+    ],
 )
 def test_other_low_counts_are_no_cut(content, usage):
     require_whole_prompt({"messages": [{"role": "user", "content": content}]}, usage)

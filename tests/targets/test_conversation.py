@@ -190,6 +190,7 @@ def test_secrets_and_withheld_text_are_not_stored(talk, project):
     ("cell", "keys", "template", "sent"),
     [
         ('["a", "b"]', {}, None, ["a", "b"]),
+        ("['a', 'b']", {}, None, ["a", "b"]),
         ("[urgent] a", {}, None, ["[urgent] a"]),
         ([7, {"role": "assistant", "content": "x"}, {"content": "b"}], {}, None, ["7", "b"]),
         (["a", "b"], {"input": "messages"}, None, ["a", "b"]),
@@ -209,7 +210,8 @@ def test_turns_as_people_write_them(talk, project, cell, keys, template, sent):
 @pytest.mark.parametrize(
     ("cell", "keys", "said"),
     [
-        ("['a', 'b']", {}, "looks like a list, but is not valid JSON"),
+        ("[“a”, “b”]", {}, "looks like a list, but is not valid JSON"),
+        ("['a' 'b']", {}, "looks like a list, but is not valid JSON"),
         ([{"Note": "a"}], {}, "put quotes around a text that has a colon"),
         ([], {}, "has no message from the user"),
         ("a", {"turns": "message"}, "`turns` uses `message`"),

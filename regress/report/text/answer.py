@@ -100,11 +100,11 @@ def of_sample(sample: Sample, run: Run | None = None) -> Answer:
     return Answer([*calls, *said] if sample.is_conversation else [*said, *calls], absence)
 
 
-def of_step(step: Step) -> Answer:
+def of_step(step: Step, *, with_results: bool = True) -> Answer:
     parts = _split_parts(step.text)
     for call in step.calls or ():
         parts.append(_read_call(call.name, call.arguments))
-        if call.result is not None:
+        if with_results and call.result is not None:
             name = "Rejected" if call.is_error else "Result"
             parts.append(Part("field", name, _split_parts(call.result, 1)))
     return Answer(parts, "An empty reply")
@@ -112,6 +112,8 @@ def of_step(step: Step) -> Answer:
 
 def of_input(case: Case, run: Run) -> Answer:
     values = {name: case.get(name) for name in run.input_columns if case.values}
+    if (column := run.target.turns) and isinstance(turns := values.get(column), list):
+        values[column] = [{"role": "user", "content": turn} for turn in turns]
     parts = _split_parts(next(iter(values.values())) if len(values) == 1 else values or None)
     return Answer(parts, "No input" if run.has_text else NOT_STORED)
 

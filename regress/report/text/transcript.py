@@ -8,10 +8,11 @@ from markupsafe import Markup
 
 from regress.records.case import Sample, Step
 from regress.records.words import plural
-from regress.report.text import answer
+from regress.report.text import answer, diff
 from regress.report.text.tags import fold, tag
 
 _SPEAKERS = {"user": "User", "assistant": "Model"}
+_ENDED = answer.Answer(absence="It had ended")
 
 
 class Parting(NamedTuple):
@@ -30,7 +31,7 @@ def find_parting(samples: Sequence[Sample]) -> Parting | None:
     if len(samples) != 2 or not all(map(_has_a_reply, samples)):
         return None
     for number, pair in enumerate(zip_longest(*(s.transcript for s in samples)), 1):
-        sides = [answer.of_step(s) if s else answer.Answer(absence="It had ended") for s in pair]
+        sides = [answer.of_step(step, with_results=False) if step else _ENDED for step in pair]
         # Parsed arguments are compared, so that the spacing of their JSON makes no difference.
         if sides[0] != sides[1]:
             return Parting(number, sides)
@@ -38,30 +39,34 @@ def find_parting(samples: Sequence[Sample]) -> Parting | None:
 
 
 def draw(samples: Sequence[Sample], most: int | None = None) -> list[Markup]:
-    """Draws each sample's steps, in about `most` characters. Steps that two share are folded."""
+    """Draws each sample's steps, in about `most` characters, and its last reply in as many.
+
+    Of two samples, the steps that they share are folded, and their last replies are compared.
+    """
     parting = find_parting(samples)
-    return [_draw_one(sample, parting.number if parting else None, most) for sample in samples]
+    ends = [answer.of_step(sample.transcript[-1]) for sample in samples]
+    drawn = diff.AnswerPair(*ends).html(most) if parting else [end.html(most) for end in ends]
+    return [
+        _draw_steps(sample.transcript, end, parting.number if parting else 0, most)
+        if _has_a_reply(sample)
+        else answer.Answer(absence="No reply").html()
+        for sample, end in zip(samples, drawn, strict=True)
+    ]
 
 
 def _has_a_reply(sample: Sample) -> bool:
     return bool(sample.steps) or sample.output is not None
 
 
-def _draw_one(sample: Sample, parting: int | None, most: int | None) -> Markup:
-    if not _has_a_reply(sample):
-        return answer.Answer(absence="No reply").html()
-    steps = sample.transcript
+def _draw_steps(steps: Sequence[Step], end: Markup, parting: int, most: int | None) -> Markup:
     each = most and max(most // len(steps), answer.OPEN_CHARACTERS)
-    drawn = [_draw_step(step, n, n == parting, each) for n, step in enumerate(steps, 1)]
+    bodies = [*(answer.of_step(step).html(each) for step in steps[:-1]), end]
+    drawn = []
+    for number, (step, body) in enumerate(zip(steps, bodies, strict=True), 1):
+        remark = tag("b", " · first difference") if number == parting else None
+        title = tag("div.speaker", f"{number}. {_SPEAKERS[step.role]}", remark)
+        drawn.append(tag("div.step.parting" if remark else "div.step", title, body))
     # The last step that they share stays in view, since both sides respond to it.
-    if (shared := (parting or 0) - 2) > 0:
+    if (shared := parting - 2) > 0:
         drawn[:shared] = [fold(f"{plural(shared, 'step')} that both share", *drawn[:shared])]
     return tag("div.answer.transcript", *drawn)
-
-
-def _draw_step(step: Step, number: int, is_parting: bool, most: int | None) -> Markup:
-    remark = tag("b", " · first difference") if is_parting else None
-    title = tag("div.speaker", f"{number}. {_SPEAKERS[step.role]}", remark)
-    return tag(
-        "div.step.parting" if is_parting else "div.step", title, answer.of_step(step).html(most)
-    )
