@@ -180,6 +180,8 @@ def keep_only_checks(checks: Sequence[CheckRecord], sample: Sample) -> Sample:
     if not sample.scores or any(check.is_harness for check in checks):
         return sample
     names = {check.name for check in checks}
-    scores = {name: score for name, score in sample.scores.items() if check_of(name) in names}
+    scores = {
+        name: score for name, score in sample.scores.items() if {name, check_of(name)} & names
+    }
     passed = not sample.failure and all(score.passed for score in scores.values())
     return sample.model_copy(update={"scores": scores, "passed": passed})

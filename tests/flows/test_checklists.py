@@ -226,6 +226,7 @@ def test_each_case_gets_only_the_checks_whose_columns_it_has(project):
     ]
     project.suite(output=None, checks=[CHECKLIST | {"reference": "{{ ideal }}"}, *others])
     cases = [{"id": "old", "question": "question 9", "letter": "a", "ideal": ""}, *make_cases(1)]
+    cases[0]["expected"] = "a column that no check reads"
     project.cases(cases)
     old, new = project.stored(project.run()).cases
     assert (list(old.samples[0].scores), len(new.samples[0].scores)) == (["contains"], 4)

@@ -46,6 +46,9 @@ def check_columns(
         # skip it.
         for shape, case in shapes.items():
             own = set(map(column_key, shape))
+            if key == "expect":
+                # These are the usual names of two columns: a checklist's items, and a right answer.
+                own.discard("expected")
             slips = get_close_matches(key, own - keys, n=1, cutoff=0.85) if key not in own else []
             if slips and not any({key, slips[0]} <= set(map(column_key, s)) for s in shapes):
                 problems.add(
