@@ -27,6 +27,7 @@ LAYERS = [
     ["answers"],
     ["providers"],
     ["alerts", "prompt"],
+    ["skills"],
     ["cases", "targets"],
     ["checks"],
     ["harnesses"],

@@ -15,9 +15,9 @@ from regress.files.parsing import parse_yaml
 from regress.records.verdict import Verdict
 from regress.report.view import Report
 from regress.suite.config import SuiteFile
-from regress.suite.github_suite import read_suite_data
 from regress.suite.harness import HarnessFile
 from regress.suite.load import build_check
+from regress.suite.readers import read_suite_data
 from regress.suite.schema import json_schema
 from tests.support.project import ROOT, SUITE
 

@@ -7,9 +7,11 @@ from regress.answers.json_text import read_json
 from regress.checks.base import EMPTY, Check, Context
 from regress.checks.patterns import violation
 from regress.checks.structure import has_shape_of_schema
+from regress.checks.trigger import Trigger
 from regress.records.case import Sample, Score
 from regress.records.errors import SampleError
 from regress.records.target import Target
+from regress.skills.triggers import is_query
 
 _NOT_JSON, _MISFIT = "the reply is not valid JSON", "the reply does not fit the schema"
 
@@ -20,6 +22,9 @@ async def score(checks: Sequence[Check], schema: dict[str, Any] | None, context:
     If a check cannot tell, the sample is returned with an error and no scores.
     """
     sample = _without_earlier_failure(context.sample, context.target)
+    if is_query(context.target, context.case):
+        # The reply is only a choice among skills, which no check of an answer fits.
+        checks, schema = [check for check in checks if isinstance(check, Trigger)], None
 
     def result(**fields: object) -> Sample:
         return sample.model_copy(update={"passed": None, "scores": {}, **fields})

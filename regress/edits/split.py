@@ -102,6 +102,23 @@ class Splitter:
 
         return mix
 
+    def files(self, old: dict[str, str], new: dict[str, str]) -> Mix:
+        """Splits each file's text. A file that was added, removed or written anew is one edit."""
+
+        def split(path: str) -> Mix:
+            name, before, after = f"the file {path}", old.get(path), new.get(path)
+            if before is None or after is None or before == after:
+                return self.whole(name, before, after)
+            if SequenceMatcher(None, before.split(), after.split()).quick_ratio() < ALIKE:
+                return self.whole(name, before, after)
+            is_prose = path.endswith((".md", ".txt")) and before.split() != after.split()
+            return (self.prose if is_prose else self.hunks)(name, before, after)
+
+        parts = {path: split(path) for path in sorted(old | new)}
+        return lambda applied: {
+            path: text for path, mix in parts.items() if (text := mix(applied)) is not None
+        }
+
     def _split_item(self, name: str, old: Any, new: Any) -> Mix:
         """Treats a list's item as one edit, or splits it by sentences if only a message's text
         differs.

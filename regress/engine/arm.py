@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import TypeVar
 
 from regress.checks.base import Check
+from regress.checks.trigger import Trigger
 from regress.engine.eval_set import EvalSet
 from regress.engine.harness import batches_of
 from regress.history.revision import Revisions
@@ -61,7 +62,9 @@ class Arm:
         return self.target is other.target or self.target.same_as(other.target)
 
     def reading(self, check: C) -> C:
-        """The check, under this arm's name for the field that it reads."""
+        """The check, under this arm's name for the field or the skill that it reads."""
+        if isinstance(check, Trigger):
+            return check.of_skill(self.target.skill)
         if check.field and check.field in self.renamed and self.target.lacks(check.field):
             return check.model_copy(update={"field": self.renamed[check.field]})
         return check

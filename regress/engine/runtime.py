@@ -80,6 +80,7 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
             suite.images,
             runtime.connect,
             cases=suite.cases,
+            other_skills=list(suite.other_skills.values()),
             prompt_cache=config.prompt_cache,
         )
         try:

@@ -5,9 +5,10 @@ import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
-from hashlib import sha256
+from hashlib import sha1, sha256
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -16,10 +17,10 @@ from regress.files.parsing import parse_json, parse_yaml
 from regress.records.base import fingerprint
 from regress.records.errors import UsageError
 from regress.store.clone import Clone
-from regress.store.git import Git
+from regress.store.git import Git, GitError
 
 MAX_FILE_BYTES = 500_000_000
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})")
+LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -39,6 +40,17 @@ class Files(ABC):
     def under(self, folder: str) -> Iterable[str]:
         """Lists every file at or below a path."""
 
+    def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
+        """Reads the files in a folder, by their paths from it, except hidden and ignored ones.
+
+        The content is None for a file that is larger than `max_bytes`, and for a link.
+        """
+        names = (posixpath.relpath(path, folder) for path in self.under(folder))
+        return {
+            name: _if_within(self.read(posixpath.join(folder, name)), max_bytes)
+            for name in filter(_is_visible, names)
+        }
+
     def within(self, root: str) -> "Files":
         """Returns the same files, with nothing readable outside the folder `root`."""
         return self
@@ -56,7 +68,7 @@ class Files(ABC):
 
     def text(self, path: str, encoding: str | None = None) -> str:
         advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8"), or name a golden set\'s `encoding`.'
-        if _LFS_POINTER.match(content := self.read(path)):
+        if LFS_POINTER.match(content := self.read(path)):
             fix = "Run `git lfs pull`, or give actions/checkout `lfs: true`."
             raise UsageError(f"{self.show(path)} is only a pointer to a file in Git LFS. {fix}")
         try:
@@ -133,6 +145,19 @@ class FolderFiles(Files):
             for name in names:
                 yield Path(os.path.relpath(Path(parent, name), self.folder)).as_posix()
 
+    def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
+        root, contents = self._resolve_inside(folder), dict[str, bytes | None]()
+        git = Git(root, {"safe.directory": "*"})
+        known = git.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        for name in filter(_is_visible, known.split("\0") if known else _walk_outside_git(root)):
+            file = os.path.join(root, name)
+            if os.path.realpath(file) != file:
+                contents[name] = None
+            elif os.path.isfile(file):
+                with self.open(posixpath.join(folder, name)) as opened:
+                    contents[name] = _if_within(opened.read(max_bytes + 1), max_bytes)
+        return contents
+
     def find_clone(self, folder: str) -> Clone | None:
         root = self._resolve_inside(folder)
         # In the container we are root, and git distrusts a folder that another user owns.
@@ -183,7 +208,7 @@ class CommitFiles(Files):
             content = clone.blobs([f"{commit}:{posixpath.relpath(inside, folder)}"])[0]
         if content is None:
             raise NoSuchFileError(f"There is no file {self.show(path)}.")
-        if pointer := _LFS_POINTER.match(content):
+        if pointer := LFS_POINTER.match(content):
             content = self._working_copy.read(path)
             if sha256(content).hexdigest() != pointer[1].decode():
                 raise UsageError(f"{self.show(path)} is in Git LFS, and has been edited since.")
@@ -202,6 +227,42 @@ class CommitFiles(Files):
         kept = [path for path in inside if not any(map(_is_ignored_folder, below[path]))]
         self._git.download(self._tree[path] for path in kept if path in self._tree)
         return [posixpath.relpath(path, self._folder) for path in kept]
+
+    def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
+        """Takes each file that is unchanged from the working copy, and the rest in one batch."""
+        start = self._from_root(folder)
+        if any(_holds(submodule, start) for submodule in self._submodules):
+            return super().read_folder(folder, max_bytes)
+        prefix, links = "" if start == "." else f"{start}/", self._git.links(self._commit)
+        contents: dict[str, bytes | None] = {}
+        changed = {}
+        for path, object_name in self._tree.items():
+            name = path.removeprefix(prefix)
+            if not path.startswith(prefix) or path in self._submodules or not _is_visible(name):
+                continue
+            contents[name] = None
+            if path not in links:
+                contents[name] = self._read_if_unchanged(posixpath.join(folder, name), object_name)
+                if contents[name] is None:
+                    changed[name] = object_name
+        if changed:
+            # The remote lacks what a local merge made. Git fetches what is still missing below.
+            with suppress(GitError):
+                self._git.download(changed.values())
+            contents |= zip(changed, self._git.blobs(list(changed.values())), strict=True)
+        for name, content in contents.items():
+            if content and LFS_POINTER.match(content):
+                with suppress(UsageError):
+                    contents[name] = self.read(posixpath.join(folder, name))
+        return {name: _if_within(content, max_bytes) for name, content in contents.items()}
+
+    def _read_if_unchanged(self, path: str, object_name: str) -> bytes | None:
+        with suppress(UsageError):
+            content = self._working_copy.read(path)
+            blob = b"blob %d\0%b" % (len(content), content)
+            if object_name == (sha1 if len(object_name) == 40 else sha256)(blob).hexdigest():
+                return content
+        return None
 
     def _find_submodule(self, path: str) -> tuple[str, Clone, str] | None:
         folders = (folder for folder in self._submodules if _holds(folder, path))
@@ -247,6 +308,11 @@ class EditedFiles(Files):
     def under(self, folder: str) -> Iterable[str]:
         return self._files.under(folder)
 
+    def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
+        contents = self._files.read_folder(folder, max_bytes)
+        edited = {posixpath.relpath(path, folder): text for path, text in self._texts.items()}
+        return contents | {name: edited[name].encode() for name in contents.keys() & edited.keys()}
+
     def within(self, root: str) -> Files:
         return EditedFiles(self._files.within(root), self._texts)
 
@@ -256,6 +322,23 @@ class EditedFiles(Files):
 
 def _holds(folder: str, path: str) -> bool:
     return folder in (".", path) or path.startswith(f"{folder}/")
+
+
+def _if_within(content: bytes | None, max_bytes: int) -> bytes | None:
+    return content if content is not None and len(content) <= max_bytes else None
+
+
+def _is_visible(path: str) -> bool:
+    return bool(path) and not any(map(_is_ignored_folder, path.split("/")))
+
+
+def _walk_outside_git(root: Path) -> Iterator[str]:
+    """Lists a folder's files, except where a .gitignore ignores everything, as in our own runs."""
+    for parent, subfolders, names in os.walk(root):
+        ignores_all = ".gitignore" in names and Path(parent, ".gitignore").read_bytes() == b"*\n"
+        subfolders[:] = [] if ignores_all else filter(_is_visible, subfolders)
+        if not ignores_all:
+            yield from (Path(parent, name).relative_to(root).as_posix() for name in names)
 
 
 def _is_ignored_folder(folder: str) -> bool:

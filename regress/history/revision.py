@@ -10,8 +10,8 @@ from regress.files.access import CommitFiles, Files, FolderFiles, NoSuchFileErro
 from regress.records.errors import RegressError
 from regress.records.run import Overrides, Run
 from regress.store.git import Git
-from regress.suite.github_suite import read_suite_data
 from regress.suite.load import load_suite
+from regress.suite.readers import read_suite_data
 from regress.suite.suite import Suite
 
 
@@ -38,7 +38,7 @@ class Revisions:
         """Reads the suite from git, with no checkout. To run its code, use `check_out`."""
         files = self._files(commit, working_copy)
         try:
-            return load_suite(files, self.suite_path, overrides)
+            return load_suite(files, self.suite_path, overrides, may_be_empty=True)
         except NoSuchFileError:
             # The workflow may name a prompt that this commit does not have.
             return load_suite(files, self.suite_path, overrides.model_copy(update={"prompt": None}))

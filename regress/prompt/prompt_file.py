@@ -48,7 +48,7 @@ class Source(NamedTuple):
 @dataclass
 class PromptFile:
     source: Source
-    form: Literal["text", "data", "prompty", "constant"]
+    form: Literal["text", "data", "prompty", "constant", "skill"]
     prompt: Prompt
     model: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
@@ -67,4 +67,6 @@ class PromptFile:
 
     @property
     def paths(self) -> list[str]:
-        return [self.source.path, *self.included.values(), *self.referenced]
+        folder = posixpath.dirname(self.source.path)
+        offered = (posixpath.join(folder, name) for name in self.prompt.files or ())
+        return [self.source.path, *self.included.values(), *self.referenced, *offered]

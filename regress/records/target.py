@@ -32,9 +32,17 @@ class WrittenPrompt(Settings):
         parts = self.system_prompt or self.user_prompt or self.few_shot_examples
         if self.messages and parts:
             raise ValueError("give either `messages`, or `system_prompt` and its companions")
-        if not (self.messages or parts):
+        # A change may leave a skill with no instructions, and that has to be tested.
+        if not (self.messages or parts or getattr(self, "skill", None)):
             raise ValueError("the prompt is empty. Add `system_prompt` or `messages`")
         return self
+
+
+class Skill(Settings):
+    """What an agent is told of a skill before it chooses one."""
+
+    name: str
+    description: str
 
 
 class Prompt(WrittenPrompt):
@@ -46,6 +54,8 @@ class Prompt(WrittenPrompt):
     defaults: dict[str, Any] | None = None
     # The text of each file that the model may read with a tool, by its path. None is a template.
     files: dict[str, str] | None = None
+    # Only a skill has it. It is sent with trigger queries, and the rest of the prompt is not.
+    skill: Skill | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -93,6 +103,10 @@ class Target(Record):
     def is_prompt(self) -> bool:
         """It is a prompt that we send to a model ourselves."""
         return self.kind == "model"
+
+    @property
+    def skill(self) -> Skill | None:
+        return self.prompt.skill if self.prompt else None
 
     @property
     def is_conversation(self) -> bool:

@@ -8,7 +8,8 @@ from regress.files.access import Files
 from regress.harnesses.promptfoo import PromptfooHarness
 from regress.records.errors import UsageError
 from regress.store.git import Git
-from regress.suite.harness import read_harness_file
+from regress.suite.harness import to_harness_file
+from regress.suite.readers import read_suite_data
 
 _NOT_THE_TEAMS_OWN = re.compile(
     r"node_modules|bower_components|site-packages|\.?venv.*|vendor|third_party|dist|build|"
@@ -49,7 +50,8 @@ def is_promptfoo_file(files: Files, path: str) -> bool:
         text = files.text(path)
         if PurePosixPath(path).name.startswith("promptfooconfig."):
             return True
-        config = read_harness_file(files, path) if "prompts" in text else None
+        data = read_suite_data(files, path)[0] if "prompts" in text else None
+        config = to_harness_file(data, path)
     except UsageError:
         return False
     harness = config and config.harness

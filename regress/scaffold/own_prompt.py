@@ -17,6 +17,7 @@ from regress.records.target import Target
 from regress.records.words import listed
 from regress.scaffold.columns import PromptFacts
 from regress.suite.config import SuiteFile
+from regress.suite.skill import SkillFiles
 from regress.suite.target import load_prompt_file
 
 JINJA, FORMAT, LITERAL = "jinja", "format", "none"
@@ -97,7 +98,13 @@ class PromptReader(NamedTuple):
             {"dataset": "", "checks": [{}], "input": _UNKNOWN_INPUT}
         ).model_copy(update={"template": template})
         problems = Problems()
-        file = load_prompt_file(config, self.files, self.reference, self.suite_path, problems)
+        file = load_prompt_file(
+            config,
+            SkillFiles(self.files, self.suite_path.name),
+            self.reference,
+            self.suite_path,
+            problems,
+        )
         problems.raise_any()
         assert file, "a prompt that cannot be read is a problem"
         return file

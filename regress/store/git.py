@@ -71,6 +71,7 @@ class Remote:
 class Git:
     def __init__(self, folder: Path, config: dict[str, str] | None = None) -> None:
         self.folder = folder
+        self._entries: dict[str, list[tuple[str, str, str]]] = {}
         settings = {"gc.auto": "0", "maintenance.auto": "false", **(config or {})}
         # These would point git at another repository than the one in `folder`.
         locations = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
@@ -205,13 +206,24 @@ class Git:
         """Returns the commit that each submodule is pinned to, by its folder."""
         return {path: name for path, kind, name in self._list_entries(commit) if kind == "commit"}
 
-    def _list_entries(self, commit: str, *folders: str) -> Iterator[tuple[str, str, str]]:
-        """Yields the path, the kind and the object name of everything in a commit."""
+    def links(self, commit: str) -> set[str]:
+        return {path for path, kind, _ in self._list_entries(commit) if kind == "link"}
+
+    def _list_entries(self, commit: str, *folders: str) -> list[tuple[str, str, str]]:
+        """Lists the path, the kind and the object name of everything in a commit."""
+        # Many suites read the same commit. A ref may move, so only a commit's own name is kept.
+        if folders or not re.fullmatch("[0-9a-f]{40,64}", commit):
+            return list(self._read_entries(commit, *folders))
+        if commit not in self._entries:
+            self._entries[commit] = list(self._read_entries(commit))
+        return self._entries[commit]
+
+    def _read_entries(self, commit: str, *folders: str) -> Iterator[tuple[str, str, str]]:
         entries = self.run("ls-tree", "-r", "-z", commit, "--", *folders).split(b"\0")
         for entry in filter(None, entries):
             details, path = entry.decode(errors="replace").split("\t", 1)
-            _, kind, name = details.split()
-            yield path, kind, name
+            mode, kind, name = details.split()
+            yield path, "link" if mode == "120000" else kind, name
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """Returns the content of each named file.

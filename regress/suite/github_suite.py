@@ -20,20 +20,15 @@ _MATCHES = {
 }
 
 
-def read_suite_data(files: Files, name: str) -> tuple[object, list[Finding]]:
-    """Reads a suite file's keys.
-
-    A `.prompt.yml` is translated to the same keys, with a note for whatever is left out.
-    """
-    data = files.data(name)
-    if name.lower().endswith(SUFFIXES) and isinstance(data, dict) and "messages" in data:
-        return _translate_to_suite(data, name, files.show(name))
-    return data, []
+def is_github_suite(files: Files, name: str) -> bool:
+    data = files.data(name) if name.lower().endswith(SUFFIXES) else None
+    return isinstance(data, dict) and "messages" in data
 
 
-def _translate_to_suite(
-    data: dict[str, Any], name: str, place: str
-) -> tuple[dict[str, Any], list[Finding]]:
+def read_github_suite(files: Files, name: str) -> tuple[dict[str, Any], list[Finding]]:
+    """Translates the file to a suite's keys, with a note for whatever is left out."""
+    data, place = files.data(name), files.show(name)
+    assert isinstance(data, dict)
     instead = f"write a regress.yaml with `prompt: {name}`"
     if not data.get("testData"):
         raise UsageError(f"{place} has no `testData`. Add some, or {instead} and a `dataset`.")

@@ -19,7 +19,7 @@ from regress.records.case import Score
 from regress.records.errors import SampleError, UsageError
 from regress.records.run import Overrides
 from regress.records.target import Target
-from regress.suite.config import SuiteFile, is_promptfoo_config
+from regress.suite.config import SuiteFile
 from regress.suite.suite import Suite
 
 KEYS = (
@@ -65,23 +65,15 @@ class HarnessFile(SuiteFile):
     """How far the mean of each of a harness's scores may fall. False sets no limit."""
 
 
-def read_harness_file(files: Files, name: str) -> HarnessFile | None:
-    """Reads a suite file that names a harness, or returns None for any other.
-
-    A promptfoo config is read as a suite that names that config.
-    """
-    is_named_so = name.startswith("promptfooconfig.")
-    # promptfoo's config may be code, and is promptfoo's to refuse.
-    data = None if is_named_so else files.data(name)
+def to_harness_file(data: object, place: str) -> HarnessFile | None:
+    """Validates the keys of a suite that names a harness, or returns None for any other."""
     keys = {str(key) for key in data if data[key] is not None} if isinstance(data, dict) else set()
-    if is_named_so or is_promptfoo_config(keys):
-        return HarnessFile(harness=PromptfooHarness(type="promptfoo", config=name))
     if "harness" not in keys:
         return None
-    config = validate_settings(HarnessFile, data, files.show(name))
+    config = validate_settings(HarnessFile, data, place)
     if others := sorted(keys - set(KEYS)):
         raise UsageError(
-            f"{files.show(name)}: `{'`, `'.join(others)}` cannot go with `harness`, which holds "
+            f"{place}: `{'`, `'.join(others)}` cannot go with `harness`, which holds "
             "the cases, the model and the checks itself. Set that in the harness's own files."
         )
     return config

@@ -22,17 +22,19 @@ from regress.prompt.templates import TemplateError, columns_in
 from regress.providers.connection import DEFAULT_BASE_URL, Connection, checked_url
 from regress.records.base import as_text, fingerprint
 from regress.records.case import Case, column_key
-from regress.records.errors import UsageError
+from regress.records.errors import NothingToTestError, UsageError
 from regress.records.run import Overrides
-from regress.records.target import Target
+from regress.records.target import Skill, Target
+from regress.skills.skill_file import is_skill_file, read_listing
 from regress.suite.config import SuiteFile
 from regress.suite.conversation import load_tool_results, read_turns, set_up_conversation
-from regress.suite.github_suite import read_suite_data
-from regress.suite.harness import load_harness_suite, read_harness_file
+from regress.suite.harness import load_harness_suite, to_harness_file
 from regress.suite.lint import fit
 from regress.suite.lint.fit import find_absent_columns
 from regress.suite.lint.lost_text import report_cut_yaml, report_lost_braces
 from regress.suite.lint.unused_settings import note_unused_settings
+from regress.suite.readers import read_suite_data
+from regress.suite.skill import SkillFiles
 from regress.suite.suite import Suite
 from regress.suite.target import (
     find_default_model,
@@ -45,15 +47,22 @@ from regress.suite.target import (
 from regress.targets.custom import RecordedTarget
 
 
-def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> Suite:
-    """Reads and validates a suite. The paths of `files` start at the suite file's folder."""
+def load_suite(
+    files: Files, path_in_repository: str, overrides: Overrides, *, may_be_empty: bool = False
+) -> Suite:
+    """Reads and validates a suite. The paths of `files` start at the suite file's folder.
+
+    A skill with no evals raises NothingToTestError, unless it `may_be_empty`, as a base may.
+    """
     path = PurePosixPath(path_in_repository)
     place, problems = files.show(path.name), Problems()
-    if harness_config := read_harness_file(files, path.name):
+    data, notices = read_suite_data(files, path.name)
+    problems.notices += notices
+    if harness_config := to_harness_file(data, place):
         return load_harness_suite(
             harness_config, files, path, _make_slug(harness_config.name, path), overrides
         )
-    config = _read_config(files, path.name, problems)
+    config = _to_config(data, place, problems)
     try:
         base_url = config.base_url or checked_url(overrides.base_url or DEFAULT_BASE_URL)
     except ValueError as error:
@@ -61,7 +70,13 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     connection = Connection(base_url, config.api_key_env, api=config.api)
 
     prompt = overrides.prompt or config.prompt
-    file = load_prompt_file(config, files, prompt, path, problems) if prompt else None
+    skills = SkillFiles(files, path.name)
+    config = skills.read_evals(config, prompt, problems)
+    file = load_prompt_file(config, skills, prompt, path, problems) if prompt else None
+    is_empty = is_skill_file(path.name) and not any(skills.records.values())
+    if is_empty and not may_be_empty:
+        problems.raise_any()
+        raise NothingToTestError(skills.explain_no_evals(problems.notices))
     model = overrides.model or config.model or find_default_model(file, connection)
     target = load_target(config, files, file, problems)
     if target.is_prompt:
@@ -73,6 +88,8 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
         # then.
         if not model and (file or not prompt):
             why = [text for text in file.notes if "takes the model" in text] if file else []
+            if is_skill_file(path.name):
+                why = ["Give it with `--model`, or the Action's `model`."]
             problems.add(" ".join([f"{place}: `model` is missing. Name the model to test.", *why]))
     elif target.is_observed:
         # The suite's `model` is only the judge, or it would hide a change of model in the code.
@@ -97,10 +114,30 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     if outputs:
         wanted[outputs] = f"{place}: `target`"
 
+    suite = Suite(
+        name=_make_slug(config.name or _name_skill(path, target.skill), path),
+        files=files,
+        config=config,
+        overrides=overrides,
+        connection=connection,
+        model=model,
+        target=target,
+        checks=checks,
+        check_sources=check_sources,
+        cases=[],
+        columns=[],
+        input_columns=inputs,
+        prompt_file=file,
+        tool_functions=results.functions,
+    )
+    if is_empty:
+        problems.raise_any()
+        return suite
+
     dataset, cases = " and ".join(map(files.show, config.datasets)), []
     with problems.gathered():
         items = find_item_columns(checks, inputs)
-        by_file = _read_golden_set(files, config, wanted, outputs, items, problems)
+        by_file = _read_golden_set(skills, config, wanted, outputs, items, problems)
         cases = [case for own in by_file.values() for case in own]
         if file and target.is_prompt:
             absent = find_absent_columns(file, inputs, cases, dataset, problems)
@@ -143,22 +180,12 @@ def load_suite(files: Files, path_in_repository: str, overrides: Overrides) -> S
     )
     if outputs:
         target.sources = fingerprint({case.id: as_text(case.get(outputs)) for case in cases})
-    suite = Suite(
-        name=_make_slug(config.name, path),
-        files=files,
-        config=config,
-        overrides=overrides,
-        connection=connection,
-        model=model,
-        target=target,
-        checks=checks,
-        check_sources=check_sources,
+    suite = replace(
+        suite,
         cases=cases,
         columns=sorted(columns + results.added_columns),
         input_columns=inputs,
         images=images,
-        prompt_file=file,
-        tool_functions=results.functions,
     )
     return replace(suite, notices=[*problems.notices, *note_unused_settings(suite)])
 
@@ -168,6 +195,9 @@ def suite_name(files: Files, path_in_repository: str, given: str | None) -> str:
     path, data = PurePosixPath(path_in_repository), None
     with suppress(UsageError):
         data = read_suite_data(files, path.name)[0]
+        if is_skill_file(path.name):
+            skill = None if path.parent.name else read_listing(files.text(path.name))
+            given = given or _name_skill(path, skill)
     return _make_slug(
         given or (as_text(data.get("name")) if isinstance(data, dict) else None), path
     )
@@ -187,17 +217,13 @@ def build_check(settings: dict[str, Any], place: str) -> Check:
     return check
 
 
-def _read_config(files: Files, name: str, problems: Problems) -> SuiteFile:
-    data, notices = read_suite_data(files, name)
-    problems.notices += notices
+def _to_config(data: object, place: str, problems: Problems) -> SuiteFile:
     if not isinstance(data, dict):
-        raise UsageError(
-            f"{files.show(name)} must hold `key: value` lines. `regress init` writes one."
-        )
+        raise UsageError(f"{place} must hold `key: value` lines. `regress init` writes one.")
     try:
         return SuiteFile.model_validate(data)
     except ValidationError as error:
-        message = explain(error, SuiteFile, files.show(name))
+        message = explain(error, SuiteFile, place)
         faulty = {problem["loc"][0] for problem in error.errors() if problem["loc"]}
     # Loading goes on with the valid keys, to find the other problems too. It stops here if a key
     # that everything else depends on is at fault.
@@ -210,7 +236,7 @@ def _read_config(files: Files, name: str, problems: Problems) -> SuiteFile:
 
 
 def _read_golden_set(
-    files: Files,
+    skills: SkillFiles,
     config: SuiteFile,
     wanted: Collection[str],
     outputs: str | None,
@@ -219,10 +245,12 @@ def _read_golden_set(
 ) -> dict[str, list[Case]]:
     """Returns the cases of each file of the golden set, by the file's name in messages."""
     taken: dict[str, str] = {}
-    by_file = {}
+    files, by_file = skills.files, {}
     for path in config.datasets:
         encoding, place = config.encoding_of(path), files.show(path)
-        records = read_records(files, path, wanted, encoding, config.sheet, problems.notices)
+        records = skills.records.get(path) or read_records(
+            files, path, wanted, encoding, config.sheet, problems.notices
+        )
         by_file[place] = to_cases(records, path, place, config.input, outputs, taken, items)
     return by_file
 
@@ -268,6 +296,13 @@ def _choose_columns(
     return sorted(everything), inputs or [
         name for key, name in everything.items() if key not in {"id", *answers}
     ]
+
+
+def _name_skill(path: PurePosixPath, skill: Skill | None) -> str | None:
+    """Names a SKILL.md's suite after its folder, or at the top of a repository as it says."""
+    if not is_skill_file(path.name):
+        return None
+    return path.parent.name or (skill.name if skill else None)
 
 
 def _make_slug(name: str | None, path: PurePosixPath) -> str:

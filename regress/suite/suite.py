@@ -21,9 +21,11 @@ from regress.records.case import Case, CaseResult, slices_of
 from regress.records.errors import UsageError
 from regress.records.rules import fingerprint_rules
 from regress.records.run import Fingerprints, Origin, Overrides, Run
-from regress.records.target import CheckRecord, Target
+from regress.records.target import CheckRecord, Skill, Target
 from regress.records.verdict import Finding, Verdict
 from regress.secrets import Secrets, plain_address
+from regress.skills.neighbours import find_neighbours
+from regress.skills.triggers import is_query
 from regress.suite.config import SuiteFile
 from regress.targets.custom import LiveTarget
 from regress.targets.tools import ToolFunction
@@ -61,6 +63,13 @@ class Suite:
     def folder(self) -> Path:
         assert isinstance(self.files, FolderFiles), "only a suite on disk can be run"
         return self.files.folder
+
+    @cached_property
+    def other_skills(self) -> dict[str, Skill]:
+        """The skills that this one is offered beside, by folder. They are in no fingerprint."""
+        skill, file = self.target.skill, self.prompt_file
+        has_queries = any(is_query(self.target, case) for case in self.cases)
+        return find_neighbours(file.source, skill) if skill and file and has_queries else {}
 
     def with_judges(self, baseline: Run | None) -> Self:
         """Gives each judge that names no model the baseline's judge, or else the suite's model.

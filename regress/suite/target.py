@@ -26,15 +26,22 @@ from regress.records.errors import UsageError
 from regress.records.target import Target
 from regress.records.verdict import note, quoted
 from regress.records.words import listed
+from regress.skills.folder import read_skill
+from regress.skills.skill_file import is_skill_file
 from regress.suite.config import SuiteFile, output_schema
 from regress.suite.lint.requests import check_requests
+from regress.suite.skill import SkillFiles
 from regress.targets.custom import LiveTarget, RecordedTarget
 
 
 def load_prompt_file(
-    config: SuiteFile, files: Files, reference: str, suite_path: PurePosixPath, problems: Problems
+    config: SuiteFile,
+    skills: SkillFiles,
+    reference: str,
+    suite_path: PurePosixPath,
+    problems: Problems,
 ) -> PromptFile | None:
-    source = source_of(files, reference)._replace(
+    source = source_of(skills.files, reference)._replace(
         input_column=config.input, root="/".join([".."] * len(suite_path.parent.parts))
     )
     if config.template == "none":
@@ -44,7 +51,10 @@ def load_prompt_file(
     with problems.gathered():
         if config.target:
             return read_unsent(source)
-        file = read_prompt(source)
+        if is_skill_file(reference):
+            file = read_skill(source, skills.folder_of(reference), skills.list_suites_own(config))
+        else:
+            file = read_prompt(source)
         if isinstance(file.source.placeholders, NoPlaceholders) and file.prompt.user_prompt:
             raise UsageError(
                 f"{source.place}: with `template: none`, its `user_prompt` can place no column, so "

@@ -21,7 +21,7 @@ from regress.providers.wire import OpenAIWire, PlainWire, Wire
 from regress.records.case import Case, Sample
 from regress.records.errors import WITHHELD
 from regress.records.run import Spend
-from regress.records.target import Target
+from regress.records.target import Skill, Target
 from regress.secrets import Secrets
 from regress.targets.checkout import Checkout
 from regress.targets.processes import Workers
@@ -49,6 +49,7 @@ class Session:
         connect: Connect = OpenAIWire,
         *,
         cases: Sequence[Case] = (),
+        other_skills: Sequence[Skill] = (),
         prompt_cache: bool = True,
     ) -> None:
         self.env, self.limits, self.meter, self.say = env, limits, meter, say
@@ -57,6 +58,7 @@ class Session:
         self.cache = Cache(cache_folder, say, secrets)
         self.seeds = Seeds()
         self.cases, self.prompt_cache = cases, prompt_cache
+        self.other_skills = other_skills
         # By a target's identity: that target, and its requests for a few of the cases.
         self.siblings: dict[int, tuple[Target, list[Request]]] = {}
         # By the fingerprint of a tool's code: its function, its folder and its interpreter.

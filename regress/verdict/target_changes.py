@@ -17,11 +17,22 @@ _NAMES = {
     "settings": "the target's settings",
     "sources": "the code",
 }
+_SKILL_PARTS = {
+    "name": "the skill's name",
+    "description": "the description",
+    "system_prompt": "the prompt",
+    "files": "the skill's files",
+}
 
 
 def target_changes(old: Target, new: Target) -> list[str]:
     changes = []
-    if (old.prompt and old.prompt.fingerprint) != (new.prompt and new.prompt.fingerprint):
+    if old.prompt and old.skill and new.prompt and new.skill:
+        before, after = (
+            vars(p) | vars(s) for p, s in ((old.prompt, old.skill), (new.prompt, new.skill))
+        )
+        changes += [name for key, name in _SKILL_PARTS.items() if before[key] != after[key]]
+    elif (old.prompt and old.prompt.fingerprint) != (new.prompt and new.prompt.fingerprint):
         changes.append("the prompt")
     if old.model != new.model:
         changes.append(_models(old.model, new.model))
@@ -56,4 +67,8 @@ def is_rewording(old: Target, new: Target) -> bool:
     """Whether nothing differs but the prompt, or the code that may hold one."""
     if not (old.is_prompt or old.is_code) or old.kind != new.kind or old.same_as(new):
         return False
-    return set(target_changes(old, new)) <= {"the prompt", _NAMES["sources"]}
+    changes = set(target_changes(old, new))
+    if "the prompt" in changes:
+        # No eval is sent the description, so an edit to it leaves the instructions a rewording.
+        changes.discard(_SKILL_PARTS["description"])
+    return changes <= {"the prompt", _NAMES["sources"]}

@@ -41,6 +41,9 @@ class MergedFiles(Files):
     def read(self, path: str) -> bytes:
         return self._merged.read(path)
 
+    def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
+        return self._merged.read_folder(folder, max_bytes)
+
     def under(self, folder: str) -> list[str]:
         # Listing a commit downloads its files, and the remote does not have the merged ones.
         paths = {path for side in self._sides for path in side.under(folder)}
@@ -59,6 +62,9 @@ class DataFiles(FolderFiles):
 
     def open(self, path: str) -> BinaryIO:
         return self._data.open(path)
+
+    def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
+        return self._data.read_folder(folder, max_bytes)
 
     def under(self, folder: str) -> Iterator[str]:
         return iter(self._data.under(folder))

@@ -18,8 +18,8 @@ from regress.records.case import TOOL_RESULT
 from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.run import Run
 from regress.records.verdict import Verdict, note, quoted
-from regress.suite.github_suite import read_suite_data
 from regress.suite.load import load_suite
+from regress.suite.readers import read_suite_data
 from regress.suite.suite import Suite
 
 
@@ -132,8 +132,8 @@ def prepare_manual_run(job: Job) -> ManualRun:
     merged = MergedFiles(job.commits, workspace, event.base_commit or "", event.commit)
     name, untested = posixpath.basename(workspace.suite_path), []
     files: Files = merged
-    # A `.prompt.yml` that is a whole suite holds the prompt and the cases, so it has to be read.
-    if name not in base.config.datasets:
+    # A SKILL.md or a `.prompt.yml` that is a whole suite holds the prompt, so it has to be read.
+    if name not in (base.config.prompt, *base.config.datasets):
         files = EditedFiles(merged, {name: base.files.text(name)})
         if not _has_same_settings(base.files, merged, name):
             untested.append(limits.SUITE_FILE)

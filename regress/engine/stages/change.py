@@ -10,6 +10,7 @@ from regress.gate.outlines import Outline
 from regress.gate.questions.base import Level
 from regress.gate.questions.stale import is_stale
 from regress.records.verdict import Finding, note
+from regress.skills.parts import split_parts
 
 STALE = (
     "The base now does better than its stored run, as when a provider recovers. "
@@ -53,6 +54,25 @@ async def _contrast(setup: Setup, asked: questions.Questions, repeats: list[Outl
     return await setup.contrast(
         Contrast("baseline", old, new, eval_set, asked, repeats, wordings, lists_cases=True)
     )
+
+
+async def compare_each_part(setup: Setup, whole: Outcome) -> tuple[Outcome, list[Finding]]:
+    """Returns `whole`, or the outcome on a skill's evals or queries alone if that is worse."""
+    worst, cases = whole, setup.eval_set.cases
+    parts = split_parts(setup.run.target, cases) if setup.is_changed else []
+    for part in parts if len(parts) > 1 else ():
+        if (level := worst.decision.level("change")) is Level.FAIL:
+            break
+        eval_set = setup.eval_set.without(cases={case.id for case in cases} - part)
+        asked, wordings = questions.for_additions, setup.wordings_of(setup.base)
+        outcome = await setup.contrast(
+            Contrast(
+                "baseline", setup.old, setup.new, eval_set, asked, (), wordings, lists_cases=True
+            )
+        )
+        worst = outcome if outcome.decision.level("change") > level else worst
+    text = "A skill's evals and its trigger queries are also gated apart."
+    return worst, [] if worst is whole else [note(f"{text} The figures are of the part that fell.")]
 
 
 async def compare_without_additions(setup: Setup, whole: Outcome) -> tuple[Outcome, list[Finding]]:

@@ -19,6 +19,7 @@ from regress.records.errors import BudgetSpentError, CannotEvaluateError, Launch
 from regress.records.run import Run
 from regress.records.verdict import Finding, note, quoted
 from regress.records.words import listed, plural
+from regress.skills.parts import without_choices
 from regress.targets.session import Session
 from regress.verdict.guards.rules import strictest_rules
 from regress.verdict.guards.suite_edits import SuiteEdits, renamed_fields
@@ -207,7 +208,7 @@ def _earlier_arm(name: str, earlier: Run, run: Run, baseline: Baseline, sampler:
     suite, session = sampler.suite, sampler.session
     if not (earlier.target.is_harness or run.target.is_harness):
         ask = ask_earlier(earlier, suite, session, baseline.revisions)
-        return Arm.of(name, earlier, ask, renamed_fields(earlier, run))
+        return Arm.of(name, without_choices(earlier), ask, renamed_fields(earlier, run))
     cases, today = _match_cases(earlier, run)
     # Its harness knows those cases only with its own prompt in them.
     own = {case.id: case for case in cases if case.id in today}

@@ -18,6 +18,7 @@ from regress.files.access import NoSuchFileError
 from regress.prompt.includes import find_used_includes
 from regress.prompt.prompt_file import PromptFile
 from regress.records.target import Prompt, Target
+from regress.skills.folder import rewrite_skill
 from regress.suite.config import short_form
 from regress.suite.suite import Suite
 from regress.targets.model import ask_model
@@ -60,7 +61,7 @@ class ModelChange(SplitChange):
         if overrides.model and wanted.model != self._new.model:
             return None
         file = suite.prompt_file
-        texts: dict[str, str] = {}
+        texts: dict[str, str | None] = {}
         keys = _find_differences(
             {key: getattr(self._new, key) for key in self._settings}, vars(wanted)
         )
@@ -70,7 +71,8 @@ class ModelChange(SplitChange):
             should_be = replace(
                 file, prompt=wanted.prompt, **self._take_prompt_file_settings(file, keys)
             )
-            if (restored := rewrite_prompt_files(file, should_be)) is None:
+            rewrite = rewrite_skill if file.form == "skill" else rewrite_prompt_files
+            if (restored := rewrite(file, should_be)) is None:
                 return None
             texts |= restored
         if keys and file and file.source.path == posixpath.basename(self._suite_path):
@@ -109,6 +111,11 @@ class ModelChange(SplitChange):
             "user_prompt": split.prose("the prompt", old.user_prompt or "", new.user_prompt or ""),
             "messages": split.items("the prompt", old.messages or [], new.messages or []),
         }
+        parts["files"] = split.files(old.files or {}, new.files or {})
+        if old.skill and new.skill:
+            parts["skill"] = split.keys("the skill's", vars(old.skill), vars(new.skill))
+        else:
+            parts["skill"] = split.whole("the skill's description", old.skill, new.skill)
         parts["defaults"] = split.keys("the default of", old.defaults or {}, new.defaults or {})
         # A file that only one side includes comes and goes with the sentence that names it.
         before, after = old.includes or {}, new.includes or {}

@@ -1,0 +1,44 @@
+"""The `trigger` check."""
+
+from typing import Any, Literal, Self
+
+from pydantic import PrivateAttr
+
+from regress.checks.base import Check, Context
+from regress.records.case import Case, Sample, Score
+from regress.records.target import Skill
+from regress.skills.triggers import SHOULD_TRIGGER, find_chosen_skill
+
+
+class Trigger(Check):
+    """The model chooses a skill on just those of its trigger queries that it should."""
+
+    type: Literal["trigger"]
+    _skill: Skill | None = PrivateAttr(default=None)
+
+    def of_skill(self, skill: Skill | None) -> Self:
+        """Returns the check for one side's skill, since the change may rename it."""
+        check = self.model_copy()
+        check._skill = skill
+        return check
+
+    def columns(self) -> list[str]:
+        return [SHOULD_TRIGGER]
+
+    def arguments(self, case: Case) -> dict[str, Any] | None:
+        return {"should": case.values[SHOULD_TRIGGER]} if SHOULD_TRIGGER in case.values else None
+
+    def expectation(self, arguments: dict[str, Any]) -> str:
+        return "chooses this skill" if arguments["should"] else "does not choose this skill"
+
+    def _needs_text(self, sample: Sample) -> bool:
+        return False
+
+    async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
+        skill = self._skill
+        if not (skill and skill.description):
+            reason = "Agents are not offered a skill that has no description."
+            return Score(passed=not arguments["should"], actual="no skill", reason=reason)
+        chosen = find_chosen_skill(answer, context.sample.tool_calls or [], skill.name)
+        is_right = (chosen == skill.name) == arguments["should"]
+        return Score(passed=is_right, actual=f"chooses {chosen or 'no skill'}")
