@@ -30,12 +30,6 @@ INSTRUCTIONS = (
 _ENTRY = verdict_schema("What in the answer settles this item.", passed={"type": "boolean"})
 _ENTRY["properties"] = {"number": {"type": "integer"}, **_ENTRY["properties"]}
 _ENTRY["required"] = list(_ENTRY["properties"])
-SCHEMA = {
-    "type": "object",
-    "properties": {"items": {"type": "array", "items": _ENTRY}},
-    "required": ["items"],
-    "additionalProperties": False,
-}
 
 _ONLY_A_PLACEHOLDER = re.compile(r"\s*\{\{(?:(?!\}\}).)*\}\}\s*", re.DOTALL)
 _ONLY_A_COLUMN = re.compile(r"\s*\{\{\s*\w+\s*\}\}\s*")
@@ -128,7 +122,7 @@ class Checklist(Judging):
         numbered = "\n".join(f"{n}. {item.text}" for n, item in enumerate(arguments["items"], 1))
         instructions = INSTRUCTIONS.format(items=numbered)
         messages = self.messages(instructions, case_input, arguments, answer=answer)
-        return Request(messages, self.params, SCHEMA)
+        return Request(messages, self.params, _build_schema(len(arguments["items"])))
 
     def name_scores(self, score: Score, context: Context) -> dict[str, Score]:
         """Gives each item its own score. An answer that was never judged fails them all."""
@@ -186,6 +180,17 @@ def with_items_sorted(cases: list[Case], checks: Sequence[Check], inputs: list[s
         return case.model_copy(update={"values": case.values | cells})
 
     return list(map(sort, cases))
+
+
+def _build_schema(count: int) -> dict[str, Any]:
+    # Without the count, a small judge often stops after the first item.
+    entries = {"type": "array", "items": _ENTRY, "minItems": count, "maxItems": count}
+    return {
+        "type": "object",
+        "properties": {"items": entries},
+        "required": ["items"],
+        "additionalProperties": False,
+    }
 
 
 def _fill_if_given(written: Any, case: Case) -> Any:

@@ -125,3 +125,10 @@ def test_marks_are_matched_by_number(marks, random):
 def test_a_reply_without_one_mark_for_each_item_is_no_verdict(entries):
     with pytest.raises(ValueError, match=r"item|passed"):
         read_marks({"items": entries}, 2)
+
+
+def test_the_schema_asks_for_as_many_marks_as_there_are_items():
+    check = checklist(TWO)
+    request = check.request("an answer", check.arguments(Case(id="c")), "a question")
+    entries = request.schema["properties"]["items"]
+    assert (entries["minItems"], entries["maxItems"]) == (2, 2)
