@@ -75,6 +75,28 @@ WITH_CHECKS: dict[str, Scenario] = {
 }
 
 
+def _first_case_broken(cases: int, checks: int, rng: Random) -> Change:
+    """The first case, which `guarded` makes must-pass, goes from always passing to never."""
+    old = with_checks(rng, cases=cases, checks=checks).old
+    old[0], new = 1, old.copy()
+    new[0] = 0
+    return Change(old, new)
+
+
+SHARING = (1, 20, 50)
+# Each is one of the changed suites, with whether it has must-pass cases and slices.
+AMONG_MANY: dict[str, tuple[Scenario, bool]] = {
+    "8 cases of 5 checks, unchanged": (with_checks, False),
+    "The same, one case broken": (partial(with_checks, edit="case"), False),
+    "The same, one steady check broken": (partial(with_checks, edit="deleted rule"), False),
+    "3 cases of 4 checks, one steady case broken": (partial(_first_case_broken, 3, 4), False),
+    "13 cases of 4 checks, one steady case broken": (partial(_first_case_broken, 13, 4), False),
+    "The same, and that case is must-pass": (partial(_first_case_broken, 13, 4), True),
+    "8 cases of one check, one steady case broken": (_edits(Edit(1), cases=8), False),
+    "60 cases, 7 broken": (_edits(Edit(7)), False),
+}
+
+
 def _level(fall: float, *, real: bool = True) -> Level:
     return Level.PASS if not real or fall < 0.03 else Level.FAIL if fall >= 0.08 else Level.WARN
 
@@ -98,9 +120,9 @@ def three_repeats(rng: Random, change: Change) -> tuple[Level, Spent]:
 
 
 def gate(
-    rng: Random, change: Change, history: int = 0, guarded: bool = False
+    rng: Random, change: Change, history: int = 0, guarded: bool = False, suites: int = 1
 ) -> tuple[Level, Spent]:
-    decision, samples = gate_once(rng, change, history=history, guarded=guarded)
+    decision, samples = gate_once(rng, change, history=history, guarded=guarded, suites=suites)
     return level_on_a_pr(decision), samples
 
 
@@ -144,10 +166,20 @@ def main() -> None:
             name: [pool.submit(cell, gate, scenario, TRIALS // 2)]
             for name, scenario in WITH_CHECKS.items()
         }
+        among_many = {
+            name: [
+                pool.submit(
+                    cell, partial(gate, guarded=has_marks, suites=n), scenario, TRIALS // 10
+                )
+                for n in SHARING
+            ]
+            for name, (scenario, has_marks) in AMONG_MANY.items()
+        }
         for header, rows in (
             (["Change", *RULES], scorecard),
             (["8 cases of 5 checks", "The gate"], several),
             (["Cases, harmless", *NOISES], harmless),
+            (["Among this many changed suites", *map(str, SHARING)], among_many),
         ):
             print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
             for name, cells in rows.items():

@@ -205,12 +205,20 @@ def play(
 
 
 def gate_once(
-    rng: Random, change: Change, *, history: int = 0, guarded: bool = False, budget: float = np.inf
+    rng: Random,
+    change: Change,
+    *,
+    history: int = 0,
+    guarded: bool = False,
+    budget: float = np.inf,
+    suites: int = 1,
 ) -> tuple[Decision, Spent]:
+    """`suites` is the number of changed suites that share the budget of false alarms."""
     cases = len(change.old)
 
     def decide(screen: Screen, asked: questions.Questions, left: float) -> tuple[Decision, Spent]:
-        asking = investigate(screen, asked(screen, GATE), GATE, lists_cases=True)
+        shared = [question.shared_among(suites) for question in asked(screen, GATE)]
+        asking = investigate(screen, shared, GATE, lists_cases=True)
         old, new = (as_grid(answers(rng, side, CAP)) for side in change[:2])
         decision, spent = play(asking, screen, (old, new), controls_of(rng, change), left - cases)
         return decision, spent._replace(samples=cases + spent.samples)

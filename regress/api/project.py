@@ -15,7 +15,7 @@ from regress.api.options import RunOptions
 from regress.blame import add_blame
 from regress.console import BaseConsole
 from regress.engine.evaluate import evaluate
-from regress.engine.runtime import Runtime, find_shared_cache
+from regress.engine.runtime import Runtime, find_shared_cache, run_in_loop
 from regress.engine.subset import Subset
 from regress.files.access import FolderFiles, NoSuchFileError
 from regress.history.baseline import Baseline, choose_baseline
@@ -165,7 +165,7 @@ def evaluate_and_store(
     """
     # Like a pull request, a run against a ref is a proposal, unless it is accepted.
     may_be_baseline = baseline.ref is None or grant is not None
-    run, base = evaluate(
+    work = evaluate(
         suite,
         baseline,
         grant,
@@ -176,6 +176,7 @@ def evaluate_and_store(
         shards=shards,
         subset=subset,
     )
+    run, base = run_in_loop(work, runtime.shared)
     hide = runtime.secrets.hide_in_run
     run, base = hide(run), base and hide(base)
     before = base or (baseline.run and hide(baseline.run))

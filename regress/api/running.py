@@ -16,7 +16,7 @@ from regress.api.project import (
 )
 from regress.api.scope import open_scope
 from regress.console import BaseConsole
-from regress.engine.runtime import Runtime
+from regress.engine.runtime import Runtime, run_in_loop
 from regress.engine.screen import screen_shard
 from regress.engine.shards import SHARD_FILE, parse_shard, require_all
 from regress.records.errors import CannotEvaluateError, UsageError
@@ -93,7 +93,8 @@ def _evaluate(
             cache /= "partial"
         runtime = Runtime(env, console, cache, secrets=console.secrets)
         if options.shard:
-            shard = screen_shard(suite, baseline, runtime, *parse_shard(options.shard))
+            work = screen_shard(suite, baseline, runtime, *parse_shard(options.shard))
+            shard = run_in_loop(work, runtime.shared)
             return Finished(_store_shard(shard, shard_store, suite.name), None)
         shards = _read_shards(shard_store) if merge else {}
         report, folder = evaluate_and_store(

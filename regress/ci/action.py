@@ -18,7 +18,7 @@ from regress.ci.publish import Publisher
 from regress.ci.workspace import Workspace
 from regress.console import Console
 from regress.engine.evaluate import evaluate
-from regress.engine.runtime import Runtime, find_shared_cache
+from regress.engine.runtime import Runtime, find_shared_cache, run_in_loop
 from regress.engine.screen import screen_shard
 from regress.engine.shards import SHARD_FILE, require_all
 from regress.records.errors import CannotEvaluateError, RegressError, UsageError
@@ -129,7 +129,7 @@ def _evaluate(
     if isinstance(shard, tuple):
         return Report(suite.name, _screen_and_store_shard(job, runtime, *shard))
 
-    run, base = evaluate(
+    work = evaluate(
         suite,
         job.baseline,
         job.grant(),
@@ -139,6 +139,7 @@ def _evaluate(
         then=add_blame,
         shards=_read_shards(job) if shard else (),
     )
+    run, base = run_in_loop(work, runtime.shared)
     if run.verdict.status != "pass":
         run.verdict.findings += job.label.notes
     run.origin = branch_position.origin_with_position(job, publisher.console)
@@ -150,7 +151,7 @@ def _evaluate(
 
 def _screen_and_store_shard(job: Job, runtime: Runtime, number: int, of: int) -> Verdict:
     """Asks one shard's cases. Shards meet on the data branch, so a matrix needs no artifacts."""
-    shard = screen_shard(job.suite, job.baseline, runtime, number, of)
+    shard = run_in_loop(screen_shard(job.suite, job.baseline, runtime, number, of), runtime.shared)
     files = {f"{_shards_folder(job)}{number}-of-{of}/{SHARD_FILE}": encode(shard)}
     job.store.commit(f"{job.suite.name}: shard {number}/{of}", lambda: files)
     headline = f"Shard {number}/{of} is screened. The merge job gives the verdict."

@@ -65,6 +65,8 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
     pairing = Pairing.of(cases, old.samples(), eval_set.records, repeats)
     screen = pairing.screen(asks_old=not old.is_same_as(new), asked_now=old.asked_now)
     questions = contrast.questions(screen, eval_set.gate) if pairing.new else []
+    suites = sampler.session.shared.compared
+    questions = [question.shared_among(suites) for question in questions]
     if not (eval_set.gate.confirm and pairing.new and (questions or contrast.procedure)):
         decision = decide_on_screen(screen, questions, test=False)
         if isinstance(obstacle, BudgetSpentError):
@@ -108,7 +110,15 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
             "Turn off the gateway's cache for these requests, so that a drop can be confirmed."
         )
     ran_out = fresh.ran_out is not None
-    return Outcome(pairing, decision, fresh.confirmations, shortfalls, ran_out, fresh.met_a_cache)
+    return Outcome(
+        pairing=pairing,
+        decision=decision,
+        fresh=fresh.confirmations,
+        shortfalls=shortfalls,
+        ran_out=ran_out,
+        met_a_cache=fresh.met_a_cache,
+        suites=suites,
+    )
 
 
 def _require_no_shared_crash(

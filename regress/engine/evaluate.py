@@ -41,7 +41,7 @@ ONLY_OLD_CASES = Finding(
 )
 
 
-def evaluate(
+async def evaluate(
     suite: Suite,
     baseline: Baseline,
     grant: Grant | None,
@@ -55,7 +55,7 @@ def evaluate(
 ) -> Evaluated:
     """`then` is given the finished run of a whole suite while the endpoints are still open."""
     if subset:
-        return evaluate_subset(suite, subset, baseline, origin, runtime)
+        return await evaluate_subset(suite, subset, baseline, origin, runtime)
     if baseline.problem and grant is None:
         raise CannotEvaluateError(f"{baseline.problem}\n{WITHOUT_A_BASE}")
 
@@ -74,7 +74,7 @@ def evaluate(
     reused = (
         None if shards else find_reusable_run(baseline.lineage.store, blank, suite.config.repeats)
     )
-    return with_sampler(suite, baseline, runtime, work, shards, reused)
+    return await with_sampler(suite, baseline, runtime, work, shards, reused)
 
 
 async def _run_stages(

@@ -19,6 +19,7 @@ from regress.report.formats import html
 from regress.secrets import Secrets
 from regress.suite.suite import Suite
 from regress.targets.session import Connect, Session
+from regress.targets.shared import Shared
 
 T = TypeVar("T")
 # Long enough for the first requests to be on their way.
@@ -42,6 +43,8 @@ class Runtime:
     connect: Connect = OpenAIWire
     # Shared with the console, so that it too hides the secrets that the suite adds.
     secrets: Secrets = field(default_factory=Secrets)
+    # The suites that run at the same time are all given the same one.
+    shared: Shared = field(default_factory=Shared)
 
 
 def find_shared_cache(env: Mapping[str, str]) -> Path | None:
@@ -51,6 +54,11 @@ def find_shared_cache(env: Mapping[str, str]) -> Path | None:
 
 
 def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Awaitable[T]]) -> T:
+    """Runs `in_session` for a suite that runs alone, and waits for the result."""
+    return run_in_loop(in_session(suite, runtime, work), runtime.shared)
+
+
+async def in_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Awaitable[T]]) -> T:
     """Opens a session, runs `work` in it, and returns the result with its secrets masked.
 
     Within `work`, replies are as they came, so that they are scored unmasked.
@@ -62,36 +70,45 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
     for connection, _ in suite.models():
         connection.key(runtime.env)
     suite.require_known_prices()
+    session = Session(
+        # With this, code in an earlier checkout can tell which paths are the working copy's.
+        {**runtime.env, "REGRESS_HOME": str(suite.folder.absolute())},
+        Limits(config.concurrency, config.timeout, config.rate_limit, _flex_timeout(suite)),
+        meter,
+        runtime.cache_folder,
+        runtime.progress.say,
+        secrets,
+        config.store_text,
+        suite.images,
+        runtime.connect,
+        shared=runtime.shared,
+        cases=suite.cases,
+        other_skills=list(suite.other_skills.values()),
+        prompt_cache=config.prompt_cache,
+    )
+    # A suite's limits on its endpoints hold from the start, even while it waits for its turn.
+    for connection, _ in suite.models():
+        session.endpoint(connection)
+    async with runtime.shared.turn(runs_code=suite.target.runs_from_a_checkout):
+        session.start_clock()
+        try:
+            result = await work(session)
+        finally:
+            await session.close()
+    return masked(result, secrets)
 
+
+def run_in_loop(work: Awaitable[T], shared: Shared) -> T:
+    """Runs `work` in an event loop of its own, and then closes what its sessions shared."""
     # Kept out of the task's result, which asyncio formats whole when it resets its SIGINT handler.
     results: list[T] = []
 
     async def run() -> None:
-        limits = Limits(config.concurrency, config.timeout, config.rate_limit, _flex_timeout(suite))
-        session = Session(
-            # With this, code in an earlier checkout can tell which paths are the working copy's.
-            {**runtime.env, "REGRESS_HOME": str(suite.folder.absolute())},
-            limits,
-            meter,
-            runtime.cache_folder,
-            runtime.progress.say,
-            secrets,
-            config.store_text,
-            suite.images,
-            runtime.connect,
-            cases=suite.cases,
-            other_skills=list(suite.other_skills.values()),
-            prompt_cache=config.prompt_cache,
-        )
+        asyncio.get_running_loop().call_later(PRELOAD_AFTER_SECONDS, Thread(target=_preload).start)
         try:
-            for connection, _ in suite.models():
-                session.endpoint(connection)
-            asyncio.get_running_loop().call_later(
-                PRELOAD_AFTER_SECONDS, Thread(target=_preload).start
-            )
-            results.append(await work(session))
+            results.append(await work)
         finally:
-            await session.close()
+            await shared.close()
 
     if _has_event_loop():
         # A notebook or an async program has called us, and a thread can have only one loop.
@@ -99,7 +116,7 @@ def with_session(suite: Suite, runtime: Runtime, work: Callable[[Session], Await
             thread.submit(asyncio.run, run()).result()
     else:
         asyncio.run(run())
-    return masked(results[0], secrets)
+    return results[0]
 
 
 def _flex_timeout(suite: Suite) -> float | None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from regress.engine.arm import Arm, ask_suite
 from regress.engine.harness import screen_harness
 from regress.engine.reused import ReusedSamples
-from regress.engine.runtime import Runtime, with_session
+from regress.engine.runtime import Runtime, in_session
 from regress.engine.sampler import Sampler
 from regress.engine.shards import OtherJudgeError, joined
 from regress.harnesses.results.rows import input_columns
@@ -54,7 +54,9 @@ def has_answers(run: Run) -> bool:
     return any(s.scored or (s.crashed and can_crash) for case in run.cases for s in case.samples)
 
 
-def screen_shard(suite: Suite, baseline: Baseline, runtime: Runtime, number: int, of: int) -> Shard:
+async def screen_shard(
+    suite: Suite, baseline: Baseline, runtime: Runtime, number: int, of: int
+) -> Shard:
     if suite.harness:
         raise UsageError("A harness cannot be sharded, as only it knows its cases. Run one job.")
 
@@ -73,10 +75,10 @@ def screen_shard(suite: Suite, baseline: Baseline, runtime: Runtime, number: int
             samples=samples,
         )
 
-    return with_sampler(suite, baseline, runtime, work)
+    return await with_sampler(suite, baseline, runtime, work)
 
 
-def with_sampler(
+async def with_sampler(
     suite: Suite,
     baseline: Baseline,
     runtime: Runtime,
@@ -102,7 +104,7 @@ def with_sampler(
             own = replace(own, notices=[*own.notices, replaced])
             return await work(Sampler(own, session, runtime.progress))
 
-    return with_session(inheriting, runtime, attempt)
+    return await in_session(inheriting, runtime, attempt)
 
 
 def _judge_replaced(inheriting: Suite, own: Suite) -> Finding:

@@ -24,7 +24,7 @@ class Subset:
     broken: Mapping[str, Collection[str]]
 
 
-def evaluate_subset(
+async def evaluate_subset(
     suite: Suite, subset: Subset, baseline: Baseline, origin: Origin, runtime: Runtime
 ) -> Evaluated:
     """Leaves out the provider check, drift and blame, which are about the whole suite."""
@@ -47,7 +47,7 @@ def evaluate_subset(
         done.run.verdict = as_partial(done.run, len(suite.cases or suite.found))
         return done
 
-    return with_sampler(chosen, baseline, runtime, work)
+    return await with_sampler(chosen, baseline, runtime, work)
 
 
 async def _compare_each_case(

@@ -7,8 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
-from functools import cached_property
-from hashlib import sha1, sha256
+from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +16,7 @@ from regress.files.parsing import parse_json, parse_yaml
 from regress.records.base import fingerprint
 from regress.records.errors import UsageError
 from regress.store.clone import Clone
-from regress.store.git import Git, GitError
+from regress.store.git import Git, GitError, Listing, hash_blob
 
 MAX_FILE_BYTES = 500_000_000
 LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})")
@@ -201,8 +200,9 @@ class CommitFiles(Files):
 
     def read(self, path: str) -> bytes:
         inside = self._from_root(path)
-        outside = inside.startswith(("..", "/"))
-        content = None if outside else self._git.blobs([f"{self._commit}:{inside}"])[0]
+        content = self._read_if_unchanged(inside)
+        if content is None and self._may_hold(inside):
+            content = self._git.blobs([f"{self._commit}:{inside}"])[0]
         if content is None and (submodule := self._find_submodule(inside)):
             folder, clone, commit = submodule
             content = clone.blobs([f"{commit}:{posixpath.relpath(inside, folder)}"])[0]
@@ -216,7 +216,10 @@ class CommitFiles(Files):
 
     def under(self, folder: str) -> list[str]:
         start = self._from_root(folder)
-        paths = [path for path in self._tree if path not in self._submodules]
+        near = (
+            [path for path in self._tree if path.startswith(start)] if start != "." else self._tree
+        )
+        paths = [path for path in near if path not in self._submodules]
         for below_it in (f for f in self._submodules if _holds(start, f) or _holds(f, start)):
             # One that is not checked out adds no files to the working copy either.
             if self._working_copy.find_clone(posixpath.relpath(below_it, self._folder)):
@@ -225,7 +228,8 @@ class CommitFiles(Files):
         inside = [path for path in paths if _holds(start, path)]
         below = {p: posixpath.relpath(p, start).split("/")[:-1] for p in inside}
         kept = [path for path in inside if not any(map(_is_ignored_folder, below[path]))]
-        self._git.download(self._tree[path] for path in kept if path in self._tree)
+        differing = (p for p in kept if p in self._tree and self._read_if_unchanged(p) is None)
+        self._git.download(self._tree[path] for path in differing)
         return [posixpath.relpath(path, self._folder) for path in kept]
 
     def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
@@ -233,7 +237,7 @@ class CommitFiles(Files):
         start = self._from_root(folder)
         if any(_holds(submodule, start) for submodule in self._submodules):
             return super().read_folder(folder, max_bytes)
-        prefix, links = "" if start == "." else f"{start}/", self._git.links(self._commit)
+        prefix, links = "" if start == "." else f"{start}/", self._listing.links
         contents: dict[str, bytes | None] = {}
         changed = {}
         for path, object_name in self._tree.items():
@@ -242,7 +246,7 @@ class CommitFiles(Files):
                 continue
             contents[name] = None
             if path not in links:
-                contents[name] = self._read_if_unchanged(posixpath.join(folder, name), object_name)
+                contents[name] = self._read_if_unchanged(path)
                 if contents[name] is None:
                     changed[name] = object_name
         if changed:
@@ -256,13 +260,19 @@ class CommitFiles(Files):
                     contents[name] = self.read(posixpath.join(folder, name))
         return {name: _if_within(content, max_bytes) for name, content in contents.items()}
 
-    def _read_if_unchanged(self, path: str, object_name: str) -> bytes | None:
-        with suppress(UsageError):
-            content = self._working_copy.read(path)
-            blob = b"blob %d\0%b" % (len(content), content)
-            if object_name == (sha1 if len(object_name) == 40 else sha256)(blob).hexdigest():
-                return content
-        return None
+    def _read_if_unchanged(self, path: str) -> bytes | None:
+        """Returns the working copy's file if it is the commit's, which saves asking git for it."""
+        if (name := self._tree.get(path)) is None or path in self._listing.links:
+            return None
+        try:
+            content = self._working_copy.read(posixpath.relpath(path, self._folder))
+        except UsageError:
+            return None
+        return content if hash_blob(content, like=name) == name else None
+
+    def _may_hold(self, path: str) -> bool:
+        """Whether the commit has that file, or a link that may lead to it."""
+        return path in self._tree or any(_holds(link, path) for link in self._listing.links)
 
     def _find_submodule(self, path: str) -> tuple[str, Clone, str] | None:
         folders = (folder for folder in self._submodules if _holds(folder, path))
@@ -280,13 +290,17 @@ class CommitFiles(Files):
             )
         return folder, clone, commit
 
-    @cached_property
-    def _submodules(self) -> dict[str, str]:
-        return self._git.submodules(self._commit)
+    @property
+    def _listing(self) -> Listing:
+        return self._git.listing(self._commit)
 
-    @cached_property
+    @property
+    def _submodules(self) -> dict[str, str]:
+        return self._listing.submodules
+
+    @property
     def _tree(self) -> dict[str, str]:
-        return self._git.tree(self._commit)
+        return self._listing.files
 
     def _from_root(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self._folder, path))

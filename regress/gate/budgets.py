@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 # The most fresh samples that one side is asked for on one case.
 CAP = 10
+# A case that passes CAP times on one side and fails CAP times on the other has a p-value of
+# 1 in 184,756. With any less than this, the last look could not prove even that.
+LEAST_SHARE = 0.000016
 
 
 class Budget(NamedTuple):
@@ -17,6 +20,11 @@ class Budget(NamedTuple):
     def split(self, ways: int) -> "Budget":
         """Returns one share of it, for one of that many questions."""
         return Budget(*(share / max(ways, 1) for share in self))
+
+    def shared_among(self, suites: int) -> "Budget":
+        """Returns one suite's part of it, which stays enough to prove that one case is broken."""
+        fail, warn = (max(s / suites, min(s, LEAST_SHARE)) for s in (self.fail, self.warn))
+        return self._replace(fail=fail, warn=warn)
 
 
 # Together these come to 0.2% for failing and 0.8% for warning.

@@ -100,12 +100,17 @@ def settle(evidence: Evidence, questions: Sequence[Question]) -> Asking[Settled]
     """Takes looks, each larger than the last, until no question is in doubt."""
     answers: list[Answer] = []
     doubts, dropped = list(questions), list[Question]()
+    alone = dict.fromkeys(questions, Level.PASS)
     for look in LOOKS:
         doubts = [q for q in doubts if q.in_doubt(q.view(evidence), look, answers)]
         yield from _draw_for_look(evidence, doubts, look)
         if evidence.cut_short:
             break
         decided = {question: question.decide(question.view(evidence), look) for question in doubts}
+        for question, answer in decided.items():
+            if answer:
+                alone[question] = max(alone[question], answer.level_alone)
+                decided[question] = answer.proven_alone(alone[question])
         answers += [answer for answer in decided.values() if answer and answer.settled]
         doubts = [q for q, answer in decided.items() if not (answer and answer.settled)]
         if _has_failed(answers):

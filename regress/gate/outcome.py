@@ -21,6 +21,8 @@ class Outcome:
     ran_out: bool = False
     # Whether a gateway's cache took the place of some fresh samples.
     met_a_cache: bool = False
+    # How many suites shared the budget of false alarms.
+    suites: int = 1
 
     def causes_hidden_by_a_cache(self) -> set[str]:
         """Returns the cause of each drop that is large enough to fail, but lacked fresh samples."""

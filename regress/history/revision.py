@@ -25,7 +25,7 @@ class Revisions:
     _loaded: dict[tuple[str, str], Suite] = field(default_factory=dict)
 
     def has_suite(self, commit: str) -> bool:
-        return bool(self.repository_with(commit).tree(commit, self.suite_path))
+        return self.suite_path in self.repository_with(commit).listing(commit).files
 
     def suite_keys(self, commit: str, working_copy: Files) -> set[str]:
         """Returns the keys that have a value in that commit's suite file."""

@@ -83,7 +83,26 @@ class FailingError(SampleError):
         self.fault = fault
 
 
+class Traffic:
+    """All the requests to one endpoint, whichever suite sends them."""
+
+    def __init__(self, limits: Limits, say: Callable[[str], None]) -> None:
+        self.pacer = Pacer(limits.concurrency, limits.rate_limit, self.say_seldom)
+        self.timeouts, self.one_at_a_time = Timeouts(), asyncio.Lock()
+        # By model.
+        self.failing_since: dict[str, float] = {}
+        self.throttled_in_a_row = 0
+        self._say, self._said_at = say, -float("inf")
+
+    def say_seldom(self, message: str) -> None:
+        if monotonic() - self._said_at >= SAY_EVERY_SECONDS:
+            self._said_at = monotonic()
+            self._say(message)
+
+
 class Endpoint:
+    """One suite's use of an endpoint, with that suite's timeout."""
+
     def __init__(
         self,
         address: str,
@@ -93,19 +112,17 @@ class Endpoint:
         key_name: str,
         has_key: bool,
         quote: Callable[[str], str],
+        traffic: Traffic,
     ) -> None:
         self.address, self._wire, self.timeout, self._say = address, wire, limits.timeout, say
         self._key_name, self._has_key, self.quote = key_name, has_key, quote
-        self.pacer = Pacer(limits.concurrency, limits.rate_limit, self._say_seldom)
+        self._traffic, self.pacer, self._say_seldom = traffic, traffic.pacer, traffic.say_seldom
         self._succeeded_at = 0.0
-        self._timeouts, self._one_at_a_time = Timeouts(limits.timeout), asyncio.Lock()
         self._last_good: dict[str, _Success] = {}
-        self._failing_since: dict[str, float] = {}
         self._probe: asyncio.Future[bool] | None = None
         self._key_probes: dict[str, asyncio.Future[bool]] = {}
         self._has_replied = False
-        self._throttled_in_a_row = self._refusals = 0
-        self._said_at = -float("inf")
+        self._refusals = 0
 
     async def post(
         self, path: str, body: Any, is_answer: IsAnswer | None, send: Send | None = None
@@ -119,7 +136,7 @@ class Endpoint:
         hangs, was_queued = 0, False
         while True:
             # Requests that hung together go again singly, so that none is blamed for another.
-            async with self._one_at_a_time if was_queued else nullcontext():
+            async with self._traffic.one_at_a_time if was_queued else nullcontext():
                 try:
                     result = await self._attempt(path, body, is_answer, send)
                 except HungError as hung:
@@ -129,7 +146,7 @@ class Endpoint:
                     was_queued = not hung.wait.overtaken
                     continue
             if isinstance(result, Answered):
-                self._failing_since.pop(model, None)
+                self._traffic.failing_since.pop(model, None)
                 return result
             if result.status == 403 and not await self._refuses_the_key(path, body, is_answer):
                 refusal = RefusedError(result)
@@ -143,16 +160,15 @@ class Endpoint:
                 raise FailingError(result)
             await self._back_off(result, attempts[result.kind], is_flex)
 
-    async def close(self) -> None:
-        await self._wire.close()
-
     async def _attempt(
         self, path: str, body: Any, is_answer: IsAnswer | None, send: Send | None = None
     ) -> Answered | Fault:
         async with self.pacer.turn(_input_tokens(body) + _reserved_tokens(path, body)):
             sent_at = monotonic()
             try:
-                async with self._timeouts.limit(SAY_EVERY_SECONDS, self._say_if_silent):
+                async with self._traffic.timeouts.limit(
+                    self.timeout, SAY_EVERY_SECONDS, self._say_if_silent
+                ):
                     reply = await (send() if send else self._wire.post(path, body))
             except ConnectionError as error:
                 return Fault(Kind.TRANSIENT, "no connection", str(error))
@@ -167,8 +183,8 @@ class Endpoint:
         self.pacer.widen()
         self._succeeded_at = now = monotonic()
         self._last_good[_model_of(body, is_answer)] = _Success(path, body, elapsed, now)
-        self._timeouts.answered(sent_at, now)
-        self._throttled_in_a_row = 0
+        self._traffic.timeouts.answered(sent_at, now)
+        self._traffic.throttled_in_a_row = 0
         if elapsed > self.timeout:
             self._shorten_the_queue(sent_at, elapsed)
         latency_ms = round(reply.latency_ms or elapsed * 1000, 1)
@@ -219,7 +235,7 @@ class Endpoint:
         if error := self._final_error(fault, path, model, said):
             raise error
         # Timed by model, since a judge can be down while the target beside it answers.
-        failing = monotonic() - self._failing_since.setdefault(model, monotonic())
+        failing = monotonic() - self._traffic.failing_since.setdefault(model, monotonic())
         patience = OUTAGE_SECONDS if self._has_replied else UNREACHABLE_SECONDS
         if fault.kind is Kind.THROTTLED:
             patience = FLEX_SECONDS if is_flex else LONGEST_WAIT_SECONDS
@@ -269,8 +285,8 @@ class Endpoint:
         wait = backoff * random.uniform(0.5, 1) if fault.wait is None else fault.wait
         if fault.kind is Kind.THROTTLED:
             # A stray 429 holds up its own request. Several in a row are a limit, and hold up all.
-            self._throttled_in_a_row += 1
-            if self._throttled_in_a_row >= 3:
+            self._traffic.throttled_in_a_row += 1
+            if self._traffic.throttled_in_a_row >= 3:
                 self.pacer.pause(wait)
         if wait >= 1 or attempt > 1:
             why = "is rate limiting" if fault.kind is Kind.THROTTLED else "is failing"
@@ -309,11 +325,6 @@ class Endpoint:
             self._say_seldom(
                 f"Still waiting for {self.address}; the timeout is {self.timeout:g} s."
             )
-
-    def _say_seldom(self, message: str) -> None:
-        if monotonic() - self._said_at >= SAY_EVERY_SECONDS:
-            self._said_at = monotonic()
-            self._say(message)
 
 
 def asks_for_flex(params: Mapping[str, Any]) -> bool:

@@ -45,15 +45,22 @@ class Pacer:
 
     def __init__(self, concurrency: int, rate_limit: RateLimit, say: Callable[[str], None]) -> None:
         self._ceiling, self._say = concurrency, say
-        self._per_minute = {
-            "requests": rate_limit.requests_per_minute,
-            "tokens": rate_limit.tokens_per_minute,
-        }
+        self._per_minute: dict[str, float] = {}
         self.width = float(concurrency)
+        self.restrict(concurrency, rate_limit)
         self._allowances = {unit: _Allowance() for unit in _HEADERS.values()}
         self._narrowed_at = self._lowered_at = self._paused_until = self._next_turn = 0.0
         self._queue, self._changed = asyncio.Lock(), asyncio.Event()
         self._stopped, self._why_stopped = asyncio.Event(), ""
+
+    def restrict(self, concurrency: int, rate_limit: RateLimit) -> None:
+        """Keeps to these limits too, wherever they are stricter than the present ones."""
+        self._ceiling = min(self._ceiling, concurrency)
+        self.width = min(self.width, self._ceiling)
+        given = {"requests": rate_limit.requests_per_minute, "tokens": rate_limit.tokens_per_minute}
+        for unit, per_minute in given.items():
+            if per_minute:
+                self._per_minute[unit] = min(self._per_minute.get(unit, per_minute), per_minute)
 
     @asynccontextmanager
     async def turn(self, tokens: int) -> AsyncIterator[None]:

@@ -14,6 +14,7 @@ SAME_MOMENT = 0.1
 @dataclass(eq=False)
 class Wait:
     sent_at: float
+    seconds: float
     # When the last request that may have been ahead of it was answered.
     counted_from: float
     # A later request was answered first, so this one is not waiting in a queue.
@@ -32,20 +33,19 @@ class Timeouts:
     it.
     """
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self) -> None:
         self._waits: set[Wait] = set()
 
     @asynccontextmanager
     async def limit(
-        self, slow_seconds: float, when_slow: Callable[[float], None]
+        self, seconds: float, slow_seconds: float, when_slow: Callable[[float], None]
     ) -> AsyncIterator[None]:
-        """Raises HungError if the request in the block times out.
+        """Raises HungError if the request in the block takes more than `seconds`.
 
         If it is still waiting after `slow_seconds`, `when_slow` is given the time it was sent.
         """
         loop, now = asyncio.get_running_loop(), monotonic()
-        wait = Wait(now, now)
+        wait = Wait(now, seconds, now)
         timer: asyncio.TimerHandle
         slow_at = now + slow_seconds
 
@@ -54,12 +54,12 @@ class Timeouts:
             if monotonic() >= slow_at:
                 slow_at = inf
                 when_slow(wait.sent_at)
-            if (deadline := wait.counted_from + self._seconds) > monotonic():
+            if (deadline := wait.counted_from + seconds) > monotonic():
                 timer = loop.call_later(min(deadline, slow_at) - monotonic(), check)
             else:
                 timeout.reschedule(loop.time())
 
-        timer = loop.call_later(min(self._seconds, slow_seconds), check)
+        timer = loop.call_later(min(seconds, slow_seconds), check)
         self._waits.add(wait)
         try:
             async with asyncio.timeout(None) as timeout:
@@ -72,9 +72,8 @@ class Timeouts:
 
     def answered(self, sent_at: float, now: float) -> None:
         """Restarts the clock of each request that may have been queued behind this answer."""
-        ahead_of = sent_at - SAME_MOMENT * self._seconds
         for wait in self._waits:
             if wait.sent_at < sent_at:
                 wait.overtaken = True
-            if wait.sent_at > ahead_of:
+            if wait.sent_at > sent_at - SAME_MOMENT * wait.seconds:
                 wait.counted_from = now

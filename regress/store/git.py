@@ -1,6 +1,7 @@
 """Git, run as a program. Credentials travel in its environment, never in its arguments."""
 
 import base64
+import hashlib
 import os
 import re
 import subprocess
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Thread
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from regress.records.errors import CannotEvaluateError
@@ -25,6 +27,7 @@ TRANSFER_SECONDS = 1800
 RETRY_SECONDS = (0.5, 2)
 # No retry starts after this long, so that a job ends soon even if each attempt fails slowly.
 RETRY_WITHIN_SECONDS = 20
+_LINK, _SUBMODULE = "120000", "160000"
 _PROGRESS_LINE = re.compile(r"(remote: )?([A-Z][a-z ]+: +\d+(%|,|\s*$)|Total \d|Delta compression)")
 _TEMPORARY_FAULT = re.compile(
     r"(error:|HTTP) (5\d\d|429)|early EOF|hung up|reset by peer|timed out"
@@ -68,10 +71,26 @@ class Remote:
         return {f"http.{self.address}.extraheader": header}
 
 
+class Listing(NamedTuple):
+    """Everything in a commit. Each part gives git's object names by path."""
+
+    files: dict[str, str]
+    # These are among `files` too. A submodule's object is the commit that it is pinned to.
+    links: dict[str, str]
+    submodules: dict[str, str]
+
+
+def hash_blob(content: bytes, like: str = "") -> str:
+    """Computes git's name for a file, in the same object format as the name `like`."""
+    algorithm = "sha256" if len(like) == 64 else "sha1"
+    blob = b"blob %d\0%s" % (len(content), content)
+    return hashlib.new(algorithm, blob, usedforsecurity=False).hexdigest()
+
+
 class Git:
     def __init__(self, folder: Path, config: dict[str, str] | None = None) -> None:
         self.folder = folder
-        self._entries: dict[str, list[tuple[str, str, str]]] = {}
+        self._listings: dict[str, Listing] = {}
         settings = {"gc.auto": "0", "maintenance.auto": "false", **(config or {})}
         # These would point git at another repository than the one in `folder`.
         locations = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
@@ -202,28 +221,26 @@ class Git:
         """Returns the object name of each of the commit's files, by path."""
         return {path: name for path, _, name in self._list_entries(commit, *folders)}
 
-    def submodules(self, commit: str) -> dict[str, str]:
-        """Returns the commit that each submodule is pinned to, by its folder."""
-        return {path: name for path, kind, name in self._list_entries(commit) if kind == "commit"}
+    def listing(self, commit: str) -> Listing:
+        """Lists a commit once, however many suites are read from it. `commit` must be a SHA."""
+        if commit not in self._listings:
+            found = Listing({}, {}, {})
+            for path, mode, name in self._list_entries(commit):
+                found.files[path] = name
+                if mode == _LINK:
+                    found.links[path] = name
+                elif mode == _SUBMODULE:
+                    found.submodules[path] = name
+            self._listings[commit] = found
+        return self._listings[commit]
 
-    def links(self, commit: str) -> set[str]:
-        return {path for path, kind, _ in self._list_entries(commit) if kind == "link"}
-
-    def _list_entries(self, commit: str, *folders: str) -> list[tuple[str, str, str]]:
-        """Lists the path, the kind and the object name of everything in a commit."""
-        # Many suites read the same commit. A ref may move, so only a commit's own name is kept.
-        if folders or not re.fullmatch("[0-9a-f]{40,64}", commit):
-            return list(self._read_entries(commit, *folders))
-        if commit not in self._entries:
-            self._entries[commit] = list(self._read_entries(commit))
-        return self._entries[commit]
-
-    def _read_entries(self, commit: str, *folders: str) -> Iterator[tuple[str, str, str]]:
+    def _list_entries(self, commit: str, *folders: str) -> Iterator[tuple[str, str, str]]:
+        """Yields the path, the mode and the object name of everything in a commit."""
         entries = self.run("ls-tree", "-r", "-z", commit, "--", *folders).split(b"\0")
         for entry in filter(None, entries):
             details, path = entry.decode(errors="replace").split("\t", 1)
-            mode, kind, name = details.split()
-            yield path, "link" if mode == "120000" else kind, name
+            mode, _, name = details.split()
+            yield path, mode, name
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """Returns the content of each named file.

@@ -25,6 +25,7 @@ from regress.records.target import Skill, Target
 from regress.secrets import Secrets
 from regress.targets.checkout import Checkout
 from regress.targets.processes import Workers
+from regress.targets.shared import Shared
 from regress.targets.working_copy import WorkingCopy
 
 if TYPE_CHECKING:
@@ -48,13 +49,14 @@ class Session:
         images: Images,
         connect: Connect = OpenAIWire,
         *,
+        shared: Shared,
         cases: Sequence[Case] = (),
         other_skills: Sequence[Skill] = (),
         prompt_cache: bool = True,
     ) -> None:
         self.env, self.limits, self.meter, self.say = env, limits, meter, say
         self.secrets, self.store_text = secrets, store_text
-        self.images = images
+        self.images, self.shared = images, shared
         self.cache = Cache(cache_folder, say, secrets)
         self.seeds = Seeds()
         self.cases, self.prompt_cache = cases, prompt_cache
@@ -77,21 +79,32 @@ class Session:
         connection = connection.through(None)
         if connection not in self._endpoints:
             key = connection.key(self.env)
-            wire = self._connect(connection, key)
+            wire = self.shared.wire((connection, key), lambda: self._connect(connection, key))
+            # A provider counts its limits and its quota by key.
+            traffic = self.shared.traffic((connection.address, key), self.limits, self.say)
             key_name = connection.key_env or "`api_key_env`"
             address = self.secrets.hide_in_address(connection.address)
             limits = replace(self.limits, timeout=self.limits.model_timeout or self.limits.timeout)
             self._endpoints[connection] = Endpoint(
-                address, wire, limits, self.say, key_name, bool(key), self.quote
+                address, wire, limits, self.say, key_name, bool(key), self.quote, traffic
             )
         return self._endpoints[connection]
 
     def service(self, url: str, headers: Mapping[str, str]) -> Endpoint:
         if url not in self._endpoints:
             address = self.secrets.hide_in_address(Connection(url).address)
-            wire = PlainWire(url, headers)
+            key = (url, *sorted(headers.items()))
+            wire = self.shared.wire(key, lambda: PlainWire(url, headers))
+            traffic = self.shared.traffic(key, self.limits, self.say)
             self._endpoints[url] = Endpoint(
-                address, wire, self.limits, self.say, "`headers`", bool(headers), self.quote
+                address,
+                wire,
+                self.limits,
+                self.say,
+                "`headers`",
+                bool(headers),
+                self.quote,
+                traffic,
             )
         return self._endpoints[url]
 
@@ -120,8 +133,7 @@ class Session:
 
     @cached_property
     def working_copy(self) -> WorkingCopy:
-        """It is surveyed before any code runs, so it has nothing that the change's run writes."""
-        return WorkingCopy.survey(self.home, is_a_commit="GITHUB_WORKSPACE" in self.env)
+        return self.shared.working_copy(self.home, is_a_commit="GITHUB_WORKSPACE" in self.env)
 
     def checkout(self, folder: Path, depth: int | None = None) -> Checkout:
         """Returns the checkout that has this suite folder, ready for its code to run."""
@@ -155,6 +167,9 @@ class Session:
         varied = request if params is request.params else replace(request, params=params)
         return self.images.attach(varied)
 
+    def start_clock(self) -> None:
+        self._started = monotonic()
+
     def spend(self) -> Spend:
         meter, seconds = self.meter, round(monotonic() - self._started, 2)
         is_blind = any(not observer.has_seen_a_call for observer in self._observers.values())
@@ -181,6 +196,4 @@ class Session:
         await self.end_workers()
         for observer in self._observers.values():
             await observer.close()
-        for endpoint in self._endpoints.values():
-            await endpoint.close()
         self.cache.close()

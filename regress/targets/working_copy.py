@@ -13,7 +13,7 @@ _INSTALLED = ("node_modules", ".venv", "venv", ".env")
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 # What editors, test tools and regress itself leave behind.
 _LEFTOVER = re.compile(
-    r"(.*/)?(__pycache__|\.(pytest|mypy|ruff)_cache|\.(git|tox|idea|vscode|coverage|DS_Store)"
+    r"(.*/)?(__pycache__|\.(pytest|mypy|ruff)_cache|\.(git|regress|tox|idea|vscode|coverage|DS_Store)"
     r"|htmlcov|regress-report|data/runs|[^/]*\.(egg-info|log|pyc|swp))"
 )
 _CODE = re.compile(r".*\.(py|[cm]?[jt]sx?|rb|php|sh|go|class|jar|so|dylib|dll|exe|pyd|node|wasm)")
@@ -40,9 +40,8 @@ class WorkingCopy:
     @classmethod
     def survey(cls, home: Path, *, is_a_commit: bool) -> Self:
         """Sorts the untracked files. If the change `is_a_commit`, none of them is a new file."""
-        home = home.resolve()
-        root = next((f for f in (home, *home.parents) if (f / ".git").exists()), home)
-        found = cls(root, home)
+        root = find_root(home)
+        found = cls(root, home.resolve())
         for entry in found._ask_git("status", "--porcelain", "--ignored=matching", "-unormal"):
             if entry.startswith(("?? ", "!! ")):
                 found._add(entry[3:].rstrip("/"), may_be_new=entry[0] == "?" and not is_a_commit)
@@ -80,6 +79,12 @@ class WorkingCopy:
         names = os.listdir(file) if file.is_dir() and os.access(file, os.R_OK) else []
         is_mixed = any(n in _INSTALLED or _LEFTOVER.fullmatch(f"{path}/{n}") for n in names)
         return is_mixed and not file.is_symlink() and file.name not in _BUILD_FOLDERS
+
+
+def find_root(home: Path) -> Path:
+    """Returns the top of the repository around a folder, or the folder itself if it is in none."""
+    home = home.resolve()
+    return next((folder for folder in (home, *home.parents) if (folder / ".git").exists()), home)
 
 
 def list_files(path: Path) -> Iterator[Path]:

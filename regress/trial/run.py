@@ -11,7 +11,7 @@ from regress.engine.arm import Arm, ask_suite
 from regress.engine.contrast import Contrast, run_contrast
 from regress.engine.eval_set import EvalSet
 from regress.engine.reused import ReusedSamples
-from regress.engine.runtime import Runtime
+from regress.engine.runtime import Runtime, run_in_loop
 from regress.engine.sampler import Sampler
 from regress.engine.screen import with_sampler
 from regress.gate import questions
@@ -78,7 +78,7 @@ def run_trial(
         )
 
     try:
-        return with_sampler(suite, baseline, runtime, work)
+        return run_in_loop(with_sampler(suite, baseline, runtime, work), runtime.shared)
     except UnknownModelError as error:
         advice = "The checks use it. For another judge, give --judge-model."
         raise CannotEvaluateError(f"{error} {advice}") from None

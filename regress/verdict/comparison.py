@@ -40,7 +40,7 @@ def compare(
         delta=float(-drop(old, new)),
         interval=delta_interval(old, new, evidence.unseen_variance()),
         p_value=decision.p_value,
-        detectable_drop=smallest_detectable(decision, gate),
+        detectable_drop=smallest_detectable(decision, gate, outcome.suites),
         broken=broken,
         fixed=fixed,
         flaky=flaky,
@@ -57,13 +57,14 @@ def compare(
     )
 
 
-def smallest_detectable(decision: Decision, gate: Gate) -> float | None:
+def smallest_detectable(decision: Decision, gate: Gate, suites: int = 1) -> float | None:
     if decision.method == "plain":
         return None
     evidence = decision.evidence
     # An unchanged target is not asked on both sides now, but a change to it would be.
     if decision.method != "stored":
-        return detectable_drop(*evidence.pooled(), gate.warn, OVERALL.warn * LOOKS[-1].warn, CAP)
+        chance = OVERALL.shared_among(suites).warn * LOOKS[-1].warn
+        return detectable_drop(*evidence.pooled(), gate.warn, chance, CAP)
     return detectable_drop(*evidence.pooled(), gate.warn, OVERALL.unconfirmed, pairs=1)
 
 

@@ -65,7 +65,21 @@ def change_findings(outcome: Outcome, comparison: Comparison) -> list[Finding]:
     if unmeasured := sorted(graded - {shift.name for shift in comparison.scores}):
         text = f"No case has a value on both sides for {listed(unmeasured)}"
         findings.append(note(f"{text}, so no mean was compared."))
-    return findings + control_findings(outcome, "the old prompt")
+    return findings + control_findings(outcome, "the old prompt") + _describe_sharing(outcome)
+
+
+def _describe_sharing(outcome: Outcome) -> list[Finding]:
+    """Says so if a drop would have raised a higher alarm, had this suite been tested alone."""
+    lowered = [a for a in outcome.decision.answers if a.level_alone > a.level and not a.is_excused]
+    if not lowered:
+        return []
+    answer = max(lowered, key=lambda answer: answer.level_alone)
+    alarm = "fail" if answer.level_alone is Level.FAIL else "be a warning for"
+    text = (
+        f"a drop of {describe_drop(answer)} would {alarm} this suite alone, but it takes more "
+        f"proof while {outcome.suites:,} suites share the budget of false alarms"
+    )
+    return [note(sentence(text)) if answer.level else too_close(text)]
 
 
 def is_all_shared(answer: Answer) -> bool:

@@ -12,7 +12,7 @@ import pytest
 
 from regress.prompt.templates import TemplateError, render
 from regress.providers.connection import Connection
-from regress.providers.endpoint import Endpoint, Limits
+from regress.providers.endpoint import Endpoint, Limits, Traffic
 from regress.providers.pacing import RateLimit
 from regress.providers.wire import OpenAIWire
 from regress.records.case import Case
@@ -344,12 +344,13 @@ def test_a_limit_that_lifts_later_stops_every_waiting_request(model, limit, word
 
     async def ask_four_times():
         wire = OpenAIWire(Connection(model.base_url), "key")
-        endpoint = Endpoint("here", wire, Limits(1, 5, RateLimit()), print, "KEY", True, str)
+        limits = Limits(1, 5, RateLimit())
+        endpoint = Endpoint("here", wire, limits, print, "KEY", True, str, Traffic(limits, print))
         asks = [endpoint.post("/chat/completions", {"model": "m"}, bool) for _ in range(4)]
         try:
             return await asyncio.wait_for(asyncio.gather(*asks, return_exceptions=True), 20)
         finally:
-            await endpoint.close()
+            await wire.close()
 
     first, _, *queued = asyncio.run(ask_four_times())
     for stopped in (first, *queued):

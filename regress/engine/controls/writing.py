@@ -120,7 +120,8 @@ class ControlWriter:
         sentences = choose_sentences(prompt, number)
         if not sentences or self._failures >= MAX_FAILURES:
             return {}
-        seconds = self._session.limits.timeout
+        # This counts the wait for the endpoint too, where other suites' requests may be ahead.
+        seconds = self._session.limits.timeout * self._session.shared.running
         try:
             async with asyncio.timeout(seconds):
                 rewordings = await self._ask(sentences, number)

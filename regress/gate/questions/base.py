@@ -5,7 +5,7 @@ stop, so its constants trade calls against sensitivity and cannot break the fals
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from fractions import Fraction
 from typing import ClassVar, NamedTuple, Self
@@ -67,6 +67,20 @@ class Answer(NamedTuple):
     # Sampling was cut short, and the drop is too large or too likely to pass unremarked.
     unproven: bool = False
     weighed: Weighed | None = None
+    # The level that it would have had if other suites did not share the budget, if that is higher.
+    level_alone: Level = Level.PASS
+
+    def proven_alone(self, level: Level) -> "Answer":
+        """Records a level that a look proved on the unshared budget, if the drop is still as large.
+
+        What would fail a suite alone is at least a warning.
+        """
+        level = min(level, self.question.level_of(self.drop))
+        if level <= max(self.level, self.level_alone):
+            return self
+        return self._replace(
+            level=Level.WARN if level is Level.FAIL else self.level, level_alone=level
+        )
 
     @property
     def too_close(self) -> bool:
@@ -117,11 +131,19 @@ class Question:
     name: str = ""
     # Whether each row is one check on one case, and not a whole case.
     by_check: bool = False
+    # Its budget before that was shared with other suites.
+    budget_alone: Budget | None = field(default=None, kw_only=True)
 
     @classmethod
     def on_all_cases(cls, screen: Screen, gate: Gate, budget: Budget) -> Self:
         warn = gate.warn if budget.warn else gate.fail
         return cls(np.arange(len(screen.old)), exactly(warn), exactly(gate.fail), budget)
+
+    def shared_among(self, suites: int) -> Self:
+        """Returns the question as it is asked when that many suites share the false alarms."""
+        if suites <= 1:
+            return self
+        return replace(self, budget=self.budget.shared_among(suites), budget_alone=self.budget)
 
     def view(self, evidence: Evidence) -> Evidence:
         return evidence.views[-1 if self.by_check else 0]
@@ -139,17 +161,25 @@ class Question:
         """Tests the look's samples. Returns None if this look has no test for the question."""
         if not look.everywhere:
             return None
-        fall, p, error, is_covered = self.measure(evidence, look)
-        size = self.level_of(fall)
-        if size is Level.FAIL and is_covered and p <= self.budget.fail * look.fail:
-            level, settled = Level.FAIL, fall - self.fail_at >= CLEAR_TO_FAIL * error
-        elif size and p <= self.budget.warn * look.warn:
-            cannot_fail = not self.budget.fail or self.fail_at - fall > CLEAR_TO_WARN * error
-            level, settled = Level.WARN, cannot_fail
+        measured = self.measure(evidence, look)
+        fall, p, error, _ = measured
+        level = self._proven_level(measured, look, self.budget)
+        alone = self._proven_level(measured, look, self.budget_alone or self.budget)
+        if alone > level:
+            return Answer(self, level, fall, p, look.everywhere == CAP).proven_alone(alone)
+        if level is Level.FAIL:
+            settled = fall - self.fail_at >= CLEAR_TO_FAIL * error
+        elif level is Level.WARN:
+            settled = not self.budget.fail or self.fail_at - fall > CLEAR_TO_WARN * error
         else:
-            level = Level.PASS
             settled = p > look.give_up or self.warn_at - fall > CLEAR_TO_PASS * error
         return Answer(self, level, fall, p, settled or look.everywhere == CAP)
+
+    def _proven_level(self, measured: Measured, look: Look, budget: Budget) -> Level:
+        size, p = self.level_of(measured.drop), measured.p_value
+        if size is Level.FAIL and measured.is_covered and p <= budget.fail * look.fail:
+            return Level.FAIL
+        return Level.WARN if size and p <= budget.warn * look.warn else Level.PASS
 
     def decide_on_screen(self, evidence: Evidence, *, test: bool) -> Answer:
         """Decides without asking again. Without `test`, the limits are plain thresholds."""
