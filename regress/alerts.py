@@ -5,26 +5,25 @@ import time
 
 from regress.providers.faults import seconds
 from regress.report.formats import slack
+from regress.report.overview import ALARMS, Overview
 from regress.report.text.style import clip
-from regress.report.view import Report
 
-ALERTING = ("warn", "fail", "error")
 ATTEMPTS, LONGEST_WAIT_SECONDS, TIMEOUT_SECONDS = 3, 10, 10
 
 
-def alert(webhook_url: str | None, report: Report) -> str | None:
-    """Posts a warning, a failure or an error to Slack.
+def alert(webhook_url: str | None, overview: Overview) -> str | None:
+    """Posts one message to Slack, if any suite has a new warning, failure or error.
 
     Returns what went wrong, if anything did, in words that never include the webhook's URL.
     """
-    if not webhook_url or report.verdict.status not in ALERTING:
+    if not webhook_url or not any(e.is_news and e.status in ALARMS for e in overview.entries):
         return None
     from slack_sdk.webhook import WebhookClient
 
     # The client logs a failed request together with its URL.
     silent = logging.Logger("slack", logging.CRITICAL + 1)
     client = WebhookClient(webhook_url, timeout=TIMEOUT_SECONDS, retry_handlers=[], logger=silent)
-    text, blocks = slack.render(report)
+    text, blocks = slack.render_overview(overview)
     for _ in range(ATTEMPTS):
         try:
             response = client.send(text=text, blocks=blocks)

@@ -31,6 +31,8 @@ class BaseConsole(ABC):
     def __init__(self, env: Mapping[str, str]) -> None:
         self.secrets = Secrets()
         self.secrets.add_from(env)
+        # Whether a stage is shown as a moving bar.
+        self.is_animated = False
 
     @abstractmethod
     def say(self, message: str) -> None:
@@ -83,7 +85,7 @@ class Console(BaseConsole):
             # A log that is not UTF-8, as on Windows, must not turn a verdict into a crash.
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
-        self._animated = sys.stderr.isatty() and not env.get("CI")
+        self.is_animated = sys.stderr.isatty() and not env.get("CI")
 
     def say(self, message: str) -> None:
         _write(sys.stderr, self._without_commands(self.secrets.hide(message)))
@@ -124,7 +126,7 @@ class Console(BaseConsole):
 
     @contextmanager
     def stage(self, title: str, total: int, unit: str = "sample") -> Iterator[Callable[[], None]]:
-        if not self._animated:
+        if not self.is_animated:
             self.say(f"{title}: {plural(total, unit)}")
             yield lambda: None
             return

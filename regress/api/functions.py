@@ -7,18 +7,18 @@ from threading import Lock
 
 from regress.api.options import CompareOptions, RunOptions
 from regress.api.result import Result, exit_code_for
-from regress.api.running import run_suite
+from regress.api.running import run_suites
 from regress.console import SilentConsole
 from regress.providers.network import trusting_private_ca
 from regress.records.errors import CannotEvaluateError, UsageError
-from regress.report.view import Report
+from regress.report.overview import Entry, Overview
 from regress.store.names import RUNS_FOLDER
 
 StrPath = str | os.PathLike[str]
 
 
 def run(
-    config: StrPath = "regress.yaml",
+    config: StrPath | Sequence[StrPath] = "regress.yaml",
     *,
     prompt: StrPath | None = None,
     prompt_version: str | None = None,
@@ -43,13 +43,15 @@ def run(
     Each argument is the flag of `regress run` that has its name. A regression is returned, with
     the verdict `fail`. Bad configuration or input raises `UsageError`. An outage, a refused key
     or a spent budget raises `CannotEvaluateError`.
+
+    `config` also takes a glob or a list. An error is then raised only once every suite has run.
     """
     arguments = dict(locals())
 
-    def work(console: SilentConsole) -> Report:
+    def work(console: SilentConsole) -> Overview:
         options = RunOptions.from_arguments(arguments)
         with _PRIVATE_CA.trusted(console.say):
-            return run_suite(options, dict(os.environ), console).report
+            return run_suites(options, dict(os.environ), console).overview
 
     return _call_silently(work)
 
@@ -67,7 +69,7 @@ def compare(
     values are also gated one by one. It returns and raises as `run` does.
     """
 
-    def work(console: SilentConsole) -> Report:
+    def work(console: SilentConsole) -> Overview:
         # This loads numpy, which `run` must not wait for before its first call.
         from regress.api.comparing import compare_results
 
@@ -77,33 +79,43 @@ def compare(
             "slice": [slice] if isinstance(slice, str) else slice,
             "runs_dir": runs_dir,
         }
-        return compare_results(CompareOptions.from_arguments(arguments), console)
+        report = compare_results(CompareOptions.from_arguments(arguments), console)
+        return Overview([Entry("", report, exit_code_for(report.verdict.status))])
 
     return _call_silently(work)
 
 
-def _call_silently(work: Callable[[SilentConsole], Report]) -> Result:
+def _call_silently(work: Callable[[SilentConsole], Overview]) -> Result:
     """Returns the result of `work`, or raises the error for the command's exit code 2 or 3."""
     console = SilentConsole(os.environ)
     try:
-        report = work(console)
+        overview = work(console)
     except Exception as fault:
         ours = console.as_our_error(fault)
         kind = UsageError if isinstance(ours, UsageError) else CannotEvaluateError
         message = str(ours)
     else:
-        verdict = report.verdict
-        if verdict.status != "error":
-            exit_code = exit_code_for(verdict.status)
-            return Result(**report.result(), exit_code=exit_code, warnings=console.messages)
-        kind = CannotEvaluateError
-        message = "\n".join([verdict.headline, *(finding.text for finding in report.findings)])
+        exit_code = overview.exit_code
+        if overview.status != "error":
+            return Result(**overview.result(), exit_code=exit_code, warnings=console.messages)
+        kind = UsageError if exit_code == UsageError.exit_code else CannotEvaluateError
+        message = "\n".join(_describe_errors(overview))
 
     # The first error may quote a secret. Raised outside the handler, this one keeps no link to it.
     error = kind(console.secrets.hide(message))
     for warning in console.messages:
         error.add_note(warning)
     raise error
+
+
+def _describe_errors(overview: Overview) -> Iterator[str]:
+    if overview.is_many:
+        yield overview.headline
+    for entry in overview.changed:
+        headline = entry.report.verdict.headline
+        yield f"{entry.name}: {headline}" if overview.is_many else headline
+        if entry.status == "error":
+            yield from (finding.text for finding in entry.report.findings)
 
 
 class _SharedPrivateCa:

@@ -4,11 +4,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictStr, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictStr,
+    ValidationError,
+)
 
 from regress.records.errors import UsageError
 
 _Positive = Annotated[int, Field(strict=True, ge=1)]
+
+
+def _as_list(config: object) -> object:
+    if config is None:
+        return ["regress.yaml"]
+    return config if isinstance(config, list | tuple) else [config]
 
 
 class Options(BaseModel):
@@ -27,7 +41,8 @@ class Options(BaseModel):
 class RunOptions(Options):
     """The flags of `regress run`. Other commands that load a suite take some of them."""
 
-    config: Path
+    # Paths or globs. Only `run` and `validate` take more than one path.
+    config: Annotated[list[Path], BeforeValidator(_as_list), Field(min_length=1)]
     prompt: Path | None = None
     prompt_version: StrictStr | None = None
     model: StrictStr | None = None
@@ -46,7 +61,13 @@ class RunOptions(Options):
     junit: Path | None = None
     markdown: Path | None = None
 
-    def refuse_conflicts(self) -> None:
+    def refuse_conflicts(self, *, is_many: bool) -> None:
+        for name in ("prompt", "prompt_version", "baseline_run", "only", "shard"):
+            if is_many and getattr(self, name) is not None:
+                raise UsageError(
+                    f"--{name.replace('_', '-')} is for one suite. Leave it out, or give --config "
+                    "the path of one suite file."
+                )
         if self.prompt and self.prompt_version:
             raise UsageError(
                 "--prompt and --prompt-version each name the prompt. Leave one of them out."

@@ -1,7 +1,7 @@
 """A suite in a folder on this machine: loading it, evaluating it and storing its runs."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -15,15 +15,15 @@ from regress.api.options import RunOptions
 from regress.blame import add_blame
 from regress.console import BaseConsole
 from regress.engine.evaluate import evaluate
+from regress.engine.finish import Evaluated
 from regress.engine.runtime import Runtime, find_shared_cache, run_in_loop
-from regress.engine.subset import Subset
 from regress.files.access import FolderFiles, NoSuchFileError
 from regress.history.baseline import Baseline, choose_baseline
 from regress.history.lineage import local_lineage
 from regress.history.revision import Revisions
 from regress.records.errors import UsageError
 from regress.records.formats import FIX, REPORT, run_files
-from regress.records.run import Origin, Overrides, Run, Shard
+from regress.records.run import Origin, Overrides, Run
 from regress.report.formats import html
 from regress.report.view import Report
 from regress.secrets import Secrets
@@ -35,7 +35,6 @@ from regress.store.names import RUNS_FOLDER
 from regress.suite.addresses import make_restorer
 from regress.suite.load import load_suite
 from regress.suite.suite import Suite
-from regress.verdict.guards.acceptance import Grant
 
 # A skill's folder is shipped whole, so its runs are kept apart, in a folder that no skill reads.
 SKILL_RUNS_FOLDER = ".regress/runs"
@@ -44,13 +43,18 @@ SKILL_RUNS_FOLDER = ".regress/runs"
 class Project:
     """A suite file on disk, and the repository around it if there is one."""
 
-    def __init__(self, config: Path) -> None:
+    def __init__(self, config: Path, *, is_among_many: bool = False) -> None:
         self.config = config.absolute()
         self._git = Git(self.config.parent)
         prefix = (
             self._git.ask("rev-parse", "--show-prefix") if self.config.parent.is_dir() else None
         )
         self.path_in_repository = f"{prefix or ''}{config.name}"
+        if prefix is None and is_among_many and self.config.is_relative_to(Path.cwd()):
+            # A suite is named after its path, and with no repository all would be called alike.
+            self.path_in_repository = self.config.relative_to(Path.cwd()).as_posix()
+        # Where the commit of `--against` has the suite.
+        self.path_at_base = self.path_in_repository
         # Puts the keys back in a stored run's addresses. `open_suite` sets it.
         self.restore: Callable[[Run], Run] = lambda run: run
 
@@ -94,16 +98,20 @@ class Project:
     @contextmanager
     def revisions(self) -> Iterator[Revisions]:
         with TemporaryDirectory(prefix="regress-") as scratch:
-            yield Revisions(
-                lambda _: self.clone or self._git, self.path_in_repository, Path(scratch)
-            )
+            yield Revisions(lambda _: self.clone or self._git, self.path_at_base, Path(scratch))
 
 
 def open_suite(
     options: RunOptions, env: dict[str, str], console: BaseConsole
 ) -> tuple[Project, Suite]:
-    """Loads the suite that `options` name, after adding the variables of `.env` to `env`."""
-    project = Project(options.config)
+    """Loads the one suite that `options` name, after adding the variables of `.env` to `env`."""
+    project = Project(options.config[0])
+    return project, load_with_options(project, options, env, console)
+
+
+def load_with_options(
+    project: Project, options: RunOptions, env: dict[str, str], console: BaseConsole
+) -> Suite:
     folder = project.config.parent
     add_dotenv(env, folder, console.secrets)
     add_dotenv(env, Path.cwd(), console.secrets)
@@ -125,7 +133,7 @@ def open_suite(
         advice = "`regress init` writes a suite file, and --config names another."
         raise UsageError(f"{missing} {advice}") from None
     project.restore = make_restorer(suite, console.secrets, env)
-    return project, suite
+    return suite
 
 
 def add_dotenv(env: dict[str, str], folder: Path, secrets: Secrets) -> None:
@@ -149,35 +157,22 @@ def cache_folder(env: dict[str, str], store: FolderStore) -> Path:
 
 
 def evaluate_and_store(
-    suite: Suite,
-    baseline: Baseline,
-    origin: Origin,
-    runtime: Runtime,
-    store: FolderStore,
-    *,
-    grant: Grant | None = None,
-    shards: Sequence[Shard] = (),
-    subset: Subset | None = None,
+    suite: Suite, baseline: Baseline, origin: Origin, runtime: Runtime, store: FolderStore
 ) -> tuple[Report, Path]:
-    """Evaluates the suite and stores the run. Returns the report and the run's folder.
+    """Evaluates one suite alone, and stores the run as `store_run` does."""
+    work = evaluate(suite, baseline, None, origin, runtime, may_be_baseline=True, then=add_blame)
+    return store_run(run_in_loop(work, runtime.shared), suite, baseline, runtime.secrets, store)
+
+
+def store_run(
+    evaluated: Evaluated, suite: Suite, baseline: Baseline, secrets: Secrets, store: FolderStore
+) -> tuple[Report, Path]:
+    """Stores the run with its `report.html`. Returns the report and the run's folder.
 
     With `store_text: false`, the returned run has no text, like the stored one.
     """
-    # Like a pull request, a run against a ref is a proposal, unless it is accepted.
-    may_be_baseline = baseline.ref is None or grant is not None
-    work = evaluate(
-        suite,
-        baseline,
-        grant,
-        origin,
-        runtime,
-        may_be_baseline=may_be_baseline,
-        then=add_blame,
-        shards=shards,
-        subset=subset,
-    )
-    run, base = run_in_loop(work, runtime.shared)
-    hide = runtime.secrets.hide_in_run
+    run, base = evaluated
+    hide = secrets.hide_in_run
     run, base = hide(run), base and hide(base)
     before = base or (baseline.run and hide(baseline.run))
     if base:

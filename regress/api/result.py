@@ -1,7 +1,7 @@
 """What `regress.run` and `regress.compare` return."""
 
-from dataclasses import dataclass
-from typing import Literal, NotRequired, TypedDict
+from dataclasses import dataclass, field
+from typing import Any, Literal, NotRequired, TypedDict
 
 from regress.records.errors import CannotEvaluateError
 from regress.records.verdict import Severity, Status
@@ -64,6 +64,9 @@ class Result:
     calls: int
     cost_usd: float | None
     cached_tokens: int
+    # Of many suites: each one's `config`, `name` and the keys above, and the deleted ones' files.
+    suites: list[dict[str, Any]] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
     # What the command would exit with: 1 for a regression, and otherwise 0.
     exit_code: int
     # What the command would have said on stderr, apart from its progress.

@@ -24,11 +24,12 @@ from regress.suite.suite import Suite
 
 @contextmanager
 def open_scope(
-    options: RunOptions, project: Project, suite: Suite, local: FolderStore
+    options: RunOptions, project: Project, suite: Suite, local: FolderStore, *, may_be_new: bool
 ) -> Iterator[tuple[Suite, Baseline, Subset | None]]:
     """Yields the suite, its baseline, and the cases that `--only` chose, if it chose any.
 
     A harness lists its cases only by running, so `--only` takes them from its latest whole run.
+    If it `may_be_new`, a suite that the ref of `--against` lacks has no base, and is no error.
     """
     ref, pinned, only = options.against, options.baseline_run, options.only
     if ref is None and only is None:
@@ -50,6 +51,14 @@ def open_scope(
                     f"--against needs a git repository, and {project.config.parent} is in none. "
                     "Run it in a clone, or compare with a stored run by --baseline-run."
                 )
+            if may_be_new and not revisions.has_suite(project.clone.resolve(ref)[1]):
+                text = f"This suite is new since {quoted(ref)}, so it has no base."
+                yield (
+                    suite,
+                    Baseline(Lineage(store), revisions, findings=[note(text)], ref=ref),
+                    None,
+                )
+                return
             baseline = find_baseline_at_ref(
                 ref, suite, project.clone, store, revisions, is_whole=not subset
             )

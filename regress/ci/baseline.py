@@ -1,10 +1,10 @@
 """Finding a job's baseline, even after a force push, a rename or a killed job."""
 
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import takewhile
 
 from regress.ci.base_commit import BaseCommit
@@ -36,9 +36,11 @@ class BaselineSearch:
     earlier: EarlierSuite
     # The commit that a proposed change is merged onto.
     base: BaseCommit | None
+    # The names of the step's suites, none of which can be another one's former name.
+    names_in_use: Collection[str]
 
     def find(self) -> Baseline:
-        base, pinned, lineage = self.base, self.inputs.baseline_run, self._find_lineage()
+        base, pinned, lineage = self.base, self.inputs.baseline_run, self.lineage
         revisions = self.earlier.revisions(base.sha if base else None)
         suite = self._suite_as_seen_from(revisions.suite_path)
         baseline = choose_baseline(suite, lineage, revisions, pinned, base.origin if base else None)
@@ -54,7 +56,8 @@ class BaselineSearch:
             baseline = baseline.noting([note(text)])
         return baseline
 
-    def _find_lineage(self) -> Lineage:
+    @cached_property
+    def lineage(self) -> Lineage:
         lineage, names = self._lineage_with([]), []
         if lineage.nearest is None and (names := self._find_former_name()):
             lineage = self._lineage_with(names)
@@ -82,6 +85,7 @@ class BaselineSearch:
         lineages = (
             branch_lineage(self.store.of_suites([name]), self._branch, self._first_parents)
             for name in self.store.list_other_suites()
+            if name not in self.names_in_use
         )
         latest = [lineage.nearest for lineage in lineages if lineage.nearest]
         latest.sort(key=lambda run: run.created_at, reverse=True)
@@ -193,10 +197,9 @@ class BaselineSearch:
     def _branch(self) -> str | None:
         return self.event.base_branch if self.base else self.event.branch
 
-    @cached_property
-    def _first_parents(self) -> Callable[[int], list[str]]:
+    def _first_parents(self, depth: int) -> list[str]:
         tip = self.base.sha if self.base else self.event.commit
-        return cache(partial(self.commits.first_parents, tip))
+        return self.commits.first_parents(tip, depth)
 
 
 def _inputs_of(overrides: Overrides) -> Overrides:

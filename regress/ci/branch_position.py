@@ -1,10 +1,8 @@
 """A job's place on its branch, stored with its run so that the branch's state can be told."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import takewhile
 
-from regress.ci.deploy import plan_deployment, read_stored_state
+from regress.ci.deploy import read_stored_state
 from regress.ci.job import Job
 from regress.console import Console
 from regress.records.errors import RegressError, UsageError
@@ -13,7 +11,7 @@ from regress.records.verdict import Verdict
 from regress.report.view import build_error_report
 from regress.store.commits import DEPTHS
 from regress.store.git import GitError
-from regress.store.names import COMMIT_CHARACTERS, branch_files, hints, new_run_id
+from regress.store.names import COMMIT_CHARACTERS, hints, new_run_id
 
 # The newest commits are listed though they have no run, since their jobs may still be running.
 NEWEST_COMMITS, MAX_LATER_COMMITS = 20, 100
@@ -26,7 +24,7 @@ def origin_with_position(job: Job, console: Console) -> Origin:
     """
     origin = job.event.origin(job.workspace.tree)
     origin.trial = job.is_experiment()
-    origin.labels_unread = bool(job.label.notes and not job.label.is_on) or None
+    origin.labels_unread = bool(job.step.label.notes and not job.step.label.is_on) or None
     if origin.on_default_branch:
         try:
             origin.later_commits = _later_commits(job)
@@ -42,7 +40,7 @@ def state_is_outdated(job: Job) -> bool:
     """
     if not job.event.origin().on_default_branch:
         return False
-    state, lineage = read_stored_state(job.store, job.suite.name), job.baseline.lineage
+    state, lineage = read_stored_state(job.store, job.suite.name), job.lineage
     if lineage.replaced and lineage.nearest == lineage.replaced:
         return True
     behind = list(lineage.candidates)
@@ -55,28 +53,17 @@ def state_is_outdated(job: Job) -> bool:
     return bool(elsewhere and elsewhere - set(_later_commits(job)))
 
 
-@contextmanager
-def storing_outages(job: Job, console: Console) -> Iterator[None]:
-    """Stores an error on the default branch as a run, so its last verdict shows as outdated."""
+def build_outage_run(job: Job, console: Console, error: RegressError) -> Run | None:
+    """Makes a run of an error on the default branch, so that its last verdict shows as outdated."""
+    # A workflow that is still being set up has no verdict to put in doubt.
+    is_setup = isinstance(error, UsageError) and not job.store.results
+    if is_setup or not job.event.origin().on_default_branch:
+        return None
     try:
-        yield
-    except RegressError as error:
-        # A workflow that is still being set up has no verdict to put in doubt.
-        is_setup = isinstance(error, UsageError) and not job.store.results
-        if job.event.origin().on_default_branch and not is_setup:
-            try:
-                _store_outage(job, console, error)
-            except RegressError as refusal:
-                _warn(console, f"The run was not stored. {refusal}")
-        raise
-
-
-def _store_outage(job: Job, console: Console, error: RegressError) -> None:
-    run = _outage_run(job, console, error)
-    files = branch_files(console.secrets.hide_in_run(run))
-    job.store.commit(
-        f"{run.suite}: error, {run.run_id}", lambda: {**files, **plan_deployment(job.store, run)}
-    )
+        return _outage_run(job, console, error)
+    except RegressError as refusal:
+        _warn(console, f"The run was not stored. {refusal}")
+        return None
 
 
 def _outage_run(job: Job, console: Console, error: RegressError) -> Run:

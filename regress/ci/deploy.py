@@ -1,6 +1,5 @@
 """The dashboard's copy on the data branch, and the branch's front page."""
 
-import hashlib
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -19,6 +18,7 @@ from regress.records.summary import Summary, summarize
 from regress.report.formats import badge
 from regress.report.text import spans
 from regress.store.branch import BranchStore, Files
+from regress.store.git import hash_blob
 from regress.store.names import branch_folder, hints
 
 VERSION, README, STATUS_FOLDER = "dashboard/VERSION", "README.md", "status"
@@ -69,17 +69,20 @@ class Latest(Record):
     outage_headline: str | None = None
 
 
-def plan_deployment(store: BranchStore, run: Run) -> Files:
-    """Returns the changed files to commit beside a default-branch run. None removes a file."""
-    state = read_stored_state(store, run.suite, summarize(run))
+def plan_deployment(store: BranchStore, *runs: Run) -> Files:
+    """Returns the changed files to commit beside default-branch runs. None removes a file."""
+    states = {
+        run.suite: read_stored_state(store.of_suites([run.suite]), run.suite, summarize(run))
+        for run in runs
+    }
     store.prefetch(
         [path for path in (VERSION, README, *_list_statuses(store)) if path in store.files]
     )
-    files = {**_update_app(store), **_update_front_page(store, run.suite, state)}
+    files = {**_update_app(store), **_update_front_page(store, states)}
     return {
         path: new
         for path, new in files.items()
-        if new is None or store.files.get(path) != _hash_blob(new)
+        if new is None or store.files.get(path) != hash_blob(new)
     }
 
 
@@ -124,16 +127,11 @@ def _is_newer_than_ours(version: str) -> bool:
         return False
 
 
-def _hash_blob(content: bytes) -> str:
-    """Computes git's id for a file, which shows whether it changed without downloading it."""
-    return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()
-
-
 def _list_statuses(store: BranchStore) -> list[str]:
     return [p for p in store.files if p.startswith(f"{STATUS_FOLDER}/") and p.endswith(".json")]
 
 
-def _update_front_page(store: BranchStore, suite: str, state: State) -> Files:
+def _update_front_page(store: BranchStore, states: dict[str, State]) -> Files:
     contents = store.read([README, *_list_statuses(store)])
     readme = contents.pop(README, None)
     suites = {}
@@ -142,10 +140,11 @@ def _update_front_page(store: BranchStore, suite: str, state: State) -> Files:
             latest = decode(Latest, content, path)
             suites[latest.suite] = latest
     files = {}
-    if state.known or state.outage:
-        suites[suite] = _summarize_state(suite, state)
-        files[f"{STATUS_FOLDER}/{suite}.json"] = encode(suites[suite])
-        files[f"{STATUS_FOLDER}/{suite}.svg"] = badge.render(state)
+    for suite, state in states.items():
+        if state.known or state.outage:
+            suites[suite] = _summarize_state(suite, state)
+            files[f"{STATUS_FOLDER}/{suite}.json"] = encode(suites[suite])
+            files[f"{STATUS_FOLDER}/{suite}.svg"] = badge.render(state)
     if readme is None or MARKER.encode() in readme:
         files[README] = _write_readme(
             [suites[name] for name in sorted(suites)], store.branch

@@ -2,15 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
 
 from regress.ci.github.inputs import Inputs
 from regress.ci.workspace import Workspace
+from regress.history.moves import Moves
 from regress.history.revision import Revisions
 from regress.records.errors import UsageError
 from regress.records.run import Overrides
@@ -37,7 +38,8 @@ class EarlierSuite:
     commits: Commits
     suite: Suite
     scratch: Path
-    _trees: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Among many suites, a new file need not replace one that has gone. This says whether it does.
+    find_moves: Callable[[str], Moves] | None = None
 
     def revisions(self, commit: str | None = None) -> Revisions:
         """Reads the suite from where that commit had it, or by default from where it is now."""
@@ -54,6 +56,8 @@ class EarlierSuite:
         path, then, now = self.workspace.suite_path, self._tree(commit), self.workspace.tracked
         if path in then:
             return path
+        if self.find_moves:
+            return self.find_moves(commit).origins.get(path)
         retired = (then.keys() - now.keys()) | (self._list_no_longer_run(commit) & then.keys())
         gone = self._read(commit, _list_configs(retired, like=path))
         gone = {name: text for name, text in gone.items() if _is_suite(name, text)}
@@ -119,9 +123,7 @@ class EarlierSuite:
         return _list_suites_run(then.values()) - now
 
     def _tree(self, commit: str) -> dict[str, str]:
-        if commit not in self._trees:
-            self._trees[commit] = self.commits.at(commit).tree(commit)
-        return self._trees[commit]
+        return self.commits.at(commit).listing(commit).files
 
     def _read(self, commit: str, paths: Sequence[str]) -> dict[str, str]:
         git, paths = self.commits.at(commit), paths[:MAX_FILES_READ]

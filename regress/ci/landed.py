@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 
 from regress.ci.github.event import Event
 from regress.ci.github.label import read_label
@@ -17,6 +17,26 @@ _NUMBER = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)|^gh-readonly-queue
 _COMMIT = re.compile("[0-9a-f]{40,64}")
 
 
+class PullRequests:
+    """Asks GitHub about other pull requests than the job's own, and about each only once."""
+
+    def __init__(self, event: Event, token: str | None, label: str) -> None:
+        self._event, self._token, self._label = event, token, label
+        self.was_merged, self.labelled_at = cache(self._was_merged), cache(self._labelled_at)
+
+    def _was_merged(self, pr: int) -> bool | None:
+        # This imports PyGithub, which most pushes do not need.
+        from regress.ci.github.pull_request import GitHubError, PullRequest
+
+        with suppress(GitHubError):
+            state = PullRequest(replace(self._event, pr=pr), self._token).read_state()
+            return None if state.is_open else state.is_merged
+        return None
+
+    def _labelled_at(self, pr: int) -> datetime | None:
+        return read_label(replace(self._event, pr=pr), self._token, self._label).since
+
+
 @dataclass(frozen=True)
 class LandedSince:
     """It fetches nothing until it is asked. `history.grants.Landed` describes each answer."""
@@ -25,8 +45,7 @@ class LandedSince:
     event: Event
     workspace: Workspace
     history: Commits
-    token: str | None
-    label: str
+    github: PullRequests
 
     @cached_property
     def commits(self) -> dict[str, Logged]:
@@ -61,13 +80,7 @@ class LandedSince:
         return bool(changed) and all(self.workspace.tracked.get(p) == new.get(p) for p in changed)
 
     def was_merged(self, pr: int) -> bool | None:
-        # This imports PyGithub, which most pushes do not need.
-        from regress.ci.github.pull_request import GitHubError, PullRequest
-
-        with suppress(GitHubError):
-            state = PullRequest(replace(self.event, pr=pr), self.token).read_state()
-            return None if state.is_open else state.is_merged
-        return None
+        return self.github.was_merged(pr)
 
     def labelled_at(self, pr: int) -> datetime | None:
-        return read_label(replace(self.event, pr=pr), self.token, self.label).since
+        return self.github.labelled_at(pr)

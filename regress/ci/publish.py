@@ -1,33 +1,57 @@
-"""Storing a job's run, and reporting it to the pull request, Slack and the runner.
+"""Storing a job's runs, and reporting them to the pull request, Slack and the runner.
 
 If any of them refuses, that is a warning, and never changes the verdict.
 """
 
 import shlex
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from regress.alerts import alert
 from regress.ci.deploy import plan_deployment
 from regress.ci.github.event import Event
 from regress.ci.github.hunks import Span
 from regress.ci.github.inputs import Inputs
-from regress.ci.github.runner import Place, report_to_runner
+from regress.ci.github.runner import Place, Pointers, report_to_runner
 from regress.ci.github.suggestions import Versions, guilty_files, suggestions
 from regress.ci.job import Job
 from regress.ci.workspace import Workspace
 from regress.console import Console
+from regress.records.base import fingerprint
 from regress.records.formats import CHART, FIX, REPORT
 from regress.records.run import Run
-from regress.records.verdict import note, quoted
-from regress.report.formats import html, junit, markdown
+from regress.records.verdict import Finding, note, quoted
+from regress.report.formats import html, junit
+from regress.report.formats.overview import render_markdown
+from regress.report.overview import Overview
 from regress.report.view import Report, build_dashboard_link
-from regress.store.branch import Files
+from regress.store.branch import BranchStore, Files
 from regress.store.git import GitError
 from regress.store.names import branch_files, branch_folder
 
 JUNIT = "junit.xml"
+
+
+class Staged(NamedTuple):
+    """A run that is ready to be committed."""
+
+    report: Report
+    run: Run
+    # By their paths on the data branch.
+    files: dict[str, bytes]
+
+
+@dataclass
+class _Written:
+    """What is known of a suite once its run is staged."""
+
+    prompt_path: str | None = None
+    report_path: str = ""
+    # The files that hold guilty edits, or None if they could not be read.
+    guilty_files: dict[str, Versions] | None = field(default_factory=dict)
 
 
 @dataclass
@@ -37,23 +61,21 @@ class Publisher:
     event: Event
     inputs: Inputs
     workspace: Workspace
-    # These are known once a run is stored.
-    prompt_path: str | None = None
-    report_path: str = ""
-    # The files that hold guilty edits, or None if they could not be read.
-    guilty_files: dict[str, Versions] | None = field(default_factory=dict)
+    # By the suite's name.
+    _written: defaultdict[str, _Written] = field(default_factory=lambda: defaultdict(_Written))
 
-    def store(self, job: Job, report: Report, run: Run, base: Run | None) -> Report:
-        """Writes the report folder and commits the run. Returns the report, with links to both."""
+    def stage(self, job: Job, run: Run, base: Run | None) -> Staged:
+        """Writes the suite's report folder, and prepares the files that `commit` stores."""
         from regress.report.formats import chart
 
-        store, suite, blame = job.store, job.suite, run.verdict.blame
+        suite, blame, known = job.suite, run.verdict.blame, self._written[job.suite.name]
         prompt = suite.target.prompt_path
-        self.prompt_path = suite.files.show(prompt) if prompt else self.workspace.suite_path
+        known.prompt_path = suite.files.show(prompt) if prompt else job.workspace.suite_path
         address = self.inputs.dashboard_url
         dashboard = {"Dashboard": build_dashboard_link(address, run)} if address else {}
-        report = replace(report, baseline=base or job.baseline.run)
-        shown = self.console.without_secrets(replace(report, links=dashboard))
+        trend, before = job.baseline.lineage.runs, base or job.baseline.run
+        report = Report(suite.name, run.verdict, run, trend, dashboard, baseline=before)
+        shown = self.console.without_secrets(report)
         files = {REPORT: html.render(shown, shown.run or run), JUNIT: junit.render(shown)}
         files |= {FIX: blame.patch.encode()} if blame and blame.patch else {}
         report = replace(report, command=_command_to_reproduce(job, run))
@@ -65,112 +87,133 @@ class Publisher:
         image = {CHART: chart.render(report)} if has_figures else {}
         try:
             written = self.workspace.write_report(run.suite, files | image)
-            self.report_path = f"{written}/{REPORT}"
+            known.report_path = f"{written}/{REPORT}"
             report = replace(report, fix_path=f"{written}/{FIX}" if FIX in files else None)
         except OSError as error:
-            report = self._with_warning(report, "The report was not written", str(error))
+            report = report.noting(self._warn("The report was not written", str(error)))
         try:
             # A suggestion is placed from the test merge, which a manual run has not checked out.
             if self.event.pr and not self.event.is_manual:
                 head = self.event.commit
-                self.guilty_files = guilty_files(
+                known.guilty_files = guilty_files(
                     blame,
                     self.workspace.root,
                     head,
                     lambda names: job.commits.at(head).blobs(names),
                 )
         except (GitError, OSError) as error:
-            self.guilty_files = None
-            report = self._with_warning(report, "The pull request's head was not read", str(error))
+            known.guilty_files = None
+            report = report.noting(self._warn("The pull request's head was not read", str(error)))
 
         folder = branch_folder(run)
         stored = {f"{folder}/{name}": content for name, content in image.items()}
         for each in filter(None, (run, base)):
             stored |= branch_files(self.console.secrets.hide_in_run(each))
+        return Staged(report, run, stored)
+
+    def commit(
+        self, store: BranchStore, staged: Mapping[str, Staged], outages: Sequence[Run]
+    ) -> dict[str, Report]:
+        """Stores all the runs in one commit. Returns the staged reports, with links to them."""
+        runs = [*(one.run for one in staged.values()), *outages]
+        files = {path: content for one in staged.values() for path, content in one.files.items()}
+        for run in outages:
+            files |= branch_files(self.console.secrets.hide_in_run(run))
+        lines = [f"{run.suite}: {run.verdict.status}, {run.run_id}" for run in runs]
+        message = "\n".join([f"{len(runs)} suites", "", *lines] if len(runs) > 1 else lines)
 
         def with_dashboard() -> Files:
-            return {
-                **stored,
-                **(plan_deployment(store, run) if run.origin.on_default_branch else {}),
-            }
+            is_default = self.event.origin().on_default_branch
+            return {**files, **(plan_deployment(store, *runs) if is_default else {})}
 
         try:
-            commit = store.commit(
-                f"{run.suite}: {run.verdict.status}, {run.run_id}", with_dashboard
-            )
+            commit = store.commit(message, with_dashboard)
         except GitError as error:
-            return self._with_warning(report, "The run was not stored", str(error))
-        url = self.event.repository_url
-        links = dashboard | {"Stored run": f"{url}/tree/{commit}/{folder}"}
-        # This form of link works in private repositories too, and a commit's is never stale.
-        chart_url = f"{url}/blob/{commit}/{folder}/{CHART}?raw=true" if image else None
-        return replace(report, links=links, chart_url=chart_url)
+            warning = self._warn("The run was not stored", str(error))
+            return {config: one.report.noting(warning) for config, one in staged.items()}
+        return {config: self._with_links(one, commit) for config, one in staged.items()}
 
-    def announce(self, report: Report, *, is_news: bool) -> None:
-        """Comments, alerts Slack, and writes the job's outputs.
+    def announce(self, overview: Overview) -> None:
+        """Comments, alerts Slack, and writes the job's outputs. The reports' secrets are hidden.
 
-        Unless `is_news`, Slack is not alerted, and a comment is only updated if there is one.
+        With no news, Slack is not alerted, and a comment is only updated if there is one.
         """
-        event, report = self.event, self.console.without_secrets(report)
-        report = replace(report, links=report.links | {"Job log": event.origin().job_url or ""})
+        event, news = self.event, [entry for entry in overview.entries if entry.is_news]
+        overview = overview.with_links({"Job log": event.origin().job_url or ""})
         gives_verdict = not self.inputs.only_screens
-        can_write = not event.outsider or (is_news and report.run is not None)
+        can_write = not event.outsider or any(entry.report.run for entry in news)
         if event.pr and self.inputs.comment and gives_verdict and can_write:
-            report = self._comment(report, create=is_news)
+            overview = self._comment(overview, create=bool(news or overview.deleted))
         name, path = (
             ("Pull request", f"pull/{event.pr}")
             if event.pr
             else ("Commit", f"commit/{event.commit}")
         )
-        links = {name: f"{event.repository_url}/{path}", **report.links}
-        if (
-            is_news
-            and gives_verdict
-            and (problem := alert(self.inputs.slack_webhook_url, replace(report, links=links)))
-        ):
-            report = self._with_warning(report, "The alert was not sent", problem)
-        if not report.fix_path:
-            with suppress(OSError):
-                self.workspace.remove_from_report(report.suite, FIX)
-        report_to_runner(
-            self.env, self.console, report, self._annotation_places(report), self.report_path
-        )
+        linked = overview.with_links({name: f"{event.repository_url}/{path}"})
+        if gives_verdict and (problem := alert(self.inputs.slack_webhook_url, linked)):
+            overview = overview.noting(self._warn("The alert was not sent", problem))
+        pointers = {}
+        for config, report, *_ in overview.entries:
+            if not report.fix_path:
+                with suppress(OSError):
+                    self.workspace.remove_from_report(report.suite, FIX)
+            report_path = self._written[report.suite].report_path
+            pointers[config] = Pointers(self._annotation_places(report), report_path)
+        report_to_runner(self.env, self.console, overview, pointers)
 
-    def _comment(self, report: Report, *, create: bool) -> Report:
+    def _with_links(self, staged: Staged, commit: str) -> Report:
+        url, folder = self.event.repository_url, branch_folder(staged.run)
+        links = staged.report.links | {"Stored run": f"{url}/tree/{commit}/{folder}"}
+        # This form of link works in private repositories too, and a commit's is never stale.
+        chart = f"{folder}/{CHART}"
+        chart_url = f"{url}/blob/{commit}/{chart}?raw=true" if chart in staged.files else None
+        return replace(staged.report, links=links, chart_url=chart_url)
+
+    def _comment(self, overview: Overview, *, create: bool) -> Overview:
         from regress.ci.github.pull_request import GitHubError, PullRequest
 
         pull_request = PullRequest(self.event, self.inputs.github_token)
+        # No suite's name has a `*`, so these keys are never taken for one.
+        keys = [f"*{fingerprint([self.inputs.name, line])[:12]}" for line in self.inputs.configs]
         try:
-            pull_request.keep_comment(report.suite, markdown.render(report), create=create)
+            pull_request.keep_comment(
+                [overview.only.suite] if overview.only else keys,
+                render_markdown(overview),
+                create=create,
+            )
         except GitHubError as error:
-            return self._with_warning(report, "The comment was not posted", str(error))
-        # With no verdict, nothing says that an earlier suggestion has stopped applying.
-        if report.verdict.status in ("error", "not_evaluated") or self.guilty_files is None:
-            return report
-        wanted = suggestions(report.blame, self.guilty_files)
+            return overview.noting(self._warn("The comment was not posted", str(error)))
+        wanted = {
+            entry.name: suggestions(entry.report.blame, files)
+            for entry in overview.worst_first
+            # With no verdict, nothing says that an earlier suggestion has stopped applying.
+            if entry.status not in ("error", "not_evaluated")
+            if (files := self._written[entry.name].guilty_files) is not None
+        }
         try:
-            pull_request.keep_suggestions(report.suite, wanted)
+            if wanted:
+                pull_request.keep_suggestions(wanted)
         except GitHubError as error:
-            return self._with_warning(report, "The suggested fix was not updated", str(error))
-        return report
+            return overview.noting(self._warn("The suggested fix was not updated", str(error)))
+        return overview
 
     def _annotation_places(self, report: Report) -> list[Place]:
+        known = self._written[report.suite]
         if report.blame is None:
             # An annotation on the prompt would blame this commit for an earlier one's regression.
-            return [Place(self.prompt_path)] if report.run and not report.is_inherited else []
+            return [Place(known.prompt_path)] if report.run and not report.is_inherited else []
         places = []
         for culprit in report.blame.culprits:
-            versions = (self.guilty_files or {}).get(culprit.file or "")
+            versions = (known.guilty_files or {}).get(culprit.file or "")
             in_head = versions.in_head(Span(*culprit.lines)) if versions and culprit.lines else None
             places.append(Place(culprit.file, in_head or culprit.lines))
         return list(dict.fromkeys(places))
 
-    def _with_warning(self, report: Report, what: str, why: str) -> Report:
+    def _warn(self, what: str, why: str) -> Finding:
+        """Annotates the job with a warning, and returns the same as a note for the verdict."""
         why = self.console.secrets.hide(why)
         self.console.annotate("warning", f"{what}. {why}")
-        text = f"{what}: {quoted(why, 400)}"
-        findings = [*report.verdict.findings, note(text)]
-        return replace(report, verdict=report.verdict.model_copy(update={"findings": findings}))
+        return note(f"{what}: {quoted(why, 400)}")
 
 
 def _command_to_reproduce(job: Job, run: Run) -> str | None:

@@ -1,9 +1,9 @@
 """The user's checkout. It is read, and gains a report folder; nothing else in it changes."""
 
 import os
-import posixpath
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from regress.ci.github.event import Event
@@ -28,6 +28,14 @@ class Workspace:
         self.files = FolderFiles((self.root / self.suite_path).parent, self.root)
         # In the container we are root, and git distrusts a folder that another user owns.
         self._git = Git(self.root, {"safe.directory": str(self.root)})
+        self._ask_once = cache(self._git.ask)
+
+    def of_suite(self, config: str) -> "Workspace":
+        """Returns the same checkout as another of its suites sees it."""
+        other = copy(self)
+        other.suite_path = self.relative(config)
+        other.files = FolderFiles((self.root / other.suite_path).parent, self.root)
+        return other
 
     def remote(self, token: str | None) -> Remote:
         url = self._git.ask("config", "--get", "remote.origin.url") or ""
@@ -39,15 +47,15 @@ class Workspace:
         # No origin, or one over SSH, whose key this container does not have.
         return Remote(f"{self._event.repository_url}.git", token, object_format)
 
-    @cached_property
+    @property
     def _head(self) -> list[list[str]]:
         # At depth 1 git hides the parents from everything but the raw commit.
-        header = (self._git.ask("cat-file", "-p", "HEAD") or "").partition("\n\n")[0]
+        header = (self._ask_once("cat-file", "-p", "HEAD") or "").partition("\n\n")[0]
         return [line.split(" ", 1) for line in header.split("\n")]
 
     @property
     def commit(self) -> str | None:
-        return self._git.ask("rev-parse", "HEAD")
+        return self._ask_once("rev-parse", "HEAD")
 
     @property
     def parents(self) -> list[str]:
@@ -57,24 +65,21 @@ class Workspace:
     def tree(self) -> str | None:
         return next((field[1] for field in self._head if field[0] == "tree"), None)
 
-    @cached_property
+    @property
     def tracked(self) -> dict[str, str]:
         """Git's object name for each file of the checked-out commit, by path."""
-        return self._git.tree("HEAD") if self.tree else {}
+        return self._git.listing(self.tree).files if self.tree else {}
 
     def changed_since(self, earlier: Mapping[str, str]) -> list[str]:
-        return [path for path, content in self.tracked.items() if earlier.get(path) != content]
+        """Lists the files that were added, edited or removed."""
+        return sorted({path for path, _ in self.tracked.items() ^ earlier.items()})
 
-    def unused_prompts(self, changed: list[str], in_use: str | None) -> list[str]:
+    def unused_prompts(self, changed: list[str], in_use: Sequence[str]) -> list[str]:
         """Returns the changed files that look like prompts, and that no suite or workflow names."""
-        folder = posixpath.dirname(in_use or "")
+        kinds = {(p.parent, p.suffix) for p in map(PurePosixPath, in_use) if p.parent.name}
 
         def looks_like_one(path: PurePosixPath) -> bool:
-            beside = (
-                bool(folder)
-                and str(path.parent) == folder
-                and path.suffix == PurePosixPath(in_use or "").suffix
-            )
+            beside = (path.parent, path.suffix) in kinds
             named = "prompt" in str(path).lower() and path.suffix in _PROMPT_SUFFIXES
             return (
                 (beside or named)
@@ -91,7 +96,7 @@ class Workspace:
             ) or self._is_suite(path)
 
         candidates = [
-            p for p in map(PurePosixPath, changed) if str(p) != in_use and looks_like_one(p)
+            p for p in map(PurePosixPath, changed) if str(p) in self.tracked and looks_like_one(p)
         ]
         return [str(path) for path in candidates[:50] if not is_used(path)]
 

@@ -99,7 +99,8 @@ def build_parser() -> ArgumentParser:
     init.add_argument("--sheet", metavar="NAME", help="which sheet, if the workbook has several")
     init.add_argument("--encoding", metavar="E", help="the golden set's, if it is not UTF-8")
 
-    _add_suite_flags(command("validate", "check a suite and estimate its cost, with no model call"))
+    validate = command("validate", "check a suite and estimate its cost, with no model call")
+    _add_suite_flags(validate, takes_many=True)
 
     calibrate = command("calibrate", "measure the judge against outputs that you have labelled")
     calibrate.add_argument("file", type=Path, metavar="FILE", help="in any golden-set format")
@@ -136,7 +137,11 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
-def _add_config(parser: ArgumentParser) -> None:
+def _add_config(parser: ArgumentParser, *, takes_many: bool = False) -> None:
+    if takes_many:
+        about = "the suite file; or a quoted glob, or several files; default: regress.yaml"
+        parser.add_argument("--config", action="extend", nargs="+", metavar="F", help=about)
+        return
     parser.add_argument(
         "--config",
         type=Path,
@@ -146,8 +151,8 @@ def _add_config(parser: ArgumentParser) -> None:
     )
 
 
-def _add_suite_flags(parser: ArgumentParser) -> None:
-    _add_config(parser)
+def _add_suite_flags(parser: ArgumentParser, *, takes_many: bool = False) -> None:
+    _add_config(parser, takes_many=takes_many)
     prompt = parser.add_mutually_exclusive_group()
     prompt.add_argument("--prompt", type=Path, metavar="F", help="in place of the suite's")
     prompt.add_argument("--prompt-version", metavar="V", help="short for --prompt prompts/V.yaml")
@@ -158,7 +163,7 @@ def _add_suite_flags(parser: ArgumentParser) -> None:
 
 
 def _add_run_flags(parser: ArgumentParser) -> None:
-    _add_suite_flags(parser)
+    _add_suite_flags(parser, takes_many=True)
     parser.add_argument("--baseline-run", metavar="ID", help="compare with this run")
     parser.add_argument("--against", metavar="REF", help="compare with the suite at this git ref")
     _add_data_branch(parser)

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 
 from regress.api.options import RunOptions
-from regress.api.project import open_suite
+from regress.api.running import OpenSuite, open_suites
 from regress.checks.base import ModelCheck
 from regress.checks.checklist import Checklist
 from regress.checks.judge import INSTRUCTIONS
@@ -34,11 +34,23 @@ SAMPLED_CASES = 200
 
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     options = RunOptions.from_arguments(vars(arguments))
-    suite = open_suite(options, env, console)[1].with_judges(None)
+    batch, opened = open_suites(options, env, console)
+    described = batch.each(opened, lambda _, one: _describe(one, console, is_brief=batch.is_many))
+    if not batch.is_many and batch.errors:
+        raise next(iter(batch.errors.values()))
+    console.show([line for lines in described.values() for line in lines])
+    console.show([batch.reports[config].verdict.headline for config in sorted(batch.without_tests)])
+    for config, error in batch.errors.items():
+        console.say(f"error: {config}: {error}")
+    return min((error.exit_code for error in batch.errors.values()), default=0)
+
+
+def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[str]:
+    """Says what a run of the suite would do. Unless `is_brief`, it shows the first request too."""
+    suite, env = opened.suite.with_judges(None), opened.env
     suite.add_secrets(console.secrets, env)
     if suite.harness:
-        console.show(_describe_harness(suite, suite.harness))
-        return 0
+        return _describe_harness(suite, suite.harness)
     suite.require_known_prices()
     lines = [
         f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, "
@@ -74,6 +86,15 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         except MissingKeyError as error:
             lines.append(f"  Before a run: {error}")
 
+    calls, cost = _estimate(suite, applies)
+    repeats = suite.config.repeats
+    estimate = (
+        f"A run makes {plural(calls * repeats, 'call')}; estimated cost: "
+        f"{money(cost and cost * repeats)} (at {ASSUMED_OUTPUT_TOKENS} tokens an answer)."
+    )
+    if is_brief:
+        return [*lines, f"  {estimate}"]
+
     first = suite.cases[0]
     if suite.target.is_prompt:
         api = APIS[suite.connection.api]
@@ -90,14 +111,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         given = console.secrets.hide(as_text({c: first.get(c) for c in suite.input_columns}))
         lines += ["", f"The first case for the {suite.target.kind} target: {given}"]
 
-    calls, cost = _estimate(suite, applies)
-    repeats = suite.config.repeats
-    lines += [
-        "",
-        f"A run makes {plural(calls * repeats, 'call')}; estimated cost: "
-        f"{money(cost and cost * repeats)} "
-        f"(at {ASSUMED_OUTPUT_TOKENS} tokens an answer).",
-    ]
+    lines += ["", estimate]
     if suite.target.is_observed:
         lines.append("That counts one call a case. The target's code may make more.")
     if suite.target.is_conversation:
@@ -107,8 +121,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             "Confirming a drop takes about 5 times one pass over the cases, and at most "
             f"{2 * CAP} times."
         )
-    console.show(lines)
-    return 0
+    return lines
 
 
 def _describe_harness(suite: Suite, harness: Harness) -> list[str]:

@@ -65,7 +65,7 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
     pairing = Pairing.of(cases, old.samples(), eval_set.records, repeats)
     screen = pairing.screen(asks_old=not old.is_same_as(new), asked_now=old.asked_now)
     questions = contrast.questions(screen, eval_set.gate) if pairing.new else []
-    suites = sampler.session.shared.compared
+    suites = max(sampler.session.shared.compared, 1)
     questions = [question.shared_among(suites) for question in questions]
     if not (eval_set.gate.confirm and pairing.new and (questions or contrast.procedure)):
         decision = decide_on_screen(screen, questions, test=False)

@@ -14,6 +14,8 @@ from regress.suite.suite import Suite
 from regress.verdict.attribution import name_of
 from regress.verdict.guards import must_pass
 
+_UNCHANGED = "nothing that this suite depends on has changed"
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -57,6 +59,10 @@ def choose_baseline(
     return baseline.noting([note(f"Stored runs that could not be read were passed over: {ids}.")])
 
 
+def build_skipped_verdict(findings: list[Finding]) -> Verdict:
+    return Verdict(status="skipped", headline=f"Skipped: {_UNCHANGED}.", findings=findings)
+
+
 def verdict_if_unchanged(
     suite: Suite, baseline: Baseline, trigger: Trigger, *, warning_fails: bool
 ) -> Verdict | None:
@@ -74,10 +80,8 @@ def verdict_if_unchanged(
     # A renamed suite needs a run under its new name.
     if before.suite != suite.name and not trigger.has_base_commit:
         return None
-    unchanged = "nothing that this suite depends on has changed"
     failing = must_pass.note_failing(baseline.run) if baseline.run else []
-    findings = [*failing, *baseline.findings]
-    verdict = Verdict(status="skipped", headline=f"Skipped: {unchanged}.", findings=findings)
+    verdict = build_skipped_verdict([*failing, *baseline.findings])
     if nearest and not trigger.has_base_commit:
         is_red = nearest.status == "fail" or (
             warning_fails and nearest.status == "warn" and not nearest.accepted
@@ -88,7 +92,7 @@ def verdict_if_unchanged(
             verdict.status = nearest.status
             verdict.red_since = name_of(first) if is_red else None
             verdict.causes = [cause for cause in nearest.causes if cause != "change"]
-            verdict.headline = f"{state}, as {unchanged}. {first.headline}"
+            verdict.headline = f"{state}, as {_UNCHANGED}. {first.headline}"
     return verdict
 
 

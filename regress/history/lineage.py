@@ -16,7 +16,7 @@ from regress.verdict.target_changes import is_rewording
 
 TREND_RUNS = 30
 POOLED_RUNS = 4
-_BATCH = 40
+FIRST_BATCH = 40
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ def _lineage(
 
 
 def _batches(ids: Sequence[str]) -> Iterator[list[str]]:
-    remaining, size = iter(ids), _BATCH
+    remaining, size = iter(ids), FIRST_BATCH
     while batch := list(islice(remaining, size)):
         yield batch
         size *= 2

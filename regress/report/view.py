@@ -1,7 +1,7 @@
 """A verdict with its run, and what every view says of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
@@ -65,11 +65,18 @@ class Report:
         blame = self.verdict.blame
         return self.verdict.findings + ([note(blame.text)] if blame and not blame.culprits else [])
 
+    def noting(self, finding: Finding) -> "Report":
+        findings = [*self.verdict.findings, finding]
+        return replace(self, verdict=self.verdict.model_copy(update={"findings": findings}))
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether it passes although it is too close to call."""
+        return any(f.is_headline and f.level == "note" for f in self.verdict.findings)
+
     @property
     def icon(self) -> str:
-        """The status's icon. A pass that is too close to call gets a question mark."""
-        is_doubtful = any(f.is_headline and f.level == "note" for f in self.verdict.findings)
-        return "❔" if is_doubtful else style.STATUS_ICONS[self.verdict.status]
+        return "❔" if self.is_doubtful else style.STATUS_ICONS[self.verdict.status]
 
     @property
     def is_inherited(self) -> bool:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from pathlib import Path
+from typing import Self
 
 from regress.records.errors import UsageError
 from regress.store.base import Store
@@ -91,8 +92,8 @@ class BranchStore(Store):
         )
         return sorted({parts[2] for parts in paths if parts[-2] in run_ids})
 
-    def of_suites(self, suites: Iterable[str]) -> Store:
-        """Returns a view of those suites' runs, which shares this store's downloads."""
+    def of_suites(self, suites: Iterable[str]) -> Self:
+        """Returns a view of those suites' runs, as of now, which shares this store's downloads."""
         view = copy(self)
         view._folders = tuple(f"{RUNS_FOLDER}/{suite}/" for suite in suites)
         view.problems = {}

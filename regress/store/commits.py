@@ -1,6 +1,6 @@
 """The project's own history, fetched piecemeal so that a depth-1 checkout is enough."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ class Commits:
     def __init__(self, scratch: Path, remote: Remote) -> None:
         self._scratch, self._remote = scratch, remote
         self._fetched: set[str] = set()
+        # Each of these takes a fetch, and many suites ask the same.
+        self.first_parents, self.on_branch = cache(self._first_parents), cache(self._on_branch)
+        self.log_since, self.merge_base = cache(self._log_since), cache(self._merge_base)
 
     # Ancestry and files are kept in two repositories, because git will not add trees to a commit
     # that it fetched without them.
@@ -35,17 +38,17 @@ class Commits:
     def _trees(self) -> Git:
         return Git.scratch(self._scratch / "trees", self._remote)
 
-    def first_parents(self, commit: str, depth: int) -> list[str]:
+    def _first_parents(self, commit: str, depth: int) -> list[str]:
         """Lists `commit` and then its first parents, nearest first."""
         self._graph.fetch(commit, leave_out="tree:0", depth=depth)
         return self._list_first_parents(commit, depth)
 
-    def on_branch(self, branch: str, depth: int) -> list[str]:
+    def _on_branch(self, branch: str, depth: int) -> list[str]:
         """Lists the branch's present tip and then its first parents, nearest first."""
         self._graph.fetch(f"+refs/heads/{branch}:{_TIP}", leave_out="tree:0", depth=depth)
         return self._list_first_parents(_TIP, depth)
 
-    def log_since(self, earlier: str, tip: str) -> dict[str, Logged]:
+    def _log_since(self, earlier: str, tip: str) -> dict[str, Logged]:
         """Describes each commit that `tip` adds, by its name."""
         self._graph.fetch(tip, leave_out="tree:0", depth=DEPTHS[0])
         log = self._graph.ask("log", _LOG_FORMAT, "--end-of-options", f"{earlier}..{tip}")
@@ -54,7 +57,7 @@ class Commits:
     def log_of(self, commit: str) -> Logged:
         return _parse_log(self.at(commit).text("log", "-1", _LOG_FORMAT, commit))[commit]
 
-    def merge_base(self, one: str, other: str) -> str | None:
+    def _merge_base(self, one: str, other: str) -> str | None:
         for depth in DEPTHS:
             self._graph.fetch(one, other, leave_out="tree:0", depth=depth)
             if base := self._graph.ask("merge-base", one, other):

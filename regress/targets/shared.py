@@ -15,9 +15,9 @@ MAX_SUITES_AT_ONCE = 16
 
 
 class Shared:
-    def __init__(self, compared: int = 1) -> None:
-        """`compared` is the number of suites that share one budget of false alarms."""
-        self.compared = compared
+    def __init__(self) -> None:
+        # How many suites are compared with a base, and so share one budget of false alarms.
+        self.compared = 0
         self.running = 0
         self._reset()
 

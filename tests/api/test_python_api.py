@@ -56,7 +56,12 @@ def test_a_regression_is_returned_and_nothing_is_printed_or_changed(here, capfd)
     assert capfd.readouterr() == ("", "")
     assert process_state() == before
     printed = here.regress("compare", base.run_id, result.run_id, "--slice", "group", "--json")
-    assert vars(compared) == printed.json | {"exit_code": 1, "warnings": []}
+    assert vars(compared) == printed.json | {
+        "exit_code": 1,
+        "warnings": [],
+        "suites": [],
+        "deleted": [],
+    }
 
 
 def test_the_keyword_arguments_are_the_flags_with_their_defaults():

@@ -141,15 +141,15 @@ def test_every_request_and_reply_is_one_that_github_describes(description, githu
 
     assert pull_request.read_state().labels == ("regression-accepted",)
     assert pull_request.labelled_at("regression-accepted")
-    pull_request.keep_comment("default", "First.", create=True)
+    pull_request.keep_comment(["default"], "First.", create=True)
     github.add_comment(1, github.bodies()[-1], login or BOT)
-    pull_request.keep_comment("default", "Second.", create=True)
+    pull_request.keep_comment(["default"], "Second.", create=True)
     [ours] = github.bodies()[101:]
     assert ours.endswith("Second.")
     github.diffs = lambda head: {"prompt.txt": "@@ -1,2 +1,3 @@\n a\n+b\n c"}
     one, two = (Suggestion("prompt.txt", span, "First.") for span in (Span(1, 1), Span(2, 3)))
-    pull_request.keep_suggestions("default", [one, two])
-    pull_request.keep_suggestions("default", [two._replace(body="Second.")])
+    pull_request.keep_suggestions({"default": [one, two]})
+    pull_request.keep_suggestions({"default": [two._replace(body="Second.")]})
     [ours] = github.suggestions()
     assert ours["body"].endswith("Second.")
 
@@ -163,10 +163,10 @@ def test_refusals_have_the_described_form(description, github, tmp_path):
     with pytest.raises(GitHubError, match="404"):
         client(github, tmp_path, number=2).read_state()
     with pytest.raises(GitHubError, match="422"):
-        client(github, tmp_path).keep_comment("default", "x" * MAX_COMMENT, create=True)
+        client(github, tmp_path).keep_comment(["default"], "x" * MAX_COMMENT, create=True)
     github.read_only = True
     with pytest.raises(GitHubError, match="403"):
-        client(github, tmp_path).keep_comment("default", "Refused.", create=True)
+        client(github, tmp_path).keep_comment(["default"], "Refused.", create=True)
     assert {description.check(request) for request in github.requests} <= OPERATIONS
 
 

@@ -43,7 +43,7 @@ def test_the_comment_and_the_label_wait_as_long_as_github_asks(
 ):
     limit = Response(status, {"message": "You have exceeded a secondary rate limit"}, headers)
     github.intercept = lambda request: None if waits else limit
-    PullRequest(event, TOKEN).keep_comment("suite", "Hello", create=True)
+    PullRequest(event, TOKEN).keep_comment(["suite"], "Hello", create=True)
     assert (waits, len(github.bodies())) == ([seconds], 1)
     waits.clear()
     github.label(1, "ok")
@@ -55,7 +55,7 @@ def test_a_limit_that_lifts_too_late_is_not_waited_for(github, event, waits):
     headers = SPENT | {"x-ratelimit-reset": NOW + 1_799}
     github.intercept = lambda request: Response(403, {"message": "Slow down"}, headers)
     with pytest.raises(GitHubError, match="lifts in 1,800 s"):
-        PullRequest(event, TOKEN).keep_comment("suite", "Hello", create=True)
+        PullRequest(event, TOKEN).keep_comment(["suite"], "Hello", create=True)
     assert not waits
 
 

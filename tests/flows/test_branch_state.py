@@ -107,7 +107,7 @@ def test_a_branch_that_cannot_be_listed_is_a_warning(repo, monkeypatch):
     def refuse(*_):
         raise GitError("git failed")
 
-    monkeypatch.setattr("regress.store.commits.Commits.on_branch", refuse)
+    monkeypatch.setattr("regress.store.commits.Commits._on_branch", refuse)
     job = repo.push().run()
     assert (job.outcome, "Could not look for later" in job.result.log) == ((0, "pass"), True)
     assert_shown(repo, job)

@@ -4,12 +4,12 @@ import posixpath
 import shlex
 from dataclasses import replace
 
-from regress.ci.base_commit import BaseCommit
 from regress.ci.earlier_suite import WORKFLOWS
 from regress.ci.forks import limits
 from regress.ci.forks.manual_run import fingerprint_base
 from regress.ci.github.event import Event
-from regress.ci.job import LABEL, Job
+from regress.ci.job import Job
+from regress.ci.step import LABEL
 from regress.records.errors import UsageError
 from regress.records.run import Origin, Overrides, Run
 from regress.records.summary import Summary
@@ -26,7 +26,7 @@ def with_withheld_inputs(job: Job) -> Job:
     An input that comes from a secret, as an endpoint often does, is empty in this job. Without it
     the target would seem to have changed, in every pull request.
     """
-    if any(path.startswith(WORKFLOWS) for path in job.changed_paths):
+    if any(path.startswith(WORKFLOWS) for path in job.step.changed_paths):
         return job
     suite, usual = job.suite, Overrides()
     if run := job.baseline.lineage.load_nearest(good=False):
@@ -47,7 +47,7 @@ def report_without_key(job: Job, skipped: Report | None) -> Report:
     """
     if not job.event.pr:
         return skipped or _report_not_evaluated(job, [])
-    if skipped and job.workspace.suite_path not in job.changed_paths:
+    if skipped and job.workspace.suite_path not in job.step.changed_paths:
         return skipped
     base = _load_base_suite(job)
     # Some keys of a suite file, such as `api_key_env`, are in no fingerprint.
@@ -60,7 +60,7 @@ def report_without_key(job: Job, skipped: Report | None) -> Report:
         return _report_not_evaluated(job, [_warning(text)])
     command = _ask_for_manual_run(job.event)
     untested = limits.list_untested_parts(base, job.suite)
-    if job.event.workflow_path in job.changed_paths:
+    if job.event.workflow_path in job.step.changed_paths:
         untested.append(limits.WORKFLOW)
     if untested:
         return _report_not_evaluated(job, [limits.warn_of_untested(untested), command])
@@ -75,9 +75,9 @@ def report_without_key(job: Job, skipped: Report | None) -> Report:
             )
             findings.insert(0, _warning(text))
         return _report_not_evaluated(job, findings)
-    if run.accepted and not job.label.is_on:
+    if run.accepted and not job.step.label.is_on:
         text = f"The last manual run was accepted by the label `{LABEL}`, which is not on now."
-        return _report_not_evaluated(job, [_warning(text), *job.label.notes, command])
+        return _report_not_evaluated(job, [_warning(text), *job.step.label.notes, command])
     findings = [
         note(f"This is the stored verdict of run {quoted(run.run_id)}."),
         *run.verdict.findings,
@@ -88,7 +88,7 @@ def report_without_key(job: Job, skipped: Report | None) -> Report:
 
 
 def _load_base_suite(job: Job) -> Suite | None:
-    sha = BaseCommit(job.event, job.workspace, job.commits).sha
+    sha = job.step.base.sha if job.step.base else ""
     try:
         return job.baseline.revisions.suite_at(sha, job.suite.overrides, job.suite.files)
     except UsageError:

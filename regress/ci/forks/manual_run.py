@@ -11,7 +11,8 @@ from regress.ci.forks.attachments import without_new_attachments
 from regress.ci.forks.files import DataFiles, MergedFiles
 from regress.ci.github.event import Event
 from regress.ci.github.inputs import Inputs
-from regress.ci.job import LABEL, Job
+from regress.ci.job import Job
+from regress.ci.step import LABEL
 from regress.files.access import EditedFiles, Files
 from regress.records.base import fingerprint
 from regress.records.case import TOOL_RESULT

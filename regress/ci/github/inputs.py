@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from regress.engine.shards import parse_shard
 from regress.files.problems import validate_settings
 from regress.records.base import Settings
+from regress.records.errors import UsageError
 from regress.records.verdict import Status
 from regress.store.branch import DEFAULT_BRANCH
 
@@ -57,6 +58,18 @@ class Inputs(Settings):
         return validate_settings(
             cls, {name: value for name, value in given.items() if value}, "The Action's inputs"
         )
+
+    @property
+    def configs(self) -> list[str]:
+        return [line.strip() for line in self.config.splitlines() if line.strip()]
+
+    def refuse_those_for_one_suite(self) -> None:
+        for name in ("prompt", "baseline_run", "shard"):
+            if getattr(self, name):
+                raise UsageError(
+                    f"The input `{name}` is for one suite. Leave it out, or give `config` the "
+                    "path of one suite file."
+                )
 
     @property
     def only_screens(self) -> bool:

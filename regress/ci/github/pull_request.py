@@ -1,7 +1,8 @@
 """The pull request: its label, our one comment on it, and our suggestions."""
 
+import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property, partial
@@ -20,6 +21,8 @@ ATTEMPTS, RETRY_SECONDS = 3, 0.5
 # GitHub asks for a minute's wait when a limit names no time. A spent hourly quota can take longer
 # to come back than a job should wait.
 RATE_LIMIT_SECONDS, MAX_WAIT_SECONDS = 60, 300
+# A step's comment is marked with this many of its globs and paths at most.
+MAX_KEYS = 200
 Comment = TypeVar("Comment", IssueComment, PullRequestComment)
 T = TypeVar("T")
 
@@ -87,25 +90,35 @@ class PullRequest:
 
         return max(_with_retries(list_times), default=None)
 
-    def keep_comment(self, suite: str, body: str, *, create: bool) -> None:
-        """Updates the suite's one comment. If there is none, it is posted only with `create`."""
-        _with_retries(lambda: self._write(f"<!-- regress:{suite} -->\n", body, create=create))
+    def keep_comment(self, keys: Sequence[str], body: str, *, create: bool) -> None:
+        """Updates the one comment that has any of these keys. If none has, it posts with `create`.
 
-    def keep_suggestions(self, suite: str, wanted: Sequence[Suggestion]) -> None:
-        """Posts those of `wanted` that lie inside the diff, and removes this suite's others."""
-        _with_retries(lambda: self._suggest(f"<!-- regress-fix:{suite} -->\n", wanted))
+        A suite's key is its name. A step of many suites has one for each line of its `config`, so
+        that it finds its comment again after a line is added or removed.
+        """
+        _with_retries(lambda: self._write(sorted(keys)[:MAX_KEYS], body, create=create))
 
-    def _write(self, marker: str, body: str, *, create: bool) -> None:
-        stamped = f"{marker}<!-- commit:{self._event.commit} -->\n"
-        comments = self._our_comments(self._pull().get_issue_comments(), marker)
+    def keep_suggestions(self, by_suite: Mapping[str, Sequence[Suggestion]]) -> None:
+        """Posts those suggestions that lie inside the diff, and removes these suites' others."""
+        wanted = [
+            suggestion._replace(body=f"<!-- regress-fix:{suite} -->\n{suggestion.body}")
+            for suite, suggestions in by_suite.items()
+            for suggestion in suggestions
+        ]
+        _with_retries(lambda: self._suggest(list(by_suite), wanted))
+
+    def _write(self, keys: Sequence[str], body: str, *, create: bool) -> None:
+        commit = f"<!-- commit:{self._event.commit} -->\n"
+        stamped = f"<!-- regress:{' '.join(keys)} -->\n{commit}"
+        comments = self._our_comments(self._pull().get_issue_comments(), "regress", keys)
         if not (comments or create):
             return
         is_outdated = self._pull().head.sha != self._event.commit
         if not (comments or is_outdated):
             self._pull().create_issue_comment(stamped + body)
             # Another job may have posted at the same moment.
-            comments = self._our_comments(self._pull().get_issue_comments(), marker)
-        if not comments or (is_outdated and not comments[0].body.startswith(stamped)):
+            comments = self._our_comments(self._pull().get_issue_comments(), "regress", keys)
+        if not comments or (is_outdated and commit not in comments[0].body):
             return
         kept, *extras = comments
         if kept.body.rstrip() != (stamped + body).rstrip():
@@ -113,8 +126,8 @@ class PullRequest:
         for extra in extras:
             extra.delete()
 
-    def _suggest(self, marker: str, wanted: Sequence[Suggestion]) -> None:
-        missing = self._reconcile(marker, wanted)
+    def _suggest(self, suites: Sequence[str], wanted: Sequence[Suggestion]) -> None:
+        missing = self._reconcile(suites, wanted)
         if not missing:
             return
         hunks = {file.filename: new_spans(file.patch or "") for file in self._pull().get_files()}
@@ -122,22 +135,23 @@ class PullRequest:
         for path, span, body in missing:
             if any(hunk.holds(span) for hunk in hunks.get(path, ())):
                 try:
-                    self._post(path, span, marker + body)
+                    self._post(path, span, body)
                 except GithubException as error:
                     if _find_rate_limit_wait(error) is not None:
                         raise
                     refusal = error  # The others may still be taken.
-        self._reconcile(marker, wanted)  # Another job may have posted at the same moment.
+        self._reconcile(suites, wanted)  # Another job may have posted at the same moment.
         if refusal:
             raise refusal
 
-    def _reconcile(self, marker: str, wanted: Sequence[Suggestion]) -> list[Suggestion]:
+    def _reconcile(self, suites: Sequence[str], wanted: Sequence[Suggestion]) -> list[Suggestion]:
         """Corrects or removes the suggestions that are there, and returns those that are not."""
-        comments = self._our_comments(self._pull().get_review_comments(), marker)
+        comments = self._our_comments(self._pull().get_review_comments(), "regress-fix", suites)
         # Asked after the listing, so that none of those comments is a newer head's.
         if not (comments or wanted) or self._pull().head.sha != self._event.commit:
             return []
-        missing = {(suggestion.path, suggestion.span): suggestion for suggestion in wanted}
+        # Where several suites blame the same lines, the first one's suggestion is kept.
+        missing = {(one.path, one.span): one for one in reversed(wanted)}
         for comment in comments:
             # An outdated comment has no line, and so matches none.
             span = Span(comment.start_line or comment.line, comment.line)
@@ -145,9 +159,9 @@ class PullRequest:
             with suppress(UnknownObjectException):  # Another job has removed it.
                 if kept is None:
                     comment.delete()
-                elif comment.body.rstrip() != (marker + kept.body).rstrip():
-                    comment.edit(marker + kept.body)
-        return list(missing.values())
+                elif comment.body.rstrip() != kept.body.rstrip():
+                    comment.edit(kept.body)
+        return list(reversed(missing.values()))
 
     def _post(self, path: str, span: Span, body: str) -> None:
         post = partial(self._pull().create_review_comment, body, self._event.commit, path)
@@ -157,8 +171,13 @@ class PullRequest:
         else:
             post(line=span.last, side="RIGHT", start_line=span.first, start_side="RIGHT")
 
-    def _our_comments(self, comments: Iterable[Comment], marker: str) -> list[Comment]:
-        marked = [c for c in comments if c.body.replace("\r", "").startswith(marker)]
+    def _our_comments(
+        self, comments: Iterable[Comment], kind: str, keys: Sequence[str]
+    ) -> list[Comment]:
+        marker = re.compile(rf"<!-- {kind}:(.+?) -->\r?\n")
+        marked = [
+            c for c in comments if (m := marker.match(c.body)) and set(m[1].split()) & set(keys)
+        ]
         return [comment for comment in marked if comment.user and self._is_me(comment.user.login)]
 
     def _is_me(self, login: str) -> bool:

@@ -1,12 +1,16 @@
 """The job's own outputs, summary, annotation and log."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from regress.console import Console
-from regress.report.formats import markdown, terminal
-from regress.report.view import Report
+from regress.report.formats.overview import render_lines, render_markdown
+from regress.report.overview import Entry, Overview
+
+# GitHub drops a step's summary of over 1 MiB.
+MAX_SUMMARY_BYTES = 900_000
 
 
 class Place(NamedTuple):
@@ -16,20 +20,31 @@ class Place(NamedTuple):
     lines: tuple[int, int] | None = None
 
 
+class Pointers(NamedTuple):
+    """Where a suite's annotations go, and where its `report.html` is."""
+
+    places: Sequence[Place] = ()
+    report_path: str = ""
+
+
 def report_to_runner(
-    env: Mapping[str, str],
-    console: Console,
-    report: Report,
-    places: Sequence[Place] = (),
-    report_path: str = "",
+    env: Mapping[str, str], console: Console, overview: Overview, pointers: Mapping[str, Pointers]
 ) -> None:
-    """Writes the step's outputs and summary, and prints the verdict with its annotations."""
-    verdict, result = report.verdict, report.result()
-    outputs = {key: result[key] for key in ("verdict", "pass_rate", "delta", "run_id", "fix_path")}
-    outputs["report_path"] = report_path
+    """Writes the step's outputs and summary, and prints the verdict with its annotations.
+
+    `pointers` are by the suite's file. Of many suites, the plain outputs are the worst one's.
+    """
+    each = {
+        entry.config: _list_outputs(entry, pointers.get(entry.config, Pointers()))
+        for entry in overview.worst_first
+    }
+    outputs = dict(next(iter(each.values())))
+    if overview.is_many:
+        suites = [{"config": e.config, "name": e.name, **each[e.config]} for e in overview.entries]
+        outputs["suites"] = json.dumps(suites)
     files = {
         "GITHUB_OUTPUT": "".join(f"{k}={'' if v is None else v}\n" for k, v in outputs.items()),
-        "GITHUB_STEP_SUMMARY": markdown.render(report),
+        "GITHUB_STEP_SUMMARY": render_markdown(overview, MAX_SUMMARY_BYTES),
     }
     for variable, text in files.items():
         try:
@@ -38,18 +53,28 @@ def report_to_runner(
             console.annotate(
                 "warning", f"Could not write {variable} ({error}). The verdict stands."
             )
-    lines = [*terminal.render(report), report.spend()]
-    if verdict.status in ("pass", "skipped"):
-        console.show(lines)
-        return
-    # An annotation is printed in the log as well, so the headline is not said twice.
-    said = [verdict.headline, *(f.text for f in report.findings if f.level != "note")]
-    if report.blame:
-        said.append(report.blame.text)
-    is_red = verdict.status in ("fail", "error")
-    for place in places or [Place()]:
-        console.annotate("error" if is_red else "warning", "\n".join(said), *place)
-    console.show(lines[1:])
+    alarms = [entry for entry in overview.changed if entry.status != "pass"]
+    for entry in alarms:
+        report = entry.report
+        headline = report.verdict.headline
+        said = [f"{entry.name}: {headline}" if overview.is_many else headline]
+        said += [finding.text for finding in report.findings if finding.level != "note"]
+        if report.blame:
+            said.append(report.blame.text)
+        is_red = entry.status in ("fail", "error")
+        for place in pointers.get(entry.config, Pointers()).places or [Place()]:
+            console.annotate("error" if is_red else "warning", "\n".join(said), *place)
+    for path in overview.deleted:
+        console.annotate("warning", f"The suite {path} is deleted, and so is no longer tested.")
+    lines = [*render_lines(overview), (overview.only or overview).spend()]
+    # An annotation is printed in the log as well, so one suite's headline is not said twice.
+    console.show(lines[1:] if alarms and overview.only else lines)
+
+
+def _list_outputs(entry: Entry, pointers: Pointers) -> dict[str, Any]:
+    result = entry.report.result()
+    outputs = {key: result[key] for key in ("verdict", "pass_rate", "delta", "run_id", "fix_path")}
+    return outputs | {"report_path": pointers.report_path}
 
 
 def _append(path: str | None, text: str) -> None:

@@ -31,8 +31,18 @@ class Test(NamedTuple):
     seconds: float = 0
 
 
-def render(report: Report) -> bytes:
+def render(*reports: Report) -> bytes:
     root = Element("testsuites")
+    for report in reports:
+        _add_suite(root, report)
+    # Suites run at the same time.
+    _add_totals(root, max(map(_seconds, reports)))
+    indent(root)
+    content: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
+    return content
+
+
+def _add_suite(root: Element, report: Report) -> None:
     suite = SubElement(root, "testsuite", name=report.suite)
     tests = list(_list_tests(report))
     short = names.short_ids((test.name for test in tests), 200)
@@ -49,20 +59,18 @@ def render(report: Report) -> bytes:
             SubElement(test, outcome, message=clip(message, 2000))
         if text:
             SubElement(test, "system-out").text = text
-    root.attrib["time"] = suite.attrib["time"] = (
-        f"{report.run.spend.seconds if report.run else 0:.3f}"
-    )
-    counts = {
-        "tests": "testcase",
-        "failures": "*/failure",
-        "errors": "*/error",
-        "skipped": "*/skipped",
-    }
-    for name, path in counts.items():
-        root.attrib[name] = suite.attrib[name] = str(len(suite.findall(path)))
-    indent(root)
-    content: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
-    return content
+    _add_totals(suite, _seconds(report))
+
+
+def _seconds(report: Report) -> float:
+    return report.run.spend.seconds if report.run else 0
+
+
+def _add_totals(element: Element, seconds: float) -> None:
+    element.attrib["time"] = f"{seconds:.3f}"
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for name, tag in tags.items():
+        element.attrib[name] = str(len(element.findall(f".//{tag}")))
 
 
 def _list_tests(report: Report) -> Iterator[Test]:

@@ -52,13 +52,15 @@ _ROOMS = (
 )
 
 
-def render(report: Report) -> str:
+def render(report: Report, most_bytes: int = MAX_BYTES, *, names_the_suite: bool = False) -> str:
+    suite = f"{code(report.suite)}: " if names_the_suite else ""
+    heading = f"### {report.icon} {suite}{prose(report.verdict.headline)}"
     for room in _ROOMS:
-        sections = [f"{section}\n" for section in _write_sections(report, room) if section]
+        sections = [f"{part}\n" for part in (heading, *_write_sections(report, room)) if part]
         sizes = list(accumulate(len(section.encode()) + 1 for section in sections))
-        if sizes[-1] <= MAX_BYTES:
+        if sizes[-1] <= most_bytes:
             return "\n".join(sections)
-    return "\n".join([*sections[: bisect(sizes, MAX_BYTES)], _TOO_LONG])
+    return "\n".join([*sections[: bisect(sizes, most_bytes)], _TOO_LONG])
 
 
 def suggestion(blame: Blame, undone: Sequence[Culprit], old_text: Sequence[str]) -> str:
@@ -72,7 +74,6 @@ def suggestion(blame: Blame, undone: Sequence[Culprit], old_text: Sequence[str])
 
 def _write_sections(report: Report, room: Room) -> Iterable[str]:
     verdict, comparison = report.verdict, report.verdict.comparison
-    yield f"### {report.icon} {prose(verdict.headline)}"
     icons = {"fail": "❌ ", "warn": "⚠️ ", "note": ""}
     findings = [f"- {icons[f.level]}{prose(f.text)}" for f in report.findings]
     yield "\n".join(findings[: room.cases + 5]) + count_rest(
@@ -82,7 +83,7 @@ def _write_sections(report: Report, room: Room) -> Iterable[str]:
         yield from _write_guilty_edits(report.blame, room)
     yield _write_edit(report, room)
     if report.chart_url:
-        yield f"![{_describe_chart(report)}]({_quote_url(report.chart_url)})"
+        yield f"![{_describe_chart(report)}]({quote_url(report.chart_url)})"
     for listing in report.losses:
         yield from write_losses(report, listing, room)
     for listing in report.other_changes:
@@ -157,7 +158,7 @@ def _write_footer(report: Report) -> str:
         about.append(code(run.target.model or run.target.label))
         about += [f"commit {code(run.origin.commit[:7])}"] if run.origin.commit else []
         about.append(prose(report.spend()))
-    about += [f"[{name}]({_quote_url(url)})" for name, url in report.all_links.items()]
+    about += [f"[{name}]({quote_url(url)})" for name, url in report.all_links.items()]
     facts = report.facts() + ([NO_TEXT] if run and not (run.has_text or report.losses) else [])
     lines = [" ".join(map(prose, facts)), " · ".join(about)]
     return f"<sub>{'<br>'.join(filter(None, lines))}</sub>"
@@ -179,7 +180,7 @@ def _describe_chart(report: Report) -> str:
     )
 
 
-def _quote_url(url: str) -> str:
+def quote_url(url: str) -> str:
     return quote(url, safe=":/?=&%#")
 
 

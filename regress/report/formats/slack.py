@@ -9,6 +9,7 @@ from regress.records.verdict import Blame
 from regress.records.words import plural
 from regress.report import culprits, labels, shown_cases
 from regress.report.listings import Listing
+from regress.report.overview import ALARMS, Overview
 from regress.report.shown_cases import ShownCase
 from regress.report.text import style
 from regress.report.text.diff import Diff
@@ -18,6 +19,8 @@ MAX_SECTION, MAX_CASES, MAX_FINDINGS = 3000, 5, 4
 # A case that fell takes five lines, and an alert should fit a screen.
 MAX_LISTINGS, MAX_FALLEN_CASES, MAX_LABELS = 3, 3, 3
 MAX_DIFF_LINES, MAX_DIFF_CHARACTERS = 3, 160
+# Of many suites, this many are listed and this many shown whole. Slack takes 50 blocks.
+MAX_LISTED_SUITES, MAX_WHOLE_SUITES = 10, 2
 
 
 def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
@@ -50,16 +53,45 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
             rest = _count_rest(len(listing.changes) - MAX_CASES, "more case")
             why = f"{listing.note} {_escape(listing.checks_in_words, 400)}".rstrip()
             sections.append([" ".join([f"*{listing.heading}*: {', '.join(ids)}", *rest]), why])
-    links = (
-        f"<{escape(quote(url, safe=':/?=&%#'))}|{name}>" for name, url in report.all_links.items()
+    sections.append(_write_links(report.all_links))
+    return f"{_escape(report.suite, 100)}: {headline}".replace("@", "@\u200b"), _to_blocks(sections)
+
+
+def render_overview(overview: Overview) -> tuple[str, list[dict[str, Any]]]:
+    """Lists the suites that raised an alarm, worst first, and then shows the worst of them."""
+    if overview.only:
+        return render(overview.only)
+    alarms = [entry for entry in overview.changed if entry.status in ALARMS]
+    rows = [
+        f"{entry.report.icon} {_code(entry.name, 60)} {_escape(entry.report.verdict.headline, 200)}"
+        for entry in alarms[:MAX_LISTED_SUITES]
+    ]
+    blocks = _to_blocks(
+        [
+            [f"{style.STATUS_ICONS[overview.status]} *{overview.headline}*"],
+            rows,
+            _count_rest(len(alarms) - len(rows), "more suite"),
+            [f"• {_escape(finding.text, 400)}" for finding in overview.findings[:MAX_FINDINGS]]
+            + _count_rest(len(overview.findings) - MAX_FINDINGS, "more note"),
+            _write_links(overview.links),
+        ]
     )
-    sections.append([" · ".join(links)])
-    blocks = [
+    for entry in [entry for entry in alarms if entry.report.run][:MAX_WHOLE_SUITES]:
+        blocks += render(entry.report)[1]
+    return overview.headline, blocks
+
+
+def _write_links(links: dict[str, str]) -> list[str]:
+    each = (f"<{escape(quote(url, safe=':/?=&%#'))}|{name}>" for name, url in links.items())
+    return [" · ".join(each)]
+
+
+def _to_blocks(sections: list[list[str]]) -> list[dict[str, Any]]:
+    return [
         {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
         for lines in sections
         if (text := _fit_section(lines))
     ]
-    return f"{_escape(report.suite, 100)}: {headline}".replace("@", "@\u200b"), blocks
 
 
 def _write_guilty_edits(blame: Blame) -> list[list[str]]:
