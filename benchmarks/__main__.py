@@ -11,6 +11,7 @@ NAMES = (
     "speed",
     "prompt_cache",
     "scale",
+    "many_suites",
     "branch",
     "dashboard",
 )
