@@ -160,11 +160,11 @@ def test_sharing_the_false_alarms_takes_more_proof_but_a_broken_case_still_fails
     add_suite(project, "a", cases=3)
     add_suite(project, "b", cases=3)
     project.run("--config", GLOB)
-    edit(project, "a", breaking(0))
+    edit(project, "a", breaking(0, 1))
     alone = project.run("--config", "suites/a/regress.yaml", "--no-cache")
-    for name in "cdefghijklmnopq":
+    for name in "cdefghijkl":
         add_suite(project, name, cases=1)
-    project.run("--config", "suites/[c-q]/regress.yaml")
+    project.run("--config", "suites/[c-l]/regress.yaml")
     shared = project.run("--config", GLOB, "--no-cache")["suites"][0]
     assert alone["verdict"] == shared["verdict"] == "fail"
     assert shared["calls"] > alone["calls"]
