@@ -36,6 +36,7 @@ from regress.records.trigger import trigger_of
 from regress.records.verdict import Verdict
 from regress.report.overview import Entry, Overview
 from regress.report.view import Report, build_error_report
+from regress.skills.skill_file import is_skill_file
 from regress.store.clone import Clone
 from regress.store.folder import FolderStore
 from regress.suite.discover import find_suite_files
@@ -184,7 +185,8 @@ def _evaluate_all(
         suite, baseline, subset = scopes.enter_context(scope)
         for problem in baseline.lineage.store.problems.values():
             console.say(f"warning: {problem}")
-        if batch.is_many and baseline.ref and not options.accept:
+        may_skip = batch.is_many or (is_skill_file(project.config.name) and not subset)
+        if may_skip and baseline.ref and not options.accept:
             as_proposed = trigger_of("pull_request")
             if skipped := verdict_if_unchanged(suite, baseline, as_proposed, warning_fails=False):
                 return Report(suite.name, skipped)

@@ -6,8 +6,8 @@ from pydantic import PrivateAttr
 
 from regress.checks.base import Check, Context
 from regress.records.case import Case, Sample, Score
-from regress.records.target import Skill
-from regress.skills.triggers import SHOULD_TRIGGER, find_chosen_skill
+from regress.records.target import SHOULD_TRIGGER, Skill
+from regress.skills.triggers import find_chosen_skill
 
 
 class Trigger(Check):
@@ -26,7 +26,8 @@ class Trigger(Check):
         return [SHOULD_TRIGGER]
 
     def arguments(self, case: Case) -> dict[str, Any] | None:
-        return {"should": case.values[SHOULD_TRIGGER]} if SHOULD_TRIGGER in case.values else None
+        should = case.values.get(SHOULD_TRIGGER)
+        return {"should": should} if isinstance(should, bool) else None
 
     def expectation(self, arguments: dict[str, Any]) -> str:
         return "chooses this skill" if arguments["should"] else "does not choose this skill"

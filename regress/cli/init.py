@@ -40,11 +40,14 @@ from regress.scaffold.columns import (
 from regress.scaffold.from_logs import read_log
 from regress.scaffold.own_prompt import JINJA, OwnPrompt, PromptReader
 from regress.scaffold.plan import Place, Plan, relative_path
+from regress.scaffold.skills import find_skills_glob, plan_for_skills
 from regress.scaffold.stand_ins import StandIns
 from regress.scaffold.starter import SUITE
 from regress.scaffold.writing import ignore_dotenv, write_new, write_workflow
 from regress.secrets import Secrets
+from regress.skills.skill_file import is_skill_file
 from regress.store.git import Git
+from regress.suite.discover import select_matching
 from regress.suite.load import load_suite
 from regress.suite.suite import Suite
 from regress.targets.custom import source_of
@@ -64,6 +67,12 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     if ".." in place.in_repository.parts:
         raise UsageError(f"{config} is outside the repository. Name a file inside it.")
 
+    if is_skill_file(config):
+        plan = _plan_for_skills(arguments, config, existing.list_own_files(git, here))
+        _show_plan(
+            [write_workflow(plan, str(place.in_repository), git)], plan.said, plan.steps, console
+        )
+        return 0
     if existing.is_promptfoo_file(here, config):
         plan = _plan_for_promptfoo(arguments, config, here)
     elif os.path.lexists(config):
@@ -98,8 +107,12 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             f"Run `regress validate{flag}`, then `regress run{flag}` with OPENAI_API_KEY set.",
             "Add OPENAI_API_KEY to the repository's secrets, and commit these files.",
         ]
-    console.show([*lines, "", *said, "", *(f"{n}. {step}" for n, step in enumerate(steps, 1))])
+    _show_plan(lines, said, steps, console)
     return 0
+
+
+def _show_plan(written: list[str], said: list[str], steps: list[str], console: Console) -> None:
+    console.show([*written, "", *said, "", *(f"{n}. {step}" for n, step in enumerate(steps, 1))])
 
 
 def _refuse_unused_flags(arguments: Namespace) -> None:
@@ -118,12 +131,15 @@ def _describes_a_suite(arguments: Namespace) -> bool:
 def _choose_config(
     arguments: Namespace, git: Git, here: FolderFiles, questions: Questions
 ) -> tuple[str, list[str]]:
-    """Returns the suite file to write or the promptfoo config to gate, and what else was found."""
+    """Returns the suite file to write or the evals to gate, and what else was found."""
     if arguments.config:
         return relative_path(arguments.config), []
     if _describes_a_suite(arguments) or os.path.lexists(SUITE):
         return SUITE, []
-    configs = existing.find_promptfoo_configs(here, existing.list_own_files(git, here))
+    paths = existing.list_own_files(git, here)
+    configs = existing.find_promptfoo_configs(here, paths)
+    if not configs and (skills := find_skills_glob(paths)):
+        return skills, []
     if len(configs) <= 1:
         return (configs or [SUITE])[0], []
     # promptfoo itself runs the one in the current folder that has its default name.
@@ -336,6 +352,16 @@ def _plan_for_logs(arguments: Namespace, place: Place, secrets: Secrets) -> Plan
         steps.append("Keep only the cases that you need: each costs three calls a run.")
     said = [*drawn.said, *skipped, stand_ins.describe()]
     return Plan(workflows.action_workflow, {place.config.name: suite} | planned, steps, said)
+
+
+def _plan_for_skills(arguments: Namespace, config: str, paths: list[str]) -> Plan:
+    if _describes_a_suite(arguments):
+        raise UsageError(
+            "A skill has its own prompt and evals. Give only `--config` and `--model`."
+        )
+    if not (skills := select_matching([config], paths)):
+        raise UsageError(f"No file matches {config}. Name a SKILL.md, or a glob for several.")
+    return plan_for_skills(config, skills, paths, arguments.model or "")
 
 
 def _plan_for_promptfoo(arguments: Namespace, config: str, files: FolderFiles) -> Plan:

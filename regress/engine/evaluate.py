@@ -8,6 +8,7 @@ from regress.engine.new_items import with_answers_of
 from regress.engine.runtime import Runtime
 from regress.engine.sampler import Sampler
 from regress.engine.screen import has_answers, screen, with_sampler
+from regress.engine.skill_scope import SkillScope
 from regress.engine.subset import Subset, evaluate_subset
 from regress.history.baseline import Baseline
 from regress.history.reuse import find_reusable_run
@@ -59,18 +60,24 @@ async def evaluate(
     if baseline.problem and grant is None:
         raise CannotEvaluateError(f"{baseline.problem}\n{WITHOUT_A_BASE}")
 
+    blank = suite.with_judges(baseline.run).blank_run(origin)
+    # Shards have already asked every case.
+    scope = SkillScope.of(suite, baseline, blank, may_be_baseline, asks_all=bool(shards))
+    suite, baseline = scope.suite, scope.baseline
+
     async def work(sampler: Sampler) -> Evaluated:
         # A run that is told to use no cache, or that watches the provider, asks the target anyway.
         may_reuse = origin.trigger.may_skip or runtime.cache_folder is not None
         if baseline.run and may_reuse and not (shards or reused):
             sampler = await with_answers_of(baseline.run, sampler)
         run, sampler = await screen(sampler, origin, shards)
+        scope.mark(run)
         result = await _run_stages(run, baseline, grant, sampler)
         done = finish(run, result, baseline, grant, sampler, may_be_baseline=may_be_baseline)
         await then(done.run, baseline, sampler)
+        done.run.cases = [*done.run.cases, *scope.carried]
         return done
 
-    blank = suite.with_judges(baseline.run).blank_run(origin)
     reused = (
         None if shards else find_reusable_run(baseline.lineage.store, blank, suite.config.repeats)
     )
@@ -132,7 +139,9 @@ async def _run_stages(
     setup, whole = await change.rerun_base_if_stale(setup, first)
 
     # 4. Does what the change adds to the test, or edits or removes, hide a loss?
-    reported, left_out = await change.compare_without_additions(setup, whole)
+    worst, apart = await change.compare_each_part(setup, whole)
+    reported, left_out = await change.compare_without_additions(setup, worst)
+    left_out = left_out or apart
     hidden = await removals.hidden_breaks(setup, reported)
     comparison = compare(setup.base, run.target, setup.eval_set.gate, reported)
     findings = [*change_findings(reported, comparison), *served.findings, *left_out, *hidden]

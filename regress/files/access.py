@@ -50,6 +50,10 @@ class Files(ABC):
             for name in filter(_is_visible, names)
         }
 
+    def find_tracked(self, ending: str) -> list[str]:
+        """Lists the tracked files whose paths end like this, from the top of the repository."""
+        return []
+
     def within(self, root: str) -> "Files":
         """Returns the same files, with nothing readable outside the folder `root`."""
         return self
@@ -157,6 +161,11 @@ class FolderFiles(Files):
                     contents[name] = _if_within(opened.read(max_bytes + 1), max_bytes)
         return contents
 
+    def find_tracked(self, ending: str) -> list[str]:
+        git = Git(self.folder, {"safe.directory": "*"})
+        found = git.ask("ls-files", "-z", "--full-name", "--", f":(top,glob)**/{ending}") or ""
+        return list(filter(None, found.split("\0")))
+
     def find_clone(self, folder: str) -> Clone | None:
         root = self._resolve_inside(folder)
         # In the container we are root, and git distrusts a folder that another user owns.
@@ -259,6 +268,9 @@ class CommitFiles(Files):
                 with suppress(UsageError):
                     contents[name] = self.read(posixpath.join(folder, name))
         return {name: _if_within(content, max_bytes) for name, content in contents.items()}
+
+    def find_tracked(self, ending: str) -> list[str]:
+        return [path for path in self._tree if f"/{path}".endswith(f"/{ending}")]
 
     def _read_if_unchanged(self, path: str) -> bytes | None:
         """Returns the working copy's file if it is the commit's, which saves asking git for it."""

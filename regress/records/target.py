@@ -15,6 +15,8 @@ TOP_SCORE = 5
 MAX_STEPS = 8
 # The tool through which a model reads its prompt's `files`.
 READ_FILE = "read_file"
+# The column that makes a skill's case a trigger query.
+SHOULD_TRIGGER = "should_trigger"
 
 
 class WrittenPrompt(Settings):

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from regress.scaffold.starter import SUITE, format_inline_yaml
+from regress.skills.skill_file import SKILL_FILE
 
 PROMPTFOO_VERSION = "0.126.0"
 # The variable in which promptfoo looks for each provider's key.
@@ -42,6 +43,8 @@ def workflow_name(config: str) -> str:
     """Names the workflow and its job after a suite's path, so that each is a check of its own."""
     path = PurePosixPath(config)
     words = [word for word in path.stem.split(".") if word not in ("regress", "promptfooconfig")]
+    if path.name == SKILL_FILE:
+        return "regress-skills"
     name = "-".join(["regress", *path.parent.parts, *words])
     return re.sub(r"[^A-Za-z0-9_]+", "-", name).rstrip("-")
 
@@ -52,8 +55,11 @@ def runs_suite(workflow: str, config: str) -> bool:
     return bool(is_named) or (config == SUITE and not re.search(r"(?i)config:", workflow))
 
 
-def action_workflow(name: str, branch: str, config: str) -> str:
+def action_workflow(name: str, branch: str, config: str, model: str | None = None) -> str:
+    """With a `model`, even an empty one, the workflow has that input."""
     line = "" if config == SUITE else f"          config: {format_inline_yaml(config)}\n"
+    if model is not None:
+        line += f"          model: {format_inline_yaml(model)}  # it answers, and it judges\n"
     return f"""{_render_workflow_start(name, branch, _MANUAL_RUN)}\
       - uses: org/llm-regression-detector@v1
         with:

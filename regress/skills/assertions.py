@@ -52,7 +52,7 @@ def to_sentences(assertion: Any) -> list[str]:
     """Returns what an assertion says must be true, or nothing if it cannot be understood."""
     if isinstance(assertion, str):
         return [assertion] if assertion.strip() else []
-    if not isinstance(assertion, dict):
+    if not isinstance(assertion, dict) or assertion.get("negate"):
         return []
     if len(assertion) == 1 and (kind := first_key(assertion, TYPES)):
         return _describe_typed(kind, assertion[kind])

@@ -1,6 +1,7 @@
 """A skill's `evals/` become the records of a golden set. What is not understood is named."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -9,12 +10,11 @@ from regress.files.parsing import parse_json, parse_yaml
 from regress.prompt.messages import is_conversation
 from regress.records.base import as_text, fingerprint
 from regress.records.errors import UsageError
-from regress.records.verdict import Finding, note, quoted
+from regress.records.target import SHOULD_TRIGGER
+from regress.records.verdict import Finding, note
 from regress.records.words import listed
 from regress.skills.assertions import TYPES, first_key, list_assertions, to_sentences
 from regress.skills.folder import EVALS, MAX_FILE_BYTES, SkillFolder, is_script
-from regress.skills.skill_file import SKILL_FILE
-from regress.skills.triggers import SHOULD_TRIGGER
 
 EVALS_FILE = f"{EVALS}evals.json"
 # The columns that every eval has, whatever its own keys are called.
@@ -37,6 +37,7 @@ _KNOWN_KEYS = {
 }  # fmt: skip
 # Lists of queries that say by their own name whether the skill should be chosen.
 _QUERY_LISTS = {SHOULD_TRIGGER: True, "should_not_trigger": False}
+_OTHER_SPELLING = re.compile(r'"(?:should|expect|expected)[-_]?trigger"(?=\s*:)', re.IGNORECASE)
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 Record = dict[str, Any]
@@ -63,7 +64,8 @@ class EvalsReader:
             self._read_evals()
         for name, text in folder.texts.items():
             is_other = name.startswith(EVALS) and name not in (EVALS_FILE, *self._input_files)
-            if is_other and SHOULD_TRIGGER in (text or ""):
+            has_queries = SHOULD_TRIGGER in (text or "") or _OTHER_SPELLING.search(text or "")
+            if is_other and (has_queries or "trigger" in posixpath.basename(name)):
                 self._read_queries(name)
 
     @property
@@ -101,6 +103,7 @@ class EvalsReader:
 
     def _parse(self, name: str) -> Any:
         text, place = self._folder.text(name), self._folder.show(name)
+        text = _OTHER_SPELLING.sub(f'"{SHOULD_TRIGGER}"', text)
         if name.endswith(".jsonl"):
             lines = enumerate(text.split("\n"), 1)
             return [parse_json(line, place, number) for number, line in lines if line.strip()]
@@ -125,10 +128,10 @@ class EvalsReader:
                 for entry in entries:
                     inner = [] if self._is_entry(entry) else list(self._find_entries(entry))
                     yield from inner or [entry]
-            elif any(isinstance(item, dict) for item in data):
+            elif data and name not in _LABEL_KEYS:
                 inner = [entry for item in data for entry in self._find_entries(item)]
                 if not inner:
-                    self._left_out["these lists have no `prompt` and were not run"].append(name)
+                    self._left_out["these lists hold no eval and were not used"].append(name)
                 yield from inner
         elif isinstance(data, dict):
             # A file may have a `task` of its own, beside its list of evals.
@@ -162,7 +165,8 @@ class EvalsReader:
         if should is False and first_key(entry, _ASSERTION_KEYS):
             why = "these should not trigger the skill, so their assertions were not graded"
             self._left_out[why].append(name)
-        return should is not False and bool(first_key(entry, (*_ASSERTION_KEYS, *_EXPECTED_KEYS)))
+        graded_by = first_key(entry, (*_ASSERTION_KEYS, *TYPES, *_EXPECTED_KEYS))
+        return should is not False and graded_by is not None
 
     def _add_eval(self, entry: Record, key: str) -> None:
         name = as_text(entry.get(first_key(entry, _ID_KEYS) or "")).strip()
@@ -227,9 +231,10 @@ class EvalsReader:
             if (text := self._folder.texts[name]) is None:
                 why = f"these input files are binary, links or over {MAX_FILE_BYTES // 1000} kB"
                 self._left_out[f"{why}, and were left out"].append(name)
-            elif _is_part_of_the_skill(name):
-                # As a part of the case, an edit to it would be given to the base too, and so pass.
-                yield f"See the skill's file {quoted(name)}."
+            elif not name.startswith(EVALS):
+                # The model can read it. If it were a part of the case, a harmful edit to it would
+                # be given to the base too, and so go unseen.
+                yield f"Read the file {name}."
             else:
                 yield _as_attachment(name, text)
 
@@ -248,10 +253,6 @@ class EvalsReader:
     def _make_unique(self, name: str) -> str:
         self._ids[name] += 1
         return name if self._ids[name] == 1 else self._make_unique(f"{name}-{self._ids[name]}")
-
-
-def _is_part_of_the_skill(name: str) -> bool:
-    return name == SKILL_FILE or name.startswith(("references/", "reference/", "scripts/"))
 
 
 def _as_attachment(path: str, text: str) -> str:

@@ -7,11 +7,10 @@ from contextlib import suppress
 from regress.files.access import Files
 from regress.prompt.prompt_file import Source
 from regress.records.errors import UsageError
-from regress.records.target import Skill
+from regress.records.target import SHOULD_TRIGGER, Skill
 from regress.skills.evals import EvalsReader, Record
 from regress.skills.folder import SkillFolder
 from regress.skills.skill_file import SKILL_FILE, is_skill_file, read_listing
-from regress.skills.triggers import SHOULD_TRIGGER
 
 # Starts the id of a query that is another skill's.
 BORROWED = "trigger-of-"

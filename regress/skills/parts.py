@@ -43,12 +43,15 @@ def find_untouched(base: Run, run: Run) -> set[str]:
         for for_queries in (True, False)
     }
     before = {(case.id, case.fingerprint, case.must_pass) for case in base.cases}
-    return {
+    untouched = {
         case.id
         for case in run.cases
         if is_same[is_query(run.target, case)]
         and (case.id, case.fingerprint, case.must_pass) in before
     }
+    # A run with no case compares nothing, and so would not try the cases that the change removes.
+    is_any_removed = any(c.id not in untouched and not is_borrowed(c) for c in base.cases)
+    return set() if is_any_removed and len(untouched) == len(run.cases) else untouched
 
 
 def warn_of_untested_edits(base: Run, run: Run) -> Iterator[Finding]:

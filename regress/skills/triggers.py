@@ -9,11 +9,9 @@ from regress.prompt.messages import messages_for
 from regress.providers.apis.base import Request
 from regress.records.base import as_text
 from regress.records.case import Case, ToolCall
-from regress.records.target import Skill, Target
+from regress.records.target import SHOULD_TRIGGER, Skill, Target
 from regress.skills.skill_file import SKILL_FILE
 
-# The column that makes a case a trigger query.
-SHOULD_TRIGGER = "should_trigger"
 TOOL = "load_skill"
 INSTRUCTIONS = (
     "You are an assistant with the skills that are listed below. If a skill's description fits "
@@ -23,7 +21,7 @@ INSTRUCTIONS = (
 
 
 def is_query(target: Target, case: Case) -> bool:
-    return target.skill is not None and SHOULD_TRIGGER in case.values
+    return target.skill is not None and isinstance(case.values.get(SHOULD_TRIGGER), bool)
 
 
 def build_query_request(target: Target, case: Case, others: Sequence[Skill]) -> Request:

@@ -24,8 +24,8 @@ from regress.records.base import as_text, fingerprint
 from regress.records.case import Case, column_key
 from regress.records.errors import NothingToTestError, UsageError
 from regress.records.run import Overrides
-from regress.records.target import Skill, Target
-from regress.skills.skill_file import is_skill_file, read_listing
+from regress.records.target import Target
+from regress.skills.skill_file import is_skill_file
 from regress.suite.config import SuiteFile
 from regress.suite.conversation import load_tool_results, read_turns, set_up_conversation
 from regress.suite.harness import load_harness_suite, to_harness_file
@@ -34,7 +34,7 @@ from regress.suite.lint.fit import find_absent_columns
 from regress.suite.lint.lost_text import report_cut_yaml, report_lost_braces
 from regress.suite.lint.unused_settings import note_unused_settings
 from regress.suite.readers import read_suite_data
-from regress.suite.skill import SkillFiles
+from regress.suite.skill import SkillFiles, name_skill, require_trigger_check
 from regress.suite.suite import Suite
 from regress.suite.target import (
     find_default_model,
@@ -115,7 +115,7 @@ def load_suite(
         wanted[outputs] = f"{place}: `target`"
 
     suite = Suite(
-        name=_make_slug(config.name or _name_skill(path, target.skill), path),
+        name=_make_slug(config.name or name_skill(files, path), path),
         files=files,
         config=config,
         overrides=overrides,
@@ -158,6 +158,7 @@ def load_suite(
             raise UsageError(f"{place}: `input` is missing. Name the column to send. {hint}")
         read_turns(cases, target, dataset, problems)
         fit.check_prompt(target, cases, prompt_place, problems, config.store_text)
+    require_trigger_check(target, cases, checks, place)
     fit.check_arguments(checks, cases, dataset, problems, config.store_text, target)
     problems.raise_any()
     problems.notices += report_cut_yaml(files, path.name, config, target)
@@ -195,9 +196,7 @@ def suite_name(files: Files, path_in_repository: str, given: str | None) -> str:
     path, data = PurePosixPath(path_in_repository), None
     with suppress(UsageError):
         data = read_suite_data(files, path.name)[0]
-        if is_skill_file(path.name):
-            skill = None if path.parent.name else read_listing(files.text(path.name))
-            given = given or _name_skill(path, skill)
+        given = given or name_skill(files, path)
     return _make_slug(
         given or (as_text(data.get("name")) if isinstance(data, dict) else None), path
     )
@@ -296,13 +295,6 @@ def _choose_columns(
     return sorted(everything), inputs or [
         name for key, name in everything.items() if key not in {"id", *answers}
     ]
-
-
-def _name_skill(path: PurePosixPath, skill: Skill | None) -> str | None:
-    """Names a SKILL.md's suite after its folder, or at the top of a repository as it says."""
-    if not is_skill_file(path.name):
-        return None
-    return path.parent.name or (skill.name if skill else None)
 
 
 def _make_slug(name: str | None, path: PurePosixPath) -> str:

@@ -1,16 +1,24 @@
 """A skill as a whole suite, or as the prompt and the golden set that a suite file names."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any
 
 from regress.cases.tables import PlacedRecord
+from regress.checks.base import Check
+from regress.checks.trigger import Trigger
 from regress.files.access import Files
 from regress.files.problems import Problems
+from regress.records.case import Case
+from regress.records.errors import UsageError
+from regress.records.target import SHOULD_TRIGGER, Target
 from regress.records.verdict import Finding
 from regress.skills.evals import ASSERTIONS, EVALS_FILE, PROMPT, EvalsReader
 from regress.skills.folder import SkillFolder
-from regress.skills.skill_file import SKILL_FILE, is_skill_file
+from regress.skills.skill_file import SKILL_FILE, is_skill_file, read_listing
+from regress.skills.triggers import is_query
 from regress.suite.config import SuiteFile
 
 _CHECKLIST = {"name": ASSERTIONS, "type": "checklist", "items": f"{{{{ {ASSERTIONS} }}}}"}
@@ -19,6 +27,33 @@ _TRIGGER = {"type": "trigger"}
 
 def read_skill_suite(_: Files, name: str) -> tuple[dict[str, Any], list[Finding]]:
     return {"prompt": name, "dataset": EVALS_FILE, "checks": [_CHECKLIST]}, []
+
+
+def name_skill(files: Files, path: PurePosixPath) -> str | None:
+    """Names a SKILL.md's suite after its folder, or after its path if that name is not its alone.
+
+    Returns None for any other suite file.
+    """
+    if not is_skill_file(path.name):
+        return None
+    if not path.parent.name:
+        return read_listing(files.text(path.name)).name
+    has_namesake = set(files.find_tracked(f"{path.parent.name}/{path.name}")) - {str(path)}
+    return str(path.parent) if has_namesake else path.parent.name
+
+
+def require_trigger_check(
+    target: Target, cases: Sequence[Case], checks: Sequence[Check], place: str
+) -> None:
+    """Raises if a golden set's own trigger queries would go unchecked, or have no skill."""
+    has_check = any(isinstance(check, Trigger) for check in checks)
+    if has_check and target.skill is None:
+        raise UsageError(f"{place}: a `trigger` check needs a {SKILL_FILE} as the `prompt`.")
+    if not has_check and any(is_query(target, case) for case in cases):
+        raise UsageError(
+            f"{place}: the cases with `{SHOULD_TRIGGER}` are trigger queries, to which no other "
+            "check applies. Add `{type: trigger}` to `checks`."
+        )
 
 
 @dataclass

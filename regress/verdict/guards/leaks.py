@@ -2,7 +2,7 @@
 
 from regress.records.base import as_text
 from regress.records.run import Run
-from regress.records.target import Prompt
+from regress.records.target import SHOULD_TRIGGER, Prompt
 from regress.records.verdict import Finding, note
 from regress.records.words import listed, plural
 
@@ -26,9 +26,11 @@ def _leaked(run: Run, prompt: Prompt | None) -> list[str]:
     if prompt is None:
         return []
     whole = _plain(" ".join(_strings(prompt.model_dump())))
+    # A skill's description is meant to quote the requests that should trigger it.
+    cases = [case for case in run.cases if not (prompt.skill and SHOULD_TRIGGER in case.values)]
     return [
         case.id
-        for case in run.cases
+        for case in cases
         if sum(map(len, texts := [_plain(as_text(case.get(c))) for c in run.input_columns]))
         >= MIN_LEAK_CHARACTERS
         and all(text in whole for text in texts)
