@@ -5,10 +5,10 @@ branding:
   color: orange
 inputs:
   config:
-    description: The suite file, relative to the repository.
+    description: The suite file, relative to the repository. For many suites, a glob, or a path or glob on each line.
     default: regress.yaml
   name:
-    description: A name in place of the suite's. Jobs that run one suite on different models need one each.
+    description: A name in place of the suite's. Jobs that run one suite on different models need one each. With many suites, it goes before each one's name.
   prompt:
     description: A prompt file to use in place of the suite's, relative to the repository.
   model:
@@ -49,7 +49,7 @@ inputs:
     description: In a manual run, a fork's pull request and the commit to evaluate as data, as 12@SHA.
 outputs:
   verdict:
-    description: One of pass, warn, fail, error, skipped and not_evaluated.
+    description: One of pass, warn, fail, error, skipped and not_evaluated. Of many suites, the worst.
   pass_rate:
     description: The share of samples that passed, as a fraction. Empty if nothing ran.
   delta:
@@ -60,6 +60,8 @@ outputs:
     description: The path of report.html in the workspace. junit.xml and chart.png are beside it.
   fix_path:
     description: The path of a patch that undoes the guilty edits, for git apply. Empty if there is none.
+  suites:
+    description: With many suites, a JSON list of each one's config, name and outputs.
 runs:
   using: docker
   image: Dockerfile

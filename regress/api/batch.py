@@ -108,7 +108,7 @@ class Batch:
             yield
         except Exception as fault:
             if self.is_many and isinstance(fault, NothingToTestError):
-                headline = f"Not tested: {quoted(str(fault), 600)}"
+                headline = f"Skipped: {quoted(str(fault), 600)}"
                 verdict = Verdict(status="skipped", headline=headline)
                 self.reports[config] = Report(self.names.get(config, ""), verdict)
                 self.without_tests.add(config)

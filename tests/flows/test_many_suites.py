@@ -208,6 +208,20 @@ def test_a_deleted_suite_is_named_and_a_new_one_passes(branched, github):
     assert (job.outcome, len(branched.model.requests)) == ((0, "pass"), 4)
 
 
+def test_a_skill_with_no_evals_fails_nothing_and_an_edit_to_it_gets_a_comment(three, github):
+    three.write("skills/bare/SKILL.md", "---\nname: bare\ndescription: Bare.\n---\nHello.\n")
+    config = f"{GLOB}\nskills/*/SKILL.md"
+    assert three.push().run(config=config).outcome == (0, "pass")
+    three.branch()
+    assert (three.pull_request().run(config=config).outcome, github.bodies()) == (
+        (0, "skipped"),
+        [],
+    )
+    three.write("skills/bare/notes.md", "More.")
+    assert three.pull_request().run(config=config).outcome == (0, "skipped")
+    assert "Not tested, for lack of evals: `bare`" in github.bodies()[0]
+
+
 def test_a_label_covers_each_suite_as_it_was_reported(branched, github):
     edit(branched, "a", breaking(0, 1))
     assert branched.pull_request().run(config=GLOB).outcome == (1, "fail")
@@ -217,8 +231,8 @@ def test_a_label_covers_each_suite_as_it_was_reported(branched, github):
     job = branched.pull_request(labels=["regression-accepted"]).run(config=GLOB)
     assert verdicts_of(job) == {"a": "warn", "b": "fail", "c": "skipped"}
     assert sum(request.path.endswith("/events") for request in github.requests) == 1
-    job = branched.squash().run(config=GLOB)
-    assert verdicts_of(job) == {"a": "warn", "b": "fail", "c": "skipped"}
+    for job in (branched.merge_group(), branched.squash()):
+        assert verdicts_of(job.run(config=GLOB)) == {"a": "warn", "b": "fail", "c": "skipped"}
     job = branched.push().run(config=GLOB)
     assert verdicts_of(job) == {"a": "skipped", "b": "fail", "c": "skipped"}
     assert not branched.model.requests

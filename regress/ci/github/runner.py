@@ -32,13 +32,15 @@ def report_to_runner(
 ) -> None:
     """Writes the step's outputs and summary, and prints the verdict with its annotations.
 
-    `pointers` are by the suite's file. Of many suites, the plain outputs are the worst one's.
+    `pointers` are by the suite's file. Of many suites, `verdict` is the worst, and the other
+    plain outputs are those of the worst suite that has a run.
     """
     each = {
         entry.config: _list_outputs(entry, pointers.get(entry.config, Pointers()))
         for entry in overview.worst_first
     }
-    outputs = dict(next(iter(each.values())))
+    worst = next((one for one in each.values() if one["run_id"]), next(iter(each.values())))
+    outputs = worst | {"verdict": overview.status}
     if overview.is_many:
         suites = [{"config": e.config, "name": e.name, **each[e.config]} for e in overview.entries]
         outputs["suites"] = json.dumps(suites)
