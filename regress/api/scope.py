@@ -16,6 +16,7 @@ from regress.records.errors import UsageError
 from regress.records.run import Run
 from regress.records.verdict import Finding, note, quoted
 from regress.records.words import listed
+from regress.skills.neighbours import BORROWED
 from regress.store.clone import fetch_command
 from regress.store.fetched import FetchedStore
 from regress.store.folder import FolderStore
@@ -100,6 +101,8 @@ def _choose_subset(
         text = "No stored run of this branch says which cases are broken, so every case was run."
         return None, [note(f"{text} {quoted(fetch_command(store.branch))} gets the Action's runs.")]
     source = f"run {quoted(latest.run_id)} from {store.place_of(latest.run_id)}"
+    if any(id_.startswith(BORROWED) for id_ in broken):
+        return None, [note(f"Another skill's queries broke in {source}, so every case was run.")]
     gone = broken.keys() - {case.id for case in suite.cases or suite.found}
     if gone == broken.keys():
         return None, [note(f"None of these cases is broken in {source}, so every case was run.")]

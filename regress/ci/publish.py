@@ -83,7 +83,7 @@ class Publisher:
             run, base = run.without_text(), base and base.without_text()
             old = report.baseline and report.baseline.without_text()
             report = replace(report, run=run, verdict=run.verdict, baseline=old)
-        has_figures = run.verdict.status != "error" or run.verdict.comparison
+        has_figures = run.cases and (run.verdict.status != "error" or run.verdict.comparison)
         image = {CHART: chart.render(report)} if has_figures else {}
         try:
             written = self.workspace.write_report(run.suite, files | image)

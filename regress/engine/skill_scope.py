@@ -48,15 +48,20 @@ class SkillScope:
         cases = [case for case in suite.cases if case.id not in untouched]
         notices = [*warn_of_untested_edits(base, whole), *suite.notices]
         if untouched:
-            text = f"This change cannot affect {_count_kinds(suite, untouched)}"
-            notices.append(note(f"{text}, so those were not asked and are not compared."))
+            which = _count_kinds(suite, untouched)
+            notices.append(
+                note(f"The comparison leaves out {which} that the change cannot affect.")
+            )
 
         is_relisted = base.target.skill != target.skill
         found = _borrow(suite) if is_relisted and any(is_query(target, c) for c in cases) else []
         borrowed = found[:: len(found) // MAX_BORROWED + 1]
         if borrowed:
-            text = f"To see whether this skill now takes another's work, {len(borrowed)} of the "
-            notices.append(note(f"{text}other skills' {len(found)} queries were asked too."))
+            text = (
+                "To see whether this skill now takes another's work, it was also asked the other "
+                f"skills' trigger queries ({len(borrowed)} of {len(found):,})."
+            )
+            notices.append(note(text))
 
         kept = without_choices(base).cases
         theirs = [case for case in kept if case.id not in untouched and not is_borrowed(case)]

@@ -150,9 +150,8 @@ class FolderFiles(Files):
 
     def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
         root, contents = self._resolve_inside(folder), dict[str, bytes | None]()
-        git = Git(root, {"safe.directory": "*"})
-        known = git.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        for name in filter(_is_visible, known.split("\0") if known else _walk_outside_git(root)):
+        known = self._list_files(root, "--cached", "--others", "--exclude-standard")
+        for name in filter(_is_visible, known or _walk_outside_git(root)):
             file = os.path.join(root, name)
             if os.path.realpath(file) != file:
                 contents[name] = None
@@ -162,9 +161,12 @@ class FolderFiles(Files):
         return contents
 
     def find_tracked(self, ending: str) -> list[str]:
-        git = Git(self.folder, {"safe.directory": "*"})
-        found = git.ask("ls-files", "-z", "--full-name", "--", f":(top,glob)**/{ending}") or ""
-        return list(filter(None, found.split("\0")))
+        return self._list_files(self.folder, "--full-name", "--", f":(top,glob)**/{ending}")
+
+    def _list_files(self, folder: Path, *options: str) -> list[str]:
+        """Runs `git ls-files`. Outside a repository it finds nothing."""
+        git = Git(folder, {"safe.directory": str(self._boundary)} if self._boundary else None)
+        return list(filter(None, (git.ask("ls-files", "-z", *options) or "").split("\0")))
 
     def find_clone(self, folder: str) -> Clone | None:
         root = self._resolve_inside(folder)

@@ -178,7 +178,7 @@ class Report:
     def facts(self) -> list[str]:
         """Lists the figures behind the headline, with users' text between backticks."""
         run, comparison = self.run, self.verdict.comparison
-        if run is None:
+        if run is None or not run.cases:
             return []
         if comparison is None:
             is_said = not any(finding.is_headline for finding in self.verdict.findings)

@@ -135,6 +135,6 @@ def _decode(content: bytes | None) -> str | None:
     if content is None or b"\0" in content or LFS_POINTER.match(content):
         return None
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n")
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
         return None

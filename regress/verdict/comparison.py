@@ -88,7 +88,8 @@ def _check_shifts(pairing: Pairing, broken: Sequence[CaseChange]) -> list[Shift]
             for case in broken
             if (name in listed[case.id] if case.checks else case.after.passes(name) is False)
         ]
-        shifts.append(Shift(name=name, before=before, after=after, broken=ids))
+        if indexes:
+            shifts.append(Shift(name=name, before=before, after=after, broken=ids))
     return shifts
 
 

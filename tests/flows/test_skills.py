@@ -120,6 +120,24 @@ def test_a_description_that_takes_another_skills_queries_fails(repo):
     result = gate(repo)
     assert result.code == 1, result.log
     assert [id_[:16] for id_ in result["broken"]] == ["trigger-of-verse"] * 2
+    flags = ("--config", SKILL, "--model", "model-a", "--against", "trunk", "--only", "broken")
+    assert repo.run(*flags)["broken"] == result["broken"]
+
+
+def test_an_accepted_drop_becomes_the_baseline(repo, github):
+    write_skill(repo, "verse", "Use for odes.", queries=[{"query": "odes", "should_trigger": True}])
+    write_skill(repo, queries=QUERIES)
+    repo.push().run(**INPUTS)
+    repo.branch()
+    repo.write(SKILL, skill_text("Use for letters and odes."))
+    assert repo.pull_request().run(**INPUTS).outcome == (1, "fail")
+    github.label(1, "regression-accepted")
+    assert repo.pull_request(labels=["regression-accepted"]).run(**INPUTS).outcome == (0, "warn")
+    assert repo.squash().run(**INPUTS).outcome == (0, "warn")
+    # The other skill now wins a query of this one's, which is not the provider's doing.
+    repo.write("skills/aaa/SKILL.md", skill_text("Use for letters.", name="aaa"))
+    repo.commit()
+    assert repo.event("schedule").run(**INPUTS).outcome == (0, "pass")
 
 
 def test_many_queries_do_not_hide_a_broken_eval(repo):
