@@ -12,6 +12,7 @@ from regress.gate.changes import confirm_broken, confirm_gain
 from regress.gate.controls import Controls, is_lasting_gain, weigh
 from regress.gate.evidence import Asking, Evidence, Screen
 from regress.gate.questions.base import Answer, Level, Question
+from regress.gate.questions.checks import fail_if_half_lose_an_item
 from regress.gate.questions.provider import Provider
 from regress.gate.questions.rate import Overall, Swap
 from regress.records.gate import Gate, exactly
@@ -88,6 +89,8 @@ def investigate(
             yield from confirm_broken(evidence)
         for answer in found:
             answers.append((yield from weigh(answer, evidence, controls)))
+    if not _has_failed(answers):
+        answers = fail_if_half_lose_an_item(answers, evidence, gate)
     for question in questions:
         yield from question.follow_up(evidence, answers)
     is_lasting = gained and (yield from is_lasting_gain(evidence, controls))

@@ -51,5 +51,15 @@ def test_items_that_no_two_cases_share_add_up():
     assert level(8, 5, np.s_[:4, 0], failing=np.s_[:, -1], are_shared=False) is Level.FAIL
 
 
+@pytest.mark.parametrize("failing", [None, np.s_[0, -1], np.s_[:, -1]])
+@pytest.mark.parametrize(
+    ("cases", "expected"), [(2, "FAIL"), (3, "FAIL"), (4, "FAIL"), (5, "WARN")]
+)
+def test_two_cases_that_each_lose_an_item_fail_if_they_are_half_of_the_suite(
+    cases, expected, failing
+):
+    assert level(cases, 5, ([0, 1], [0, 1]), failing=failing) is Level[expected]
+
+
 def test_a_check_that_is_no_item_still_fails_a_small_suite_alone():
     assert level(4, 4, np.s_[0, 0], are_items=False) is Level.FAIL

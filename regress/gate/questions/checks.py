@@ -25,6 +25,8 @@ FEWEST_OF_ALL = Fraction(3, 2)
 # A number of cases below this rounds to one. A case with a checklist holds several tests, so losing
 # them fails wherever `gate.fail` is about one case.
 ABOUT_ONE_CASE = Fraction(3, 2)
+# Up to this many cases, two of them are half of the suite.
+TINY_SUITE = 4
 # The fall in one check's pass rate on one case that counts as breaking it.
 BROKEN_CHECK = Fraction(3, 5)
 # The share of its limit that a case must have lost so far to be worth more samples.
@@ -38,7 +40,8 @@ class CheckRate(Rate):
 class LoneLoss(OneRow):
     """Did one check break on one case? It is asked in suites so small that one case warns.
 
-    The noise in the check's other cases would drown it in `CheckRate`. It never fails.
+    The noise in the check's other cases would drown it in `CheckRate`. It never fails alone: see
+    `fail_if_half_lose_an_item`.
     """
 
     def in_doubt(self, evidence: Evidence, look: Look, answered: Sequence[Answer]) -> bool:
@@ -46,7 +49,8 @@ class LoneLoss(OneRow):
         is_reported = evidence.whole.confirmed_flips()[case] > 0 and any(
             isinstance(answer.question, Overall) and answer.level for answer in answered
         )
-        return not is_reported and super().in_doubt(evidence, look, answered)
+        may_add_up = bool(item_of(self.name)) and len(evidence.whole.old) <= TINY_SUITE
+        return (may_add_up or not is_reported) and super().in_doubt(evidence, look, answered)
 
     def wants(self, evidence: Evidence, look: Look) -> tuple[Ints, Ints]:
         """Also asks on the check's gains, since one that holds makes up for a loss."""
@@ -132,6 +136,28 @@ def limit_for_whole_cases(screen: Screen, gate: Gate) -> Fraction:
     keeps_an_item = np.isin(checks.case_of, checks.case_of[is_item & ~lost])
     is_slight = 0 < int(lost.sum()) < FEWEST_TO_FAIL and (is_item & keeps_an_item)[lost].all()
     return max(usual, FEWEST_TO_FAIL / len(screen.old)) if is_slight else usual
+
+
+def fail_if_half_lose_an_item(
+    answers: Sequence[Answer], evidence: Evidence, gate: Gate
+) -> list[Answer]:
+    """Turns lost items into a failure if they are on two cases or more, and on half of the suite.
+
+    Each was proven by itself and was not excused. A case that gains as many items does not count.
+    """
+    if (checks := evidence.by_check) is None:
+        return list(answers)
+    case_of, cases = checks.screen.case_of, len(evidence.old)
+    net = np.bincount(case_of, checks.confirmed_flips(), minlength=cases)
+    lost = {
+        question: case
+        for question, level, *_ in (answer for answer in answers if not answer.unproven)
+        if level and type(question) is LoneLoss and item_of(question.name)
+        if net[case := int(case_of[question.rows[0]])] > 0
+    }
+    fewest = max(2, max(Fraction(1, 2), exactly(gate.fail)) * cases)
+    fails = cases <= TINY_SUITE and len(set(lost.values())) >= fewest
+    return [a._replace(level=Level.FAIL) if fails and a.question in lost else a for a in answers]
 
 
 def _mark_items(checks: Screen) -> Mask:
