@@ -37,7 +37,7 @@ class Trigger(Check):
 
     async def score(self, answer: Any, arguments: dict[str, Any], context: Context) -> Score:
         skill = self._skill
-        if not (skill and skill.description):
+        if not (skill and skill.summary):
             reason = "Agents are not offered a skill that has no description."
             return Score(passed=not arguments["should"], actual="no skill", reason=reason)
         chosen = find_chosen_skill(answer, context.sample.tool_calls or [], skill.name)

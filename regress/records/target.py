@@ -45,6 +45,11 @@ class Skill(Settings):
 
     name: str
     description: str
+    when_to_use: str = Field(default="", exclude_if=lambda text: not text)
+
+    @property
+    def summary(self) -> str:
+        return f"{self.description} {self.when_to_use}".strip()
 
 
 class Prompt(WrittenPrompt):

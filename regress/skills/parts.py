@@ -64,7 +64,7 @@ def warn_of_untested_edits(base: Run, run: Run) -> Iterator[Finding]:
     edited = [name for name in before | after if before.get(name) != after.get(name)]
     texts = []
     if old.skill != new.skill and True not in kinds:
-        what = "name" if old.skill.description == new.skill.description else "description"
+        what = "name" if old.skill.summary == new.skill.summary else "description"
         texts.append(
             f"The edit to the skill's {what} was not tested, as the skill has no trigger queries. "
             'List some in `evals/triggers.json`, each like `{"query": "...", "should_trigger": '

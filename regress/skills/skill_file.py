@@ -30,8 +30,8 @@ def read_listing(text: str) -> Skill:
     """Reads what an agent is told of a skill before it chooses one."""
     header = split_front_matter(text)[0]
     is_hidden = _read_value(header, "disable-model-invocation").lower() == "true"
-    description = "" if is_hidden else _read_value(header, "description")
-    return Skill(name=_read_value(header, "name") or "skill", description=description)
+    told = {k: "" if is_hidden else _read_value(header, k) for k in ("description", "when_to_use")}
+    return Skill(name=_read_value(header, "name") or "skill", **told)
 
 
 def rewrite_skill_file(text: str, listing: Skill, body: str) -> str:
@@ -44,7 +44,8 @@ def rewrite_skill_file(text: str, listing: Skill, body: str) -> str:
         if _parse_line(line) != value:
             line = f"{key}: {json.dumps(value, ensure_ascii=False)}"
         if found := _find_key(header, key):
-            header = f"{header[: found.start()]}{line}{header[found.end() :]}"
+            before, after = header[: found.start()], header[found.end() :]
+            header = f"{before}{line}{after}" if value else before + after.removeprefix("\n")
         else:
             *kept, closing = (header or "---\n---").rstrip().split("\n")
             header = "\n".join([*kept, line, closing, ""])

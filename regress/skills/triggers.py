@@ -29,7 +29,7 @@ def build_query_request(target: Target, case: Case, others: Sequence[Skill]) -> 
     assert target.skill
     by_name = {skill.name: skill for skill in (*others, target.skill)}
     listing = "".join(
-        f"<skill>\n<name>{name}</name>\n<description>{skill.description}</description>\n</skill>\n"
+        f"<skill>\n<name>{name}</name>\n<description>{skill.summary}</description>\n</skill>\n"
         for name, skill in sorted(by_name.items())
     )
     system = f"{INSTRUCTIONS}\n\n<available_skills>\n{listing}</available_skills>"

@@ -19,6 +19,7 @@ _NAMES = {
 }
 _SKILL_PARTS = {
     "name": "the skill's name",
+    "when_to_use": "the skill's `when_to_use`",
     "description": "the description",
     "system_prompt": "the prompt",
     "files": "the skill's files",

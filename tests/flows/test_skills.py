@@ -81,6 +81,28 @@ def test_blame_names_the_line_in_its_own_file(repo, path, text, lines):
     assert "omit" not in (repo.folder / path).read_text()
 
 
+@pytest.mark.parametrize(
+    ("harm", "verdict"), [("omit b 0", "warn"), ("omit b 0 omit c 1", "fail")], ids=["one", "two"]
+)
+def test_lost_items_are_blamed_whether_they_warn_or_fail(repo, harm, verdict):
+    start(repo)
+    repo.write(REFERENCE, FACTS.replace("Facts", "Notes") + f"{harm}.\n")
+    result = gate(repo)
+    assert (result["verdict"], culprits(result)) == (verdict, [(REFERENCE, [7, 7])]), result.log
+    assert "no longer meets" in result["headline"]
+
+
+def test_when_to_use_is_tested_with_the_description(repo):
+    repo.write(SKILL, skill_text("Use for letters.", extra="when_to_use: For memos and notes.\n"))
+    repo.write("skills/mail/evals/triggers.json", json.dumps(QUERIES))
+    repo.commit()
+    repo.write(SKILL, skill_text("Use for letters."))
+    result = repo.run("--config", SKILL, "--model", "model-a", "--against", "HEAD")
+    assert (result.code, len(result["broken"])) == (1, 2), result.log
+    undo(repo, result)
+    assert repo.git("status", "--porcelain") == ""
+
+
 def test_a_rewording_of_the_body_is_weighed_against_controls(repo):
     start(repo)
     repo.write(SKILL, skill_text(body=f"{BODY}omit a 0 1 2.\n"))
