@@ -3,6 +3,7 @@
 import asyncio
 import random
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ OUTAGE_SECONDS, UNREACHABLE_SECONDS = 30, 5
 FLEX_SECONDS, LONGEST_FLEX_BACKOFF_SECONDS = 900, 60
 # This many refusals with no success is about the suite, not about the cases.
 MAX_OPENING_REFUSALS = 30
+# One suite's own prompt may hang a model. When this many give up on it, the others do too.
+MAX_SUITES_GIVING_UP = 3
 SAY_EVERY_SECONDS = 10
 CHARACTERS_PER_TOKEN = 4
 # An image is billed by its size in pixels, and not by the length of its encoding.
@@ -91,8 +94,16 @@ class Traffic:
         self.timeouts, self.one_at_a_time = Timeouts(), asyncio.Lock()
         # By model.
         self.failing_since: dict[str, float] = {}
+        # By model: why each suite has given up since the model last answered.
+        self.given_up: defaultdict[str, dict[Endpoint, str]] = defaultdict(dict)
         self.throttled_in_a_row = 0
         self._say, self._said_at = say, -float("inf")
+
+    def raise_if_given_up(self, model: str, timeout: float) -> None:
+        """Stops a suite that would wait no longer than those that have already given up."""
+        reasons = [why for other, why in self.given_up[model].items() if other.timeout >= timeout]
+        if len(reasons) >= MAX_SUITES_GIVING_UP:
+            raise CannotEvaluateError(reasons[-1])
 
     def say_seldom(self, message: str) -> None:
         if monotonic() - self._said_at >= SAY_EVERY_SECONDS:
@@ -140,13 +151,14 @@ class Endpoint:
                 try:
                     result = await self._attempt(path, body, is_answer, send)
                 except HungError as hung:
-                    await self._check_alive(hung.wait)
+                    await self._check_alive(hung.wait, model)
                     if (hangs := hangs + 1) == MAX_HANGS:
                         raise CrashError(f"no answer within {self.timeout:g} s") from None
                     was_queued = not hung.wait.overtaken
                     continue
             if isinstance(result, Answered):
                 self._traffic.failing_since.pop(model, None)
+                self._traffic.given_up.pop(model, None)
                 return result
             if result.status == 403 and not await self._refuses_the_key(path, body, is_answer):
                 refusal = RefusedError(result)
@@ -164,6 +176,7 @@ class Endpoint:
         self, path: str, body: Any, is_answer: IsAnswer | None, send: Send | None = None
     ) -> Answered | Fault:
         async with self.pacer.turn(_input_tokens(body) + _reserved_tokens(path, body)):
+            self._traffic.raise_if_given_up(_model_of(body, is_answer), self.timeout)
             sent_at = monotonic()
             try:
                 async with self._traffic.timeouts.limit(
@@ -233,6 +246,8 @@ class Endpoint:
                 raise CannotEvaluateError(f"{self.address} refuses every request {said}.")
             raise RefusedError(fault)
         if error := self._final_error(fault, path, model, said):
+            if fault.kind is Kind.KEY and self._has_key:
+                self._traffic.given_up[model][self] = str(error)
             raise error
         # Timed by model, since a judge can be down while the target beside it answers.
         failing = monotonic() - self._traffic.failing_since.setdefault(model, monotonic())
@@ -295,7 +310,7 @@ class Endpoint:
             )
         await self.pacer.sleep(wait)
 
-    async def _check_alive(self, wait: Wait) -> None:
+    async def _check_alive(self, wait: Wait, model: str) -> None:
         """Stops the run after a timeout, unless the endpoint still answers other requests."""
         self.pacer.narrow(wait.sent_at)
         if self._succeeded_at > wait.counted_from:
@@ -305,10 +320,13 @@ class Endpoint:
             latest = max(self._last_good.values(), key=lambda good: good.at)
             self._probe = asyncio.ensure_future(self._answers_again(latest))
         if not (self._probe and await self._probe):
-            raise CannotEvaluateError(
+            why = (
                 f"{self.address} gave no answer within {self.timeout:g} s. Check that it is up; "
                 "for a slow model, raise `timeout` or lower `concurrency` in the suite."
             )
+            if not wait.overtaken:
+                self._traffic.given_up[model][self] = why
+            raise CannotEvaluateError(why)
 
     async def _answers_again(self, good: _Success) -> bool:
         try:
