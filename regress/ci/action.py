@@ -80,7 +80,9 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
             if files.is_many and step.commit_before:
                 moves = step.moves_since(step.commit_before)
                 notes = [*moves.notes(), *step.note_unused_prompts()]
-                overview = replace(overview, deleted=moves.deleted, notes=notes)
+                left_out = [path for path in moves.deleted if path in workspace.tracked]
+                deleted = [path for path in moves.deleted if path not in left_out]
+                overview = replace(overview, deleted=deleted, left_out=left_out, notes=notes)
             # An edit that nothing tests is worth a comment, and so is the removal of the tests.
             news |= set(filter(step.changes_folder_of, batch.without_tests))
             news |= _run_suites(step, loaded, batch, publisher)
@@ -178,13 +180,21 @@ def _run_suites(
 def _add_inputs_to(env: Mapping[str, str], step: Step, suite: Suite) -> dict[str, str]:
     """Returns the suite's environment, with the key and the address that the inputs give."""
     inputs, variable, added = step.inputs, suite.config.api_key_env, {}
-    # Suites that name different variables use different providers, and a key is only for one.
-    is_the_only_one = all(other.config.api_key_env == variable for other in step.suites.values())
-    if inputs.openai_api_key and (variable == DEFAULT_KEY_ENV or is_the_only_one):
+    if inputs.openai_api_key and _takes_key_input(variable, env, step):
         added[variable] = inputs.openai_api_key
     if suite.harness and inputs.openai_base_url:
         added["OPENAI_BASE_URL"] = inputs.openai_base_url
     return {**env, **added}
+
+
+def _takes_key_input(variable: str, env: Mapping[str, str], step: Step) -> bool:
+    """Suites that name different variables use different providers, and a key is only for one."""
+    if variable == DEFAULT_KEY_ENV or not step.files.is_many:
+        return True
+    # The key may be meant for a suite that this change deletes, or that does not load.
+    if env.get(variable, "").strip() or len(step.suites) < len(step.files.paths):
+        return False
+    return all(other.config.api_key_env == variable for other in step.suites.values())
 
 
 def _is_as_last_stored(job: Job) -> bool:

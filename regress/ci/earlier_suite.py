@@ -60,12 +60,12 @@ class EarlierSuite:
             return self.find_moves(commit).origins.get(path)
         retired = (then.keys() - now.keys()) | (self._list_no_longer_run(commit) & then.keys())
         gone = self._read(commit, _list_configs(retired, like=path))
-        gone = {name: text for name, text in gone.items() if _is_suite(name, text)}
+        gone = {name: text for name, text in gone.items() if is_suite_file(name, text)}
         if not gone:
             return None
         others = _list_configs(now.keys() - then.keys(), like=path)
         added = {p: self._read_now(p) for p in (path, *others)}
-        added = {p: text for p, text in added.items() if p == path or _is_suite(p, text)}
+        added = {p: text for p, text in added.items() if p == path or is_suite_file(p, text)}
         # Several suites may move at once, so the pairs that are most alike are settled first.
         pairs = sorted(
             (
@@ -151,7 +151,7 @@ def _list_suites_run(workflows: Iterable[str]) -> set[str]:
     return found
 
 
-def _is_suite(path: str, text: str) -> bool:
+def is_suite_file(path: str, text: str) -> bool:
     return posixpath.basename(path).startswith(_PROMPTFOO_CONFIG) or is_suite_text(text)
 
 

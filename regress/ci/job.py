@@ -112,6 +112,7 @@ class Job:
             # A manual run names any commit, whenever the label was put on.
             may_be_pushed_since=event.is_manual or LABEL in event.earlier_labels,
             of_other_suites=self._list_other_suites_runs,
+            same_comment={suite.name for suite in self.step.suites.values()} - {self.suite.name},
         )
 
     def _list_other_suites_runs(self) -> list[Summary]:

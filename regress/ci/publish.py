@@ -21,6 +21,7 @@ from regress.ci.job import Job
 from regress.ci.workspace import Workspace
 from regress.console import Console
 from regress.records.base import fingerprint
+from regress.records.errors import UsageError
 from regress.records.formats import CHART, FIX, REPORT
 from regress.records.run import Run
 from regress.records.verdict import Finding, note, quoted
@@ -143,7 +144,8 @@ class Publisher:
         gives_verdict = not self.inputs.only_screens
         can_write = not event.outsider or any(entry.report.run for entry in news)
         if event.pr and self.inputs.comment and gives_verdict and can_write:
-            overview = self._comment(overview, create=bool(news or overview.deleted))
+            create = bool(news or overview.deleted or overview.left_out)
+            overview = self._comment(overview, create=create)
         name, path = (
             ("Pull request", f"pull/{event.pr}")
             if event.pr
@@ -173,13 +175,9 @@ class Publisher:
         from regress.ci.github.pull_request import GitHubError, PullRequest
 
         pull_request = PullRequest(self.event, self.inputs.github_token)
-        # No suite's name has a `*`, so these keys are never taken for one.
-        keys = [f"*{fingerprint([self.inputs.name, line])[:12]}" for line in self.inputs.configs]
         try:
             pull_request.keep_comment(
-                [overview.only.suite] if overview.only else keys,
-                render_markdown(overview),
-                create=create,
+                self._list_keys(overview), render_markdown(overview), create=create
             )
         except GitHubError as error:
             return overview.noting(self._warn("The comment was not posted", str(error)))
@@ -196,6 +194,16 @@ class Publisher:
         except GitHubError as error:
             return overview.noting(self._warn("The suggested fix was not updated", str(error)))
         return overview
+
+    def _list_keys(self, overview: Overview) -> list[str]:
+        """Lists what the step's comment is known by, so that it is found after `config` changes."""
+        if overview.only:
+            return [overview.only.suite]
+        # No suite's name has a `*`, so these keys are never taken for one.
+        keys = [f"*{fingerprint([self.inputs.name, line])[:12]}" for line in self.inputs.configs]
+        # A suite that does not load may have been given a name that is another step's.
+        loaded = (e for e in overview.entries if e.exit_code != UsageError.exit_code)
+        return [*sorted(keys), *(entry.report.suite for entry in loaded if entry.has_tests)]
 
     def _annotation_places(self, report: Report) -> list[Place]:
         known = self._written[report.suite]

@@ -1,15 +1,18 @@
 """What the suites of one step have in common. Git and GitHub are asked for each thing once."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from regress.ci.base_commit import BaseCommit
+from regress.ci.earlier_suite import WORKFLOWS, is_suite_file
 from regress.ci.github.event import Event
 from regress.ci.github.inputs import Inputs
 from regress.ci.github.label import Label, read_label
+from regress.ci.github.workflows import list_configs
 from regress.ci.landed import PullRequests
 from regress.ci.workspace import Workspace
 from regress.history.lineage import FIRST_BATCH
@@ -18,11 +21,12 @@ from regress.history.revision import Revisions
 from regress.records.errors import UsageError
 from regress.records.verdict import Finding, note
 from regress.records.words import listed, plural
+from regress.skills.skill_file import is_skill_file
 from regress.store.branch import BranchStore
 from regress.store.commits import Commits
 from regress.store.git import GitError, Remote
 from regress.store.names import hints
-from regress.suite.discover import SuiteFiles
+from regress.suite.discover import SuiteFiles, select_matching
 from regress.suite.suite import Suite
 
 LABEL = "regression-accepted"
@@ -99,9 +103,46 @@ class Step:
             globs = [self.workspace.relative(given) for given in self.files.given]
             revisions = Revisions(self.commits.at, "", self.scratch)
             self._moves[commit] = find_moves(
-                self.suites, globs, self.workspace.root, commit, revisions
+                self.suites,
+                globs,
+                self.workspace.root,
+                commit,
+                revisions,
+                self._list_dropped(commit, globs),
             )
         return self._moves[commit]
+
+    def _list_dropped(self, commit: str, globs: Sequence[str]) -> list[str]:
+        """Lists the suites that the commit's workflows ran, and that no step runs now."""
+        git, now = self.commits.at(commit), self.workspace.tracked
+        then = git.listing(commit).files
+        if all(now.get(path) == then[path] for path in then if path.startswith(WORKFLOWS)):
+            return []
+
+        def read(paths: Sequence[str]) -> list[str]:
+            names = [then[path] for path in paths]
+            git.download(names)
+            return [(blob or b"").decode(errors="replace") for blob in git.blobs(names)]
+
+        def select_run_by(workflows: Iterable[str], *, at_most: bool) -> set[str]:
+            given = []
+            for line in list_configs(workflows, at_most=at_most):
+                with suppress(UsageError):  # It is of another checkout.
+                    given.append(self.workspace.relative(line))
+            return set(select_matching(given, then))
+
+        files = (self.workspace.root / path for path in now if path.startswith(WORKFLOWS))
+        texts = (file.read_text("utf-8", "replace") for file in files if file.is_file())
+        before = read([path for path in then if path.startswith(WORKFLOWS)])
+        kept = select_run_by(texts, at_most=True).union(select_matching(globs, then))
+        dropped = sorted(select_run_by(before, at_most=False) - kept)
+        # Other actions have a `config` input too.
+        pairs = zip(dropped, read(dropped), strict=True)
+        return [
+            path
+            for path, text in pairs
+            if is_skill_file(posixpath.basename(path)) or is_suite_file(path, text)
+        ]
 
     def note_unused_prompts(self) -> list[Finding]:
         suites = self.suites.values()

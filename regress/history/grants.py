@@ -55,8 +55,12 @@ def by_label(
     *,
     may_be_pushed_since: bool,
     of_other_suites: Callable[[], Sequence[Summary]],
+    same_comment: Collection[str] = (),
 ) -> Grant:
-    """Builds a label's grant: what had been reported when it was put on, else the first result."""
+    """Builds a label's grant: what had been reported when it was put on, else the first result.
+
+    `same_comment` names the other suites that are reported in one comment with this one.
+    """
     store = baseline.lineage.store
     runs = _runs_of_pr(store, now.origin.pr)
     # GitHub may not say when. The first run to see the label then stands for that moment.
@@ -72,6 +76,13 @@ def by_label(
             _was_reported_by(run, labelled_at) for run in of_other_suites() if run.status != "error"
         )
         return Grant(None if is_first_result else [], labelled_at)
+    # If the comment had moved on to a commit that skipped this suite, it no longer showed the drop.
+    if same_comment and any(
+        has_earlier_job(covered, run) and _was_reported_by(run, labelled_at)
+        for run in of_other_suites()
+        if run.suite in same_comment
+    ):
+        return Grant([], labelled_at)
     if _is_same_drop(covered, baseline, now):
         return Grant(None, labelled_at)
     return Grant([run.verdict for run in store.load_readable([covered.run_id])], labelled_at)

@@ -25,6 +25,7 @@ class Moves(NamedTuple):
 
     # Where a moved suite was, by where it is now.
     origins: dict[str, str]
+    # Those that are gone, or that the workflows have stopped running.
     deleted: list[str]
 
     def notes(self) -> list[Finding]:
@@ -35,15 +36,22 @@ class Moves(NamedTuple):
 
 
 def find_moves(
-    suites: Mapping[str, Suite], globs: Sequence[str], root: Path, commit: str, at: Revisions
+    suites: Mapping[str, Suite],
+    globs: Sequence[str],
+    root: Path,
+    commit: str,
+    at: Revisions,
+    no_longer_run: Sequence[str] = (),
 ) -> Moves:
     """Pairs each suite that `commit` lacks with one that has gone since, if they are the same.
 
     Otherwise a move would make a suite new, and so let any regression pass along with it.
+    `no_longer_run` has the suites that the workflows ran at `commit`, and do not run now.
     """
     then = at.repository_with(commit).listing(commit).files
     added = {path: suite for path, suite in suites.items() if path not in then}
     deleted = [path for path in select_matching(globs, then) if not (root / path).exists()]
+    deleted += no_longer_run
     # The change may have moved a suite and edited the glob to match.
     names = {posixpath.basename(path) for path in added}
     alike = [p for p in then if posixpath.basename(p) in names and not (root / p).exists()]

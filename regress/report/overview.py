@@ -49,6 +49,8 @@ class Overview:
     deleted: Sequence[str] = ()
     notes: Sequence[Finding] = ()
     links: dict[str, str] = field(default_factory=dict)
+    # The files of the suites that the change takes out of the workflow.
+    left_out: Sequence[str] = ()
 
     @classmethod
     def of(cls, report: Report) -> Self:
@@ -84,8 +86,9 @@ class Overview:
     def headline(self) -> str:
         counts = Counter(map(_count_as, self.worst_first))
         parts = [f"{count:,} {words}" for words, count in counts.items()]
-        if self.deleted:
-            parts.append(f"and {len(self.deleted):,} more deleted")
+        for paths, words in ((self.deleted, "deleted"), (self.left_out, "no longer run")):
+            if paths:
+                parts.append(f"and {len(paths):,} more {words}")
         suites = plural(len(self.entries), "suite")
         return f"{style.STATUS_NAMES[self.status]}: of {suites}, {', '.join(parts)}."
 
@@ -95,6 +98,9 @@ class Overview:
         texts = []
         if self.deleted:
             texts.append(f"Deleted, and so no longer tested: {listed(self.deleted, MAX_NAMED)}.")
+        if self.left_out:
+            paths = listed(self.left_out, MAX_NAMED)
+            texts.append(f"Taken out of the workflow's `config`, and so no longer tested: {paths}.")
         if untested := [entry.name for entry in self.entries if not entry.has_tests]:
             texts.append(f"Not tested, for lack of evals: {listed(untested, MAX_NAMED)}.")
         return [*map(note, texts), *self.notes]

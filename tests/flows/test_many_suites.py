@@ -14,7 +14,7 @@ from regress.report.overview import Entry, Overview
 from regress.report.view import Report
 from tests.support.github import MAX_COMMENT
 from tests.support.model import error, system_prompt
-from tests.support.project import breaking, make_cases, texts
+from tests.support.project import KEY, breaking, make_cases, texts
 from tests.support.repository import git
 
 pytestmark = pytest.mark.usefixtures("screening_gate", "no_report")
@@ -267,6 +267,88 @@ def test_the_key_input_is_not_sent_to_a_suite_of_another_provider(three, model, 
     assert sent == {"Bearer the-other-providers-key"}
 
 
+@pytest.mark.parametrize("content", ["[", None])
+def test_the_key_input_is_not_sent_elsewhere_when_its_own_suite_is_lost(
+    repo, model, over_http, content
+):
+    add_suite(repo, "c", api_key_env="OTHER_KEY")
+    if content:
+        repo.write("suites/a/regress.yaml", content)
+    job = repo.push()
+    job.env["OTHER_KEY"] = "" if content else "the-other-providers-key"
+    job.run(config=GLOB)
+    sent = {request.headers.get("authorization") for request in model.requests}
+    assert f"Bearer {KEY}" not in sent
+    assert verdicts_of(job)["c"]
+
+
+def write_workflow(repo, *configs):
+    steps = [{"uses": "org/llm-regression-detector@v1", "with": {"config": c}} for c in configs]
+    repo.write(".github/workflows/gate.yml", json.dumps({"jobs": {"gate": {"steps": steps}}}))
+
+
+def test_a_suite_that_a_narrower_glob_leaves_out_is_named(three, github):
+    write_workflow(three, GLOB)
+    three.push().run(config=GLOB)
+    three.branch()
+    narrower = "suites/[a]/regress.yaml"
+    write_workflow(three, narrower, "suites/b/regress.yaml")
+    edit(three, "c", breaking(0, 1))
+    job = three.pull_request().run(config=narrower)
+    assert "no longer tested: `suites/c/regress.yaml`." in github.bodies()[0]
+    assert "no longer runs the suite suites/c/regress.yaml" in job.result.out
+
+
+def test_a_suite_renamed_along_with_its_line_of_config_cannot_hide_a_regression(three):
+    before, after = (f"suites/a/regress.yaml\nsuites/{b}.yaml" for b in ("b/regress", "b/gate"))
+    write_workflow(three, before)
+    three.push().run(config=before)
+    three.branch()
+    write_workflow(three, after)
+    (three.folder / "suites/b/regress.yaml").unlink()
+    three.suite("suites/b/gate.yaml", name="renamed")
+    edit(three, "b", breaking(0, 1))
+    assert three.pull_request().run(config=after).outcome == (1, "fail")
+    assert three.squash().run(config=after).outcome == (1, "fail")
+
+
+def test_the_comment_is_found_after_one_suite_becomes_many_and_the_glob_changes(branched, github):
+    edit(branched, "a", breaking(0, 1))
+    branched.pull_request().run(config="suites/a/regress.yaml")
+    assert github.bodies()[0].startswith("<!-- regress:a -->\n")
+    branched.pull_request().run(config=GLOB)
+    edit(branched, "a", "")
+    branched.pull_request().run(config="suites/[ab]/regress.yaml")
+    [comment] = github.bodies()
+    assert "2 unchanged" in comment
+
+
+def test_a_label_does_not_cover_a_drop_that_the_comment_had_stopped_showing(branched, github):
+    edit(branched, "b", breaking(0, 1))
+    branched.pull_request().run(config=GLOB)
+    edit(branched, "b", "")
+    edit(branched, "a", breaking(0, 1))
+    branched.pull_request().run(config=GLOB)
+    github.label(1, "regression-accepted")
+    edit(branched, "b", breaking(0, 1))
+    for _ in range(2):
+        job = branched.pull_request(labels=["regression-accepted"]).run(config=GLOB)
+        assert verdicts_of(job) == {"a": "warn", "b": "fail", "c": "skipped"}
+
+
+@pytest.mark.usefixtures("over_http")
+@pytest.mark.parametrize("fault", [lambda: time.sleep(0.6), lambda: error(401, "No.")])
+def test_suites_give_up_together_on_a_model_that_answers_none(project, model, fault):
+    for number in range(12):
+        add_suite(project, f"s{number}", cases=1, concurrency=1, timeout=0.2)
+    add_suite(project, "z", cases=1, concurrency=1, model="model-b")
+    model.intercept = lambda request: None if "Be z." in system_prompt(request) else fault()
+    result = project.run("--config", GLOB, "--markdown", "out.md")
+    assert list(verdicts(result).values()) == [*["error"] * 12, "pass"]
+    assert len(model.requests) <= 6
+    assert (project.folder / "out.md").read_text().count("Could not evaluate") == 1
+
+
 def test_the_comment_fits_however_many_suites_fail(project):
     project.run()
     run = project.stored(project.run(prompt=breaking(*range(20))))
@@ -276,4 +358,6 @@ def test_the_comment_fits_however_many_suites_fail(project):
     assert len(comment.encode()) < MAX_COMMENT - 3000
     assert "### ❌ `suite-0`" in comment
     assert "The table leaves out" in comment
+    assert "<code>suite-2</code>" not in comment
+    assert "<summary>❌ The evidence for <code>suite-3</code>" in comment
     assert "does not fit here, and is in [the job's summary](https://ci.test/1)" in comment

@@ -2,10 +2,12 @@
 
 import re
 import time
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from github import Auth, Github, GithubException, UnknownObjectException
@@ -21,8 +23,8 @@ ATTEMPTS, RETRY_SECONDS = 3, 0.5
 # GitHub asks for a minute's wait when a limit names no time. A spent hourly quota can take longer
 # to come back than a job should wait.
 RATE_LIMIT_SECONDS, MAX_WAIT_SECONDS = 60, 300
-# A step's comment is marked with this many of its globs and paths at most.
-MAX_KEYS = 200
+# A comment is marked with as many of its keys as fit in this many bytes.
+MAX_MARKER_BYTES = 2800
 Comment = TypeVar("Comment", IssueComment, PullRequestComment)
 T = TypeVar("T")
 
@@ -93,10 +95,10 @@ class PullRequest:
     def keep_comment(self, keys: Sequence[str], body: str, *, create: bool) -> None:
         """Updates the one comment that has any of these keys. If none has, it posts with `create`.
 
-        A suite's key is its name. A step of many suites has one for each line of its `config`, so
-        that it finds its comment again after a line is added or removed.
+        A suite's key is its name. A step of many suites has their names, and a key for each line of
+        its `config`.
         """
-        _with_retries(lambda: self._write(sorted(keys)[:MAX_KEYS], body, create=create))
+        _with_retries(lambda: self._write(keys, body, create=create))
 
     def keep_suggestions(self, by_suite: Mapping[str, Sequence[Suggestion]]) -> None:
         """Posts those suggestions that lie inside the diff, and removes these suites' others."""
@@ -109,7 +111,9 @@ class PullRequest:
 
     def _write(self, keys: Sequence[str], body: str, *, create: bool) -> None:
         commit = f"<!-- commit:{self._event.commit} -->\n"
-        stamped = f"<!-- regress:{' '.join(keys)} -->\n{commit}"
+        ends = list(accumulate(len(key.encode()) + 1 for key in keys))
+        marker = " ".join(keys[: bisect(ends, MAX_MARKER_BYTES)])
+        stamped = f"<!-- regress:{marker} -->\n{commit}"
         comments = self._our_comments(self._pull().get_issue_comments(), "regress", keys)
         if not (comments or create):
             return

@@ -68,6 +68,8 @@ def report_to_runner(
             console.annotate("error" if is_red else "warning", "\n".join(said), *place)
     for path in overview.deleted:
         console.annotate("warning", f"The suite {path} is deleted, and so is no longer tested.")
+    for path in overview.left_out:
+        console.annotate("warning", f"The workflow no longer runs the suite {path}.")
     lines = [*render_lines(overview), (overview.only or overview).spend()]
     # An annotation is printed in the log as well, so one suite's headline is not said twice.
     console.show(lines[1:] if alarms and overview.only else lines)

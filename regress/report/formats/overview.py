@@ -5,7 +5,7 @@ from html import escape
 
 from regress.records.words import plural
 from regress.report.formats import markdown, terminal
-from regress.report.overview import Entry, Overview
+from regress.report.overview import MAX_NAMED, Entry, Overview
 from regress.report.text import style
 from regress.report.text.spans import code, fold, prose
 
@@ -13,6 +13,8 @@ from regress.report.text.spans import code, fold, prose
 LEAST_BYTES = 4000
 # Kept for the footer, and for the sentences that say what was left out.
 RESERVED_BYTES = 2000
+# The evidence for one suite fills a screen.
+MAX_UNFOLDED = 3
 
 
 def render_markdown(overview: Overview, most_bytes: int = markdown.MAX_BYTES) -> str:
@@ -25,9 +27,10 @@ def render_markdown(overview: Overview, most_bytes: int = markdown.MAX_BYTES) ->
     if most_bytes > markdown.MAX_BYTES:
         rest = "in the job's log, and in each suite's `report.html`"
     parts = [f"## {overview.worst_first[0].report.icon} {prose(overview.headline)}"]
-    if rows := _take(list(map(_write_row, changed)), most_bytes // 2):
+    groups = _group_same_errors(changed)
+    if rows := _take(list(map(_write_row, groups)), most_bytes // 2):
         parts.append("\n".join(["| | Suite | Verdict |", "|---|:--|:--|", *rows]))
-    if left_out := len(changed) - len(rows):
+    if left_out := sum(map(len, groups[len(rows) :])):
         parts.append(f"The table leaves out {plural(left_out, 'more suite')}, to be found {rest}.")
     findings = [*_count_unchanged(overview), *(finding.text for finding in overview.findings)]
     notes = _take([f"- {prose(text)}" for text in findings], most_bytes // 5)
@@ -71,11 +74,22 @@ def _count_unchanged(overview: Overview) -> list[str]:
     return [f"Skipped, with no model call: {plural(count, 'unchanged suite')}."] if count else []
 
 
-def _write_row(entry: Entry) -> str:
-    report = entry.report
+def _group_same_errors(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """One outage takes one row, so that it does not push a regression out of sight."""
+    groups: dict[str, list[Entry]] = {}
+    for index, entry in enumerate(entries):
+        key = entry.report.verdict.headline if entry.status == "error" else str(index)
+        groups.setdefault(key, []).append(entry)
+    return list(groups.values())
+
+
+def _write_row(entries: Sequence[Entry]) -> str:
+    report, names = entries[0].report, ", ".join(code(entry.name) for entry in entries[:MAX_NAMED])
+    if (rest := len(entries) - MAX_NAMED) > 0:
+        names += f" and {rest:,} more"
     # Even within code, a bar would end the cell.
-    name, headline = (text.replace("|", "¦") for text in (entry.name, report.verdict.headline))
-    return f"| {report.icon} | {code(name)} | {prose(headline)} |"
+    names, headline = (text.replace("|", "¦") for text in (names, report.verdict.headline))
+    return f"| {report.icon} | {names} | {prose(headline)} |"
 
 
 def _write_evidence(entries: Sequence[Entry], room: int) -> list[str]:
@@ -88,11 +102,22 @@ def _write_evidence(entries: Sequence[Entry], room: int) -> list[str]:
         peers = sum(other.status != "pass" for other in waiting) or len(waiting)
         share = min(max(room // peers, LEAST_BYTES), markdown.MAX_BYTES)
         text = markdown.render(entry.report, share, names_the_suite=True).rstrip()
-        if entry.status == "pass" and not entry.report.is_doubtful:
-            text = fold(f"<code>{escape(style.clip(entry.name, 120))}</code> passed", text)
+        if index < MAX_UNFOLDED and (entry.status != "pass" or entry.report.is_doubtful):
+            text = f"---\n\n{text}\n\n---" if index == 0 else f"{text}\n\n---"
+        else:
+            text = fold(_write_summary(entry), text)
         written.append(text)
         room -= _size(text)
     return written
+
+
+def _write_summary(entry: Entry) -> str:
+    """A note may say that part of a change was not tested, so a fold says that it has some."""
+    report = entry.report
+    notes = f", with {plural(len(report.findings), 'note')}" if report.findings else ""
+    return (
+        f"{report.icon} The evidence for <code>{escape(style.clip(entry.name, 120))}</code>{notes}"
+    )
 
 
 def _take(lines: list[str], room: int) -> list[str]:
