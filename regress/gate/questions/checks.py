@@ -155,7 +155,7 @@ def fail_if_half_lose_an_item(
         if level and type(question) is LoneLoss and item_of(question.name)
         if net[case := int(case_of[question.rows[0]])] > 0
     }
-    fewest = max(2, max(Fraction(1, 2), exactly(gate.fail)) * cases)
+    fewest = max(Fraction(2), max(Fraction(1, 2), exactly(gate.fail)) * cases)
     fails = cases <= TINY_SUITE and len(set(lost.values())) >= fewest
     return [a._replace(level=Level.FAIL) if fails and a.question in lost else a for a in answers]
 
