@@ -18,7 +18,7 @@ from regress.checks.cells import (
 )
 from regress.checks.structure import mismatch
 from regress.records.base import as_text
-from regress.records.case import Sample, Score, ToolCall
+from regress.records.case import Sample, Score, StepCall, ToolCall
 from regress.records.target import Target
 from regress.records.verdict import quoted
 from regress.records.words import plural
@@ -158,7 +158,7 @@ class ToolCalled(ListCheck):
 
 
 class _Call(NamedTuple):
-    call: ToolCall
+    call: StepCall
     # The tools under `after` that had not been called before its step.
     lacked: list[str]
 
@@ -183,8 +183,11 @@ def _find_problem(tool: str, wanted: Any, calls: Sequence[_Call], times: int | N
         return problems[0]
     if early := next((c for c in such if c.lacked), None):
         return f"{early.call.name} was called without a result from {early.lacked[0]}."
-    if times not in (None, len(such)):
-        return f"{tool or 'A tool'} was called {plural(len(such), 'time')}."
+    # A rejected call did nothing, so it neither meets a requirement nor adds to the count.
+    if not (made := sum(not c.call.is_error for c in such)):
+        return f"Every call of {such[0].call.name} was rejected."
+    if times not in (None, made):
+        return f"{tool or 'A tool'} was called {plural(made, 'time')}."
     return None
 
 

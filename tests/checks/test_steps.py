@@ -18,13 +18,14 @@ PLANS = {
     "never": [[LOOK_UP]],
     "written": [[LOOK_UP]],
 }
+RETRIES = {"gave up": [[("refund", {})]], "retried": [[("refund", {})], [REFUND]]}
 ALL, AFTER = set(PLANS), {"after": "order_status"}
 WRITTEN = '<tool_call>{"name": "refund", "arguments": {"order": "A1"}}</tool_call>'
 
 
 def follows_its_plan(system, said, results):
     made = 0
-    for calls in PLANS[said[0]]:
+    for calls in (PLANS | RETRIES)[said[0]]:
         if made == len(results):
             return calls
         made += len(calls)
@@ -59,6 +60,12 @@ def run(project, check, plans=PLANS):
 def test_the_order_and_the_number_of_calls(project, settings, passing):
     scores = run(project, {"type": "tool_call", "tool": "refund"} | settings)
     assert {name for name, score in scores.items() if score.passed} == passing
+
+
+@pytest.mark.parametrize(("times", "passing"), [(None, ["retried"]), (1, ["retried"]), (0, [])])
+def test_a_rejected_call_is_not_the_required_one_but_breaks_a_ban(project, times, passing):
+    scores = run(project, {"type": "tool_call", "tool": "refund", "times": times}, RETRIES)
+    assert [name for name, score in scores.items() if score.passed] == passing
 
 
 def test_a_python_check_is_given_the_calls_and_steps_that_it_names(project):
