@@ -170,6 +170,32 @@ def test_sharing_the_false_alarms_takes_more_proof_but_a_broken_case_still_fails
     assert shared["calls"] > alone["calls"]
 
 
+@pytest.mark.usefixtures("confirming_gate")
+def test_a_step_shares_the_false_alarms_among_the_suites_that_changed(repo, model):
+    for name in "abcdefghijkl":
+        add_suite(repo, name, cases=3 if name == "a" else 1)
+    repo.push().run(config=GLOB)
+    repo.branch()
+    edit(repo, "a", breaking(0, 1))
+    asked = []
+    for others in ("", "bcdefghijkl"):
+        for name in others:
+            edit(repo, name, "Be kind.")
+        assert verdicts_of(repo.pull_request().run(config=GLOB))["a"] == "fail"
+        asked.append(sum("Be a." in system_prompt(request) for request in model.requests))
+    assert asked[0] < asked[1]
+
+
+def test_a_suite_that_is_as_last_stored_but_not_as_its_base_is_evaluated(three):
+    edit(three, "a", breaking(0, 1))
+    three.push().run(config=GLOB)
+    edit(three, "a", "")
+    three.commit()
+    three.branch()
+    edit(three, "a", breaking(0, 1))
+    assert verdicts_of(three.pull_request().run(config=GLOB))["a"] == "fail"
+
+
 def test_a_step_makes_one_commit_one_comment_and_one_alert(branched, github, slack):
     edit(branched, "b", "Be kind.")
     edit(branched, "c", breaking(0, 1))
