@@ -4,13 +4,13 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from regress.console import BaseConsole
 from regress.engine.runtime import Progress, run_in_loop
 from regress.records.errors import NothingToTestError, RegressError, UsageError
-from regress.records.verdict import Verdict, quoted
+from regress.records.verdict import Verdict
 from regress.report.view import Report, build_error_report
 from regress.suite.discover import SuiteFiles
 from regress.targets.shared import Shared
@@ -82,6 +82,13 @@ class Batch:
                 )
         return {config: item for config, item in items.items() if config not in self.errors}
 
+    def judge_untested(self, judge: Callable[[str], Verdict | None]) -> None:
+        """Gives each skill that has no evals another verdict than skipped, if `judge` has one."""
+        for config in sorted(self.without_tests):
+            with self._catching(config):
+                if verdict := judge(config):
+                    self.reports[config] = replace(self.reports[config], verdict=verdict)
+
     def progress_of(self, config: str) -> Progress:
         return _NamedProgress(self._console, self.names[config]) if self.is_many else self._console
 
@@ -108,8 +115,7 @@ class Batch:
             yield
         except Exception as fault:
             if self.is_many and isinstance(fault, NothingToTestError):
-                headline = f"Skipped: {quoted(str(fault), 600)}"
-                verdict = Verdict(status="skipped", headline=headline)
+                verdict = Verdict(status="skipped", headline=f"Not tested: {fault}")
                 self.reports[config] = Report(self.names.get(config, ""), verdict)
                 self.without_tests.add(config)
             else:

@@ -29,6 +29,7 @@ from regress.engine.subset import Subset
 from regress.files.access import FolderFiles
 from regress.history.baseline import Baseline, verdict_if_unchanged
 from regress.history.moves import Moves, find_moves
+from regress.history.removed_evals import verdict_if_evals_removed
 from regress.records.errors import RegressError, UsageError
 from regress.records.formats import decode, encode
 from regress.records.run import Origin, Shard
@@ -111,6 +112,8 @@ def run_suites(
             )
         webhook = _find_webhook(env, opened) if options.slack else None
         moves = _follow_moves(options.against, batch, opened)
+        if ref := options.against:
+            batch.judge_untested(lambda config: _judge_removed_evals(ref, config))
     folders = _evaluate_all(options, batch, opened, console, merge=merge)
 
     entries = []
@@ -138,6 +141,15 @@ def _find_webhook(env: dict[str, str], opened: Mapping[str, OpenSuite]) -> str |
     if opened and not webhook:
         raise UsageError("--slack needs SLACK_WEBHOOK_URL. Set it in the environment or in .env.")
     return webhook
+
+
+def _judge_removed_evals(ref: str, config: str) -> Verdict | None:
+    project = Project(Path(config), is_among_many=True)
+    if project.clone is None:
+        return None
+    with project.revisions() as revisions:
+        files = FolderFiles(project.config.parent)
+        return verdict_if_evals_removed(revisions, project.clone.resolve(ref)[1], files)
 
 
 def _follow_moves(ref: str | None, batch: Batch, opened: Mapping[str, OpenSuite]) -> Moves:

@@ -28,6 +28,8 @@ from regress.engine.runtime import Runtime, find_shared_cache
 from regress.engine.screen import screen_shard
 from regress.engine.shards import SHARD_FILE, require_all
 from regress.history.baseline import build_skipped_verdict
+from regress.history.removed_evals import verdict_if_evals_removed
+from regress.history.revision import Revisions
 from regress.providers.connection import DEFAULT_KEY_ENV
 from regress.records.errors import CannotEvaluateError, RegressError, UsageError
 from regress.records.formats import decode, encode
@@ -83,6 +85,7 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
                 left_out = [path for path in moves.deleted if path in workspace.tracked]
                 deleted = [path for path in moves.deleted if path not in left_out]
                 overview = replace(overview, deleted=deleted, left_out=left_out, notes=notes)
+                batch.judge_untested(lambda config: _judge_removed_evals(step, places[config]))
             # An edit that nothing tests is worth a comment, and so is the removal of the tests.
             news |= set(filter(step.changes_folder_of, batch.without_tests))
             news |= _run_suites(step, loaded, batch, publisher)
@@ -97,6 +100,12 @@ def run_action(env: Mapping[str, str], console: Console) -> int:
     overview = replace(overview, entries=entries)
     publisher.announce(overview)
     return overview.exit_code
+
+
+def _judge_removed_evals(step: Step, place: Workspace) -> Verdict | None:
+    assert step.commit_before
+    revisions = Revisions(step.commits.at, place.suite_path, step.scratch)
+    return verdict_if_evals_removed(revisions, step.commit_before, place.files)
 
 
 def _name_suite(inputs: Inputs, workspace: Workspace, *, is_many: bool) -> str:

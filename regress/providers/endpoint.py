@@ -322,7 +322,8 @@ class Endpoint:
         if not (self._probe and await self._probe):
             why = (
                 f"{self.address} gave no answer within {self.timeout:g} s. Check that it is up; "
-                "for a slow model, raise `timeout` or lower `concurrency` in the suite."
+                "for a slow model, raise `timeout` or lower `concurrency` in the suite. "
+                "A skill needs a suite file for that, with its SKILL.md as the `prompt`."
             )
             if not wait.overtaken:
                 self._traffic.given_up[model][self] = why

@@ -14,7 +14,7 @@ from regress.files.problems import Problems
 from regress.records.case import Case
 from regress.records.errors import UsageError
 from regress.records.target import SHOULD_TRIGGER, Target
-from regress.records.verdict import Finding
+from regress.records.verdict import Finding, quoted
 from regress.skills.evals import ASSERTIONS, EVALS_FILE, PROMPT, EvalsReader
 from regress.skills.folder import SkillFolder
 from regress.skills.skill_file import SKILL_FILE, is_skill_file, read_listing
@@ -100,12 +100,13 @@ class SkillFiles:
 
     def explain_no_evals(self, notices: list[Finding]) -> str:
         folder = self.folder_of(self.suite_file)
+        skill = quoted(folder.show(SKILL_FILE), 300)
         if EVALS_FILE not in folder.texts:
             return (
-                f"{folder.show(SKILL_FILE)} was not tested, as it has no {EVALS_FILE} beside it. "
-                'Write one like [{"prompt": "...", "assertions": ["..."]}].'
+                f"{skill} has no {EVALS_FILE} beside it. "
+                'Write one like `[{"prompt": "...", "assertions": ["..."]}]`.'
             )
-        text = f"{folder.show(SKILL_FILE)} was not tested, as {EVALS_FILE} has no eval to run."
+        text = f"{skill} has no eval to run in its {EVALS_FILE}."
         return " ".join([text, *(notice.text for notice in notices)])
 
     def _find_skill_of(self, dataset: str, prompt: str | None) -> str | None:

@@ -330,6 +330,19 @@ def test_a_glob_lists_a_skill_with_no_evals_as_not_tested(repo):
     assert suites["verse"]["headline"].startswith("Not tested")
 
 
+@pytest.mark.parametrize(("facts", "outcome"), [(FACTS, (0, "warn")), ("lorem\n", (1, "fail"))])
+def test_a_glob_does_not_pass_the_removal_of_all_evals(repo, facts, outcome):
+    start(repo)
+    repo.write(REFERENCE, facts)
+    shutil.rmtree(repo.folder / "skills/mail/evals")
+    result = gate(repo, "skills/*/SKILL.md")
+    assert (result.code, result["verdict"]) == outcome, result.log
+    repo.commit()
+    job = repo.pull_request().run(config="skills/*/SKILL.md", model="model-a")
+    assert job.outcome == outcome, job.result.log
+    assert "removes all of its evals (`0`, `1`" in job.summary
+
+
 def test_a_forks_skill_is_evaluated_in_a_manual_run(repo):
     start(repo)
     repo.write(REFERENCE, FACTS.replace("topic a", "nothing"))
