@@ -10,7 +10,7 @@ from regress.records.verdict import Verdict
 async def add_blame(run: Run, baseline: Baseline, sampler: Sampler) -> None:
     """Adds the guilty edits to the verdict of a change that fails, or that loses an item."""
     verdict = run.verdict
-    if run.gate.blame and _is_worth_blaming(verdict) and baseline.run:
+    if run.gate.blame and not run.accepted and _is_worth_blaming(verdict) and baseline.run:
         # Most runs pass, and should not pay for loading the search.
         from regress.blame.find import find_blame
 

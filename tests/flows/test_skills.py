@@ -90,6 +90,8 @@ def test_lost_items_are_blamed_whether_they_warn_or_fail(repo, harm, verdict):
     result = gate(repo)
     assert (result["verdict"], culprits(result)) == (verdict, [(REFERENCE, [7, 7])]), result.log
     assert "no longer meets" in result["headline"]
+    flags = ("--config", SKILL, "--model", "model-a", "--against", "trunk", "--accept")
+    assert repo.run(*flags)["culprits"] == []
 
 
 def test_when_to_use_is_tested_with_the_description(repo):
