@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import getitem
 from textwrap import indent
 from typing import Any
@@ -30,9 +30,22 @@ def rewrite_data(text: str, wanted: Any) -> str | None:
         for _ in range(MAX_STEPS):
             if (now := _parse(text)) == wanted:
                 return text
-            root: Any = yaml.compose(_replace_json_tabs(text), yaml.SafeLoader)
-            text = _Document(text).mend_first_difference(root, now, wanted, ())
+            text = _Document(text).mend_first_difference(_compose(text), now, wanted, ())
     return None
+
+
+def find_value(text: str, path: Path) -> tuple[int, int]:
+    """Returns the span of the value at `path`, or of the nearest value around it that is found."""
+    try:
+        node = _compose(text)
+    except yaml.YAMLError:
+        return 0, len(text)
+    for step in path:
+        if isinstance(node, yaml.MappingNode):
+            node = {key.value: value for key, value in node.value}.get(step, node)
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+    return node.start_mark.index, _Document(text).find_end(node)
 
 
 class _Document:
@@ -66,7 +79,7 @@ class _Document:
                     return self._insert_entry(node, place, [wanted[j]])
                 if now[i] != wanted[j]:
                     return self.mend_first_difference(node.value[i], now[i], wanted[j], (*path, i))
-        start, end = node.start_mark.index, self._find_end(node)
+        start, end = node.start_mark.index, self.find_end(node)
         for source in self._list_spellings(node, self._text[start:end], now, wanted):
             text = self._text[:start] + source + self._text[end:]
             with suppress(UsageError, LookupError, TypeError):
@@ -125,21 +138,21 @@ class _Document:
         is_mapping, spans = isinstance(node, yaml.MappingNode), []
         for entry in node.value:
             first, last = entry if is_mapping else (entry, entry)
-            start, end = first.start_mark.index, self._find_end(last)
+            start, end = first.start_mark.index, self.find_end(last)
             if not _is_flow(node):
                 start = start if is_mapping else self._text.rindex("-", 0, start)
                 end = (self._text + "\n").index("\n", end)
             spans.append((start, end))
         return spans
 
-    def _find_end(self, node: yaml.Node) -> int:
+    def find_end(self, node: yaml.Node) -> int:
         """Finds where a node's text ends.
 
         PyYAML's end mark for a block runs on over the blank lines and comments after it.
         """
         if isinstance(node, yaml.CollectionNode) and not node.flow_style:
             last = node.value[-1]
-            return self._find_end(last[1] if isinstance(node, yaml.MappingNode) else last)
+            return self.find_end(last[1] if isinstance(node, yaml.MappingNode) else last)
         return len(self._text[: node.end_mark.index].rstrip())
 
 
@@ -169,6 +182,11 @@ def _replace_words(source: str, wanted: str) -> str:
 
 def _is_flow(node: yaml.Node) -> bool:
     return isinstance(node, yaml.CollectionNode) and bool(node.flow_style)
+
+
+@lru_cache(maxsize=1)
+def _compose(text: str) -> Any:
+    return yaml.compose(_replace_json_tabs(text), yaml.SafeLoader)
 
 
 def _parse(text: str) -> Any:

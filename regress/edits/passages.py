@@ -16,16 +16,21 @@ PLACEHOLDER = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 MARKUP = re.compile(r"\{%.*?%\}|</?[A-Za-z_|][^<>\n]*>", re.DOTALL)
 # Starts a line that defines a name, such as "billing: charges and refunds".
 TERM = re.compile(r"[*`\"]*[\w/&-]+(?: [\w/&-]+){0,2}[*`\"]*:\** +(?=\S)")
-_MARKER = re.compile(r"(?:[-*+•]|#{1,6}|\(?(?:\d+(?:\.\d+)*|[A-Za-z]|[ivx]+)[.)])[ \t]+")
+MARKER = re.compile(r"(?:[-*+•]|#{1,6}|\(?(?:\d+(?:\.\d+)*|[A-Za-z]|[ivx]+)[.)])[ \t]+")
 _ABBREVIATION = re.compile(r"(?:^|[\s.(])(?:[A-Za-z]|[ivx]+|Mrs?|Ms|Dr|St|No|vs|approx|Inc)\.$")
 _TITLE = re.compile(r"(?:[^\W\d]+ ){0,2}[^\W\d]+:|\*\*[^*.\n]+\*\*:?")
-_QUOTED = re.compile(r'"[^"]{0,600}"|“[^”]{0,600}”|`[^`]{0,600}`|(?<!\w)\'[^\n]{0,300}?\'(?!\w)')
-_VERBATIM = [
-    re.compile(pattern, re.DOTALL | re.MULTILINE | re.IGNORECASE)
+QUOTED = re.compile(r'"[^"]{0,600}"|“[^”]{0,600}”|`[^`]{0,600}`|(?<!\w)\'[^\n]{0,300}?\'(?!\w)')
+_STRUCTURES = [
+    re.compile(pattern, re.DOTALL | re.IGNORECASE)
     for pattern in (
         r"(`{3,}|~{3,}|\"{3}).*?(?:\1|\Z)",
         r"\{%[-+]?\s*(raw|macro|filter|set(?=\s+\w+\s*[-+]?%\}))\b.*?\{%[-+]?\s*end\1\s*[-+]?%\}",
         r"\{#.*?#\}|<!--.*?-->",
+    )
+]
+_VERBATIM = [
+    re.compile(pattern, re.DOTALL | re.MULTILINE | re.IGNORECASE)
+    for pattern in (
         # A literal `{{` or `{%`, which the application fills in or the model is to copy.
         r"\{\{ '\{' \}\}",
         r"<([\w-]*(?:example|sample|input|output|doc|template|schema)[\w-]*)[^<>\n]*>.*?</\1>",
@@ -59,13 +64,13 @@ def split_passages(text: str) -> tuple[Passage, ...]:
     is_verbatim, is_quoted = bytearray(len(text)), bytearray(len(text))
     for start, end in _find_verbatim_spans(text):
         is_verbatim[start:end] = b"\1" * (end - start)
-    for quote in _QUOTED.finditer(text):
+    for quote in QUOTED.finditer(text):
         is_quoted[quote.start() : quote.end()] = b"\1" * len(quote[0])
     passages, end = [], 0
     for gap, written in _rejoin_abbreviations(split_sentences(text)):
         start = end + len(gap)
         end = start + len(written)
-        found = _MARKER.match(written) if "\n" in gap or not start else None
+        found = MARKER.match(written) if "\n" in gap or not start else None
         marker = found[0] if found else ""
         passage = Passage(gap, marker, written.removeprefix(marker), "prose")
         is_part_of_a_quote = any(is_quoted[start - len(gap) : start] + is_quoted[end : end + 1])
@@ -123,8 +128,7 @@ def map_instructions(prompt: Prompt, change: Callable[[str], str]) -> Prompt:
         changed: dict[str, str] = {}
         while included:
             name = included.pop(0)
-            is_prose = _PROSE_FILE.fullmatch(name.rpartition("/")[2])
-            if is_prose and name in prompt.includes and name not in changed:
+            if is_prose_file(name) and name in prompt.includes and name not in changed:
                 changed[name] = change_text(prompt.includes[name])
         update["includes"] = prompt.includes | changed
     return prompt.model_copy(update=update)
@@ -143,8 +147,20 @@ def is_example_message(messages: list[dict[str, Any]], place: int) -> bool:
     return is_answered and not PLACEHOLDER.search(str(messages[place].get("content")))
 
 
+def is_prose_file(path: str) -> bool:
+    return bool(_PROSE_FILE.fullmatch(path.rpartition("/")[2]))
+
+
 def _find_verbatim_spans(text: str) -> Iterator[tuple[int, int]]:
     for pattern in _VERBATIM:
+        yield from (match.span() for match in pattern.finditer(text))
+    yield from find_structures(text)
+    yield from find_example_turns(text)
+
+
+def find_structures(text: str) -> Iterator[tuple[int, int]]:
+    """Yields the span of each code fence, raw block, macro, comment and piece of JSON."""
+    for pattern in _STRUCTURES:
         yield from (match.span() for match in pattern.finditer(text))
     # Jinja's braces are hidden from the search for JSON, but for one that prints a brace.
     masked = PLACEHOLDER.sub(
@@ -155,7 +171,10 @@ def _find_verbatim_spans(text: str) -> Iterator[tuple[int, int]]:
         start = masked.index(piece.text, end)
         end = start + len(piece.text)
         yield start, end
-    # Under role lines, an example is an assistant's turn and the user's turn before it.
+
+
+def find_example_turns(text: str) -> Iterator[tuple[int, int]]:
+    """Yields the span of each assistant's turn under role lines, with the user's turn before it."""
     roles = list(ROLE_LINE.finditer(text))
     for place, role in enumerate(roles):
         if role[1].lower() == "assistant":
