@@ -35,6 +35,7 @@ LAYERS = [
     ["edits", "history"],
     ["engine"],
     ["blame", "trial", "calibrate", "scaffold"],
+    ["draft"],
     ["api"],
     ["ci"],
     ["cli"],

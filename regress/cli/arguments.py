@@ -49,6 +49,7 @@ def build_parser() -> ArgumentParser:
     _add_data_branch(blame)
     _add_json(blame)
     _add_trial_flags(command("trial", "find the cheapest model that is shown to be no worse"))
+    _add_draft_flags(command("draft", "write cases for the rules that no case guards"))
     command("ci", "run as the GitHub Action, from INPUT_* and GITHUB_*")
 
     compare = command("compare", "give a verdict on two stored runs or result files")
@@ -207,6 +208,25 @@ def _add_trial_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--no-cache", action="store_true", help="ask the models afresh")
     _add_json(parser)
+
+
+def _add_draft_flags(parser: ArgumentParser) -> None:
+    _add_config(parser)
+    parser.add_argument("--model", metavar="M", help="in place of the suite's")
+    _add_drafting_models(parser)
+    _add_suite_runs_dir(parser)
+    parser.add_argument(
+        "--concurrency", type=positive_number, metavar="N", help="requests at a time"
+    )
+    parser.add_argument("--no-cache", action="store_true", help="ask the models afresh")
+    _add_json(parser)
+
+
+def _add_drafting_models(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--draft-model", metavar="M", help="writes the cases; default: the judge, else the model"
+    )
+    parser.add_argument("--judge-model", metavar="M", help="grades the answers to them")
 
 
 def _add_suite_runs_dir(parser: ArgumentParser) -> None:

@@ -339,7 +339,8 @@ class EditedFiles(Files):
     def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
         contents = self._files.read_folder(folder, max_bytes)
         edited = {posixpath.relpath(path, folder): text for path, text in self._texts.items()}
-        return contents | {name: edited[name].encode() for name in contents.keys() & edited.keys()}
+        # A path outside the folder starts with `..`, and so is not visible.
+        return contents | {name: edited[name].encode() for name in filter(_is_visible, edited)}
 
     def within(self, root: str) -> Files:
         return EditedFiles(self._files.within(root), self._texts)

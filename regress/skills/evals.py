@@ -9,6 +9,7 @@ from typing import Any
 from regress.files.parsing import parse_json, parse_yaml
 from regress.prompt.messages import is_conversation
 from regress.records.base import as_text, fingerprint
+from regress.records.drafted import DRAFTED_FILE, RULE, SOURCE
 from regress.records.errors import UsageError
 from regress.records.target import SHOULD_TRIGGER
 from regress.records.verdict import Finding, note
@@ -17,6 +18,7 @@ from regress.skills.assertions import TYPES, first_key, list_assertions, to_sent
 from regress.skills.folder import EVALS, MAX_FILE_BYTES, SkillFolder, is_script
 
 EVALS_FILE = f"{EVALS}evals.json"
+DRAFTED_EVALS = EVALS + DRAFTED_FILE
 # The columns that every eval has, whatever its own keys are called.
 PROMPT, ASSERTIONS = "prompt", "assertions"
 _PROMPT_KEYS = (
@@ -62,8 +64,14 @@ class EvalsReader:
 
         if EVALS_FILE in folder.texts or keeps_columns:
             self._read_evals()
+        if DRAFTED_EVALS in folder.texts and not keeps_columns:
+            self._read_drafted()
         for name, text in folder.texts.items():
-            is_other = name.startswith(EVALS) and name not in (EVALS_FILE, *self._input_files)
+            is_other = name.startswith(EVALS) and name not in (
+                EVALS_FILE,
+                DRAFTED_EVALS,
+                *self._input_files,
+            )
             has_queries = SHOULD_TRIGGER in (text or "") or _OTHER_SPELLING.search(text or "")
             if is_other and (has_queries or "trigger" in posixpath.basename(name)):
                 self._read_queries(name)
@@ -88,6 +96,14 @@ class EvalsReader:
                 f"{self._folder.show(EVALS_FILE)}: no eval has a `prompt`. Write each like "
                 '{"prompt": "...", "assertions": ["..."]}.'
             )
+
+    def _read_drafted(self) -> None:
+        text, place = self._folder.text(DRAFTED_EVALS), self._folder.show(DRAFTED_EVALS)
+        for document in parse_yaml(text, place, cases=True):
+            for entry in self._find_entries(document):
+                if (key := self._find_prompt_key(entry)) is None:
+                    raise UsageError(f"{place}: a case has no `prompt`. Give it one, or delete it.")
+                self._add_eval(entry, key, kept_keys=(SOURCE, RULE))
 
     def _read_queries(self, name: str) -> None:
         if name.endswith((".json", ".jsonl", ".yaml", ".yml")):
@@ -168,7 +184,7 @@ class EvalsReader:
         graded_by = first_key(entry, (*_ASSERTION_KEYS, *TYPES, *_EXPECTED_KEYS))
         return should is not False and graded_by is not None
 
-    def _add_eval(self, entry: Record, key: str) -> None:
+    def _add_eval(self, entry: Record, key: str, kept_keys: tuple[str, ...] = ()) -> None:
         name = as_text(entry.get(first_key(entry, _ID_KEYS) or "")).strip()
         name = self._make_unique(name or fingerprint(entry[key])[:6])
         sentences = self._read_assertions(entry, name)
@@ -178,7 +194,9 @@ class EvalsReader:
             own.pop(SHOULD_TRIGGER, None)
         elif sentences:
             own = {"must_pass": entry.get("must_pass")}
-            unused = [k for k in entry if k not in (key, *_KNOWN_KEYS) and first_key(entry, [k])]
+            own |= {k: entry[k] for k in kept_keys if k in entry}
+            known = (key, *kept_keys, *_KNOWN_KEYS)
+            unused = [k for k in entry if k not in known and first_key(entry, [k])]
             for unknown in unused:
                 self._left_out["these keys are not understood and were not used"].append(unknown)
         else:

@@ -1,0 +1,1 @@
+"""Drafting cases for the rules of a prompt that no case guards."""
