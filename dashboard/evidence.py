@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dashboard.markup import Html, fields, join, muted, tag
+from dashboard.markup import Html, fields, join, muted, pill, tag
 from regress.records.base import as_text
 from regress.records.case import TOOL_RESULT, CaseResult, Sample, column_key
+from regress.records.drafted import list_marks
 from regress.records.items import item_of
 from regress.records.run import Run
 from regress.report.differences import find_differences
@@ -161,3 +162,7 @@ def draw_reasons(sample: Sample, case: CaseResult, run: Run) -> Html:
         if (name in graded or item_of(name)) and score.passed and score.reason
     ]
     return join([*failed, *remarks])
+
+
+def draw_case_marks(case: CaseResult) -> list[Html]:
+    return [pill(mark.capitalize(), "wary") for mark in list_marks(case)]

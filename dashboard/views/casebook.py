@@ -21,6 +21,7 @@ from dashboard.outcomes import (
     preference_of,
 )
 from regress.records.case import CaseResult, Sample
+from regress.records.drafted import list_marks
 from regress.records.run import Run
 from regress.records.summary import Summary
 from regress.records.verdict import CaseChange
@@ -172,6 +173,9 @@ def write_csv(run: Run, entries: Sequence[Entry]) -> bytes:
     texts = ["Input", "Expected", "Answer", "Result", "Why", "Scores", "Against the baseline"]
     figures = [record_name(run), "Runs scored", "Answers passed", "Answers scored", "Habit"]
     rows = [["Case", *(_slice_heading(c, texts + figures) for c in columns), *texts, *figures]]
+    has_drafts = any(case.drafted for case in run.cases)
+    if has_drafts:
+        rows[0].append("Marks")
     for entry in entries:
         case, sample = entry.case, entry.sample
         rows.append(
@@ -187,6 +191,7 @@ def write_csv(run: Run, entries: Sequence[Entry]) -> bytes:
                 entry.finding_in_words,
                 *map(str, (*entry.record, *entry.answers)),
                 HABIT_NAMES[entry.habit] if entry.habit else "",
+                *([", ".join(list_marks(case))] if has_drafts else []),
             ]
         )
     text = io.StringIO()

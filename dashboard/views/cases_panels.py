@@ -121,7 +121,7 @@ def draw_cases(book: Casebook, at: Address, entries: Sequence[Entry]) -> Html:
         ]
         why = join(tag("div.what", line) for line in evidence.write_reasons(sample, case, run, 120))
         return [
-            join([name, *slices]),
+            join([name, *slices, *(tag("div", mark) for mark in evidence.draw_case_marks(case))]),
             join([*(texts if run.has_text else []), why]),
             draw_result(entry.now),
             join(
@@ -147,7 +147,7 @@ def draw_case(book: Casebook, entry: Entry, at: Address) -> Html:
             "div.row",
             tag("h3", case.id),
             draw_result(entry.now),
-            pill("Must pass", "wary") if case.must_pass else None,
+            *evidence.draw_case_marks(case),
             *draw_marks(entry),
             muted(describe_record(book, entry)),
             at.changed(case=None, older=None).link("All cases"),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dashboard import run_words
 from dashboard.address import Address
-from dashboard.evidence import Side, draw_sides
+from dashboard.evidence import Side, draw_case_marks, draw_sides
 from dashboard.markup import (
     Html,
     dotted,
@@ -342,7 +342,7 @@ def _draw_card(
         tag(
             "div.row",
             tag("b", at.on("cases", case=case.id).link(name)),
-            pill("Must pass", "wary") if case.must_pass else None,
+            *draw_case_marks(case),
             *map(pill, case.slices.values()),
             muted(record),
         ),

@@ -18,6 +18,7 @@ from regress.providers.apis.base import MODES, Usage
 from regress.providers.endpoint import CHARACTERS_PER_TOKEN
 from regress.providers.meter import Meter
 from regress.records.base import as_text
+from regress.records.drafted import MODEL_DRAFTED, is_drafted
 from regress.records.errors import MissingKeyError
 from regress.records.run import Origin
 from regress.records.words import listed, plural
@@ -56,6 +57,9 @@ def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[st
         f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, "
         f"{plural(len(suite.checks), 'check')}."
     ]
+    if drafted := [case.id for case in suite.cases if is_drafted(case)]:
+        verb = "is" if len(drafted) == 1 else "are"
+        lines.append(f"  {plural(len(drafted), 'case')} {verb} {MODEL_DRAFTED}: {listed(drafted)}.")
     applies = {
         c.name: sum(c.arguments(case) is not None for case in suite.cases) for c in suite.checks
     }

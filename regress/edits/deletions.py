@@ -4,6 +4,7 @@ A loss that comes from a deleted rule is never excused, so a rule in doubt count
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from regress.edits.passages import MARKUP, TERM
 from regress.edits.rules import Rule, list_rules, list_rules_in
@@ -28,6 +29,22 @@ def deleted_rules(old: Prompt, new: Prompt) -> list[str]:
 
 def deleted_rules_in(old_text: str, new_text: str) -> list[str]:
     return _Matching(list_rules_in(old_text), list_rules_in(new_text)).find_deleted()
+
+
+def find_missing_words(old: Prompt, new: Prompt) -> set[str]:
+    """Finds the old rules that the new prompt does not have word for word."""
+    kept = set(map(_words_of, list_rules(new)))
+    return {rule.text for rule in list_rules(old) if _words_of(rule) not in kept}
+
+
+def find_closest(text: str, rules: Sequence[str]) -> str | None:
+    """Finds the rule that `text` is, or is an earlier wording of."""
+    stems, words = find_stems(text), split_words(text)
+    likeness, _, closest = max(
+        ((_likeness(stems, find_stems(rule)), split_words(rule) == words, rule) for rule in rules),
+        default=(0, False, None),
+    )
+    return closest if likeness >= SAME_RULE else None
 
 
 class _Matching:

@@ -63,7 +63,9 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
     # Earlier runs with the same seed gave the same answers, and so are no further evidence.
     repeats = () if has_fixed_seed(old.target.params) else contrast.repeats
     pairing = Pairing.of(cases, old.samples(), eval_set.records, repeats)
-    screen = pairing.screen(asks_old=not old.is_same_as(new), asked_now=old.asked_now)
+    screen = pairing.screen(
+        asks_old=not old.is_same_as(new), asked_now=old.asked_now, guards=eval_set.guards
+    )
     questions = contrast.questions(screen, eval_set.gate) if pairing.new else []
     suites = max(sampler.session.shared.compared, 1)
     questions = [question.shared_among(suites) for question in questions]
@@ -71,7 +73,7 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
         decision = decide_on_screen(screen, questions, test=False)
         if isinstance(obstacle, BudgetSpentError):
             decision = replace(decision, method="cut_short")
-        return Outcome(pairing, decision, (), shortfalls)
+        return Outcome(pairing, decision, (), shortfalls, guards=eval_set.guards)
     fresh = FreshSamples(sampler, contrast.purpose, (old, new), eval_set, pairing, screen)
     controls = ControlSamples(contrast.wordings, old, eval_set, pairing, screen)
 
@@ -118,6 +120,7 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
         ran_out=ran_out,
         met_a_cache=fresh.met_a_cache,
         suites=suites,
+        guards=eval_set.guards,
     )
 
 

@@ -1,7 +1,7 @@
 """The cases, checks and limits that two arms are held to."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from regress.checks.base import Check, ModelCheck
@@ -26,6 +26,8 @@ class EvalSet:
     checks: Mapping[str, Check]
     records: Sequence[CheckRecord]
     gate: Gate
+    # By id, the cases that guard a rule against this change, and why in words that follow "it".
+    guards: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, run: Run, suite: Suite) -> Self:

@@ -91,6 +91,7 @@ async def _run_stages(
     from regress.engine.stages import (
         base_checkout,
         change,
+        changed_rules,
         cost,
         drift,
         earlier_commits,
@@ -146,6 +147,10 @@ async def _run_stages(
     comparison = compare(setup.base, run.target, setup.eval_set.gate, reported)
     findings = [*change_findings(reported, comparison), *served.findings, *left_out, *hidden]
     findings += await new_must_pass.check(setup, reported)
+    if not (hidden or left_out):
+        findings += changed_rules.note_untested(
+            setup.base, setup.run, reported, sampler.suite, sampler.session.secrets
+        )
 
     # 5. Has the team accepted the drop?
     dearer = await cost.check(setup, reported.pairing)

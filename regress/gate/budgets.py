@@ -21,9 +21,9 @@ class Budget(NamedTuple):
         """Returns one share of it, for one of that many questions."""
         return Budget(*(share / max(ways, 1) for share in self))
 
-    def shared_among(self, suites: int) -> "Budget":
-        """Returns one suite's part of it, which stays enough to prove that one case is broken."""
-        fail, warn = (max(s / suites, min(s, LEAST_SHARE)) for s in (self.fail, self.warn))
+    def shared_among(self, ways: int) -> "Budget":
+        """Returns one of that many parts of it, which stays enough to prove that one case is broken."""
+        fail, warn = (max(s / ways, min(s, LEAST_SHARE)) for s in (self.fail, self.warn))
         return self._replace(fail=fail, warn=warn)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from regress.gate.budgets import FOLLOW_UPS
 from regress.gate.evidence import Asking, Evidence
 from regress.stats.exact import p_value
+from regress.stats.means import row_range
 from regress.stats.tally import Floats, Ints, Mask, drop, lead_of
 
 # A case that passes half the time looks broken five pairs running about once in a thousand times.
@@ -33,6 +34,18 @@ def classify(evidence: Evidence) -> Changes:
     decisive = (abs(gap) == 1) | (confirmed & (abs(gap) >= DECISIVE_GAP))
     flaky = (old.mixed | new.mixed) & ~decisive
     return Changes(decisive & (gap > 0), decisive & (gap < 0), flaky, confirmed)
+
+
+def has_any_move(evidence: Evidence) -> bool:
+    """Whether any case, check or score differs between the sides, unless it was seen to waver."""
+    for changes in map(classify, evidence.views):
+        if (changes.broken | changes.fixed).any():
+            return True
+    for index in range(len(evidence.screen.scores)):
+        (old_low, old_high), (new_low, new_high) = map(row_range, evidence.values(index))
+        if ((old_low > new_high) | (new_low > old_high)).any():
+            return True
+    return False
 
 
 def pairs_to_confirm(losses: Floats | Ints) -> int:

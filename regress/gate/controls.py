@@ -147,7 +147,9 @@ class _Weighing:
             is_unusual=level > own_level and level >= answer.level,
         )
         # A net drop as large as the limit for failing never passes, whatever explains it.
-        is_large = answer.level is Level.FAIL or not question.by_check
+        is_large = question.warns_if_excused and (
+            answer.level is Level.FAIL or not question.by_check
+        )
         least = Level.WARN if is_large and answer.drop >= question.fail_at else Level.PASS
         return answer._replace(level=max(level, least), weighed=weighed)
 

@@ -107,6 +107,8 @@ class Screen:
     # Samples of the old side from earlier runs with the same fingerprints.
     history: Tally
     must_pass: Mask
+    # The rows that guard a rule of the prompt against this change.
+    guards: Mask | bool = False
     slices: Mapping[str, Ints] = field(default_factory=dict)
     # The rows that expect each label. They are slices that nobody had to ask for.
     labels: Mapping[str, Ints] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """What came of contrasting two arms."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from regress.gate.decision import Decision
 from regress.gate.pairing import Pairing
@@ -23,6 +23,8 @@ class Outcome:
     met_a_cache: bool = False
     # How many suites shared the budget of false alarms.
     suites: int = 1
+    # As in the eval set: why each case that guards a rule may not break.
+    guards: Mapping[str, str] = field(default_factory=dict)
 
     def causes_hidden_by_a_cache(self) -> set[str]:
         """Returns the cause of each drop that is large enough to fail, but lacked fresh samples."""

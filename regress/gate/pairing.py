@@ -142,7 +142,13 @@ class Pairing:
                 graded.append((check, limits))
         return graded
 
-    def screen(self, *, asks_old: bool = True, asked_now: Collection[str] = ()) -> Screen:
+    def screen(
+        self,
+        *,
+        asks_old: bool = True,
+        asked_now: Collection[str] = (),
+        guards: Collection[str] = (),
+    ) -> Screen:
         new = [case.samples for case in self.new]
         slices = {f"{c}: {v}": np.array(cases) for (c, v), cases in self.slices.items()}
         whole = Screen(
@@ -150,6 +156,7 @@ class Pairing:
             new=_tally(new),
             history=_tally(self.history),
             must_pass=np.array([case.must_pass for case in self.new], bool),
+            guards=np.array([case.id in guards for case in self.new], bool),
             asks_old=asks_old,
             is_stored=np.array([case.id not in asked_now for case in self.new], bool),
             scores=[self._scores(check, limits) for check, limits in self.graded],
@@ -199,6 +206,7 @@ class Pairing:
             new=tally([case.samples for case in self.new]),
             history=tally(self.history),
             must_pass=whole.must_pass[cases],
+            guards=np.asarray(whole.guards)[cases],
             labels={
                 name: np.array([rows_of[c][check] for c in members if check in rows_of[c]], int)
                 for (check, name), members in labels.items()

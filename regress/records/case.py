@@ -173,6 +173,8 @@ class Sample(CompactRecord):
 
 class CaseResult(Case):
     fingerprint: str = ""
+    # Whether a model drafted it. Its values say so too, but they may not be stored.
+    drafted: bool | None = None
     slices: dict[str, str] = Field(default_factory=dict)
     samples: list[Sample] = Field(default_factory=list)
 

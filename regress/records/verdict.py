@@ -70,6 +70,8 @@ class Finding(Record):
     check: str | None = None
     # Whether it says what other wordings of the old prompt showed. Views put such a note first.
     is_reason: bool | None = None
+    # Whether it says what to do about a gap in the test. No view folds such a note away.
+    is_advice: bool | None = None
     loss: Loss | None = None
     # Only release 1.1 set it, on its note that the flips might be a rewording's.
     excuses_change: bool | None = None

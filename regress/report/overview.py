@@ -133,7 +133,7 @@ class Overview:
         for key in ("cases", "errors", "calls", "cached_tokens", "cost_usd"):
             values = [suite[key] for suite in suites]
             result[key] = None if None in values else sum(values)
-        for key in ("broken", "fixed", "flaky", "fragile"):
+        for key in ("broken", "fixed", "flaky", "fragile", "drafted"):
             result[key] = [f"{suite['name']}/{case}" for suite in suites for case in suite[key]]
         result["causes"] = list(dict.fromkeys(c for suite in suites for c in suite["causes"]))
         result["culprits"] = [culprit for suite in suites for culprit in suite["culprits"]]

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from regress.records.case import CaseResult
+from regress.records.drafted import MODEL_DRAFTED
 from regress.records.items import check_of, item_of
 from regress.records.means import list_graded
 from regress.records.run import Origin, Run
@@ -56,14 +57,19 @@ class Report:
         """The findings that the headline does not already state.
 
         What other wordings showed is the reason for the verdict, so it is first and never cut off.
+        So is advice.
         """
         rest = (f for f in self._all_findings if not f.is_headline)
-        return sorted(rest, key=lambda finding: not finding.is_reason)
+        return sorted(rest, key=lambda finding: not (finding.is_reason or finding.is_advice))
 
     @property
     def _all_findings(self) -> list[Finding]:
         blame = self.verdict.blame
         return self.verdict.findings + ([note(blame.text)] if blame and not blame.culprits else [])
+
+    def without_advice(self) -> "Report":
+        findings = [finding for finding in self.verdict.findings if not finding.is_advice]
+        return replace(self, verdict=self.verdict.model_copy(update={"findings": findings}))
 
     def noting(self, finding: Finding) -> "Report":
         findings = [*self.verdict.findings, finding]
@@ -126,6 +132,10 @@ class Report:
     @cached_property
     def short_ids(self) -> dict[str, str]:
         return names.short_ids(self.cases, MAX_ID_CHARACTERS)
+
+    def mark(self, case_id: str) -> str:
+        """Returns what follows a case's id in plain text: that a model drafted it, or nothing."""
+        return f" ({MODEL_DRAFTED})" if self.cases[case_id].drafted else ""
 
     @cached_property
     def breakdowns(self) -> list[labels.Breakdown]:
@@ -275,6 +285,7 @@ class Report:
                 kind: [case.id for case in getattr(comparison, kind, ())]
                 for kind in ("broken", "fixed", "flaky", "fragile")
             },
+            "drafted": [case.id for case in self.cases.values() if case.drafted],
             "checks": self._check_results(),
             "scores": self._score_results(),
             "culprits": [

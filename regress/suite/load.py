@@ -22,6 +22,7 @@ from regress.prompt.templates import TemplateError, columns_in
 from regress.providers.connection import DEFAULT_BASE_URL, Connection, checked_url
 from regress.records.base import as_text, fingerprint
 from regress.records.case import Case, column_key
+from regress.records.drafted import find_note_columns
 from regress.records.errors import NothingToTestError, UsageError
 from regress.records.run import Overrides
 from regress.records.target import Target
@@ -127,6 +128,7 @@ def load_suite(
         cases=[],
         columns=[],
         input_columns=inputs,
+        place=place,
         prompt_file=file,
         tool_functions=results.functions,
     )
@@ -139,6 +141,7 @@ def load_suite(
         items = find_item_columns(checks, inputs)
         by_file = _read_golden_set(skills, config, wanted, outputs, items, problems)
         cases = [case for own in by_file.values() for case in own]
+        notes = find_note_columns(by_file) - set(map(column_key, wanted))
         if file and target.is_prompt:
             absent = find_absent_columns(file, inputs, cases, dataset, problems)
             inputs = [name for name in inputs if name not in absent]
@@ -166,7 +169,9 @@ def load_suite(
 
     reads_all = bool(results.functions) or any(check.reads_whole_case() for check in checks)
     cases = cases if reads_all else with_items_sorted(cases, checks, inputs)
-    columns, inputs = _choose_columns(cases, checks, inputs, outputs, reads_all)
+    columns, inputs = _choose_columns(
+        cases, checks, inputs, {column_key(outputs or ""), *notes}, reads_all
+    )
     for case in cases if target.answers_tools else ():
         results.add_to(case, dataset, config.store_text)
     cases, images = read_inputs(
@@ -279,7 +284,7 @@ def _choose_columns(
     cases: Sequence[Case],
     checks: Sequence[Check],
     inputs: list[str],
-    outputs: str | None,
+    left_out: Collection[str],
     reads_all: bool,
 ) -> tuple[list[str], list[str]]:
     """Returns the columns that a case's fingerprint covers, and those shown as its input."""
@@ -287,8 +292,8 @@ def _choose_columns(
         column_key(name): name
         for shape in dict.fromkeys(tuple(c.values) for c in cases)
         for name in shape
+        if column_key(name) not in left_out
     }
-    everything.pop(column_key(outputs or ""), None)
     answers = {column_key(name) for check in checks for name in check.columns()}
     if inputs and not reads_all:
         return sorted((answers | set(map(column_key, inputs))) & everything.keys()), inputs

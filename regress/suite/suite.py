@@ -18,6 +18,7 @@ from regress.providers.connection import Connection
 from regress.providers.meter import Meter
 from regress.records.base import fingerprint
 from regress.records.case import Case, CaseResult, slices_of
+from regress.records.drafted import is_drafted
 from regress.records.errors import UsageError
 from regress.records.rules import fingerprint_rules
 from regress.records.run import Fingerprints, Origin, Overrides, Run
@@ -46,6 +47,8 @@ class Suite:
     cases: list[Case]
     columns: list[str]
     input_columns: list[str]
+    # The suite file's path, as messages give it.
+    place: str = ""
     # What was ignored or assumed in loading it.
     notices: Sequence[Finding] = ()
     # A suite with a harness has no `cases`. They are `found` when it is first launched.
@@ -181,6 +184,7 @@ class Suite:
                 id=case.id,
                 values=case.values,
                 must_pass=case.must_pass,
+                drafted=is_drafted(case) or None,
                 fingerprint=case.fingerprint_of(self.columns),
                 slices=slices,
             )

@@ -8,7 +8,7 @@ from regress.gate.outcome import Outcome
 from regress.gate.questions.base import Answer, Level, Question
 from regress.gate.questions.checks import CaseCollapse, CheckRate, LoneLoss
 from regress.gate.questions.mean import Mean
-from regress.gate.questions.must_pass import MustPass
+from regress.gate.questions.must_pass import MustPass, RuleGuard
 from regress.gate.questions.provider import lapsed
 from regress.gate.questions.rate import Overall, Slice, Swap
 from regress.records.case import Sample
@@ -294,6 +294,22 @@ def _describe_must_pass(
     return findings
 
 
+def _describe_guards(answers: Sequence[Answer], outcome: Outcome, _: Comparison) -> list[Finding]:
+    groups: dict[tuple[Level, str], dict[str, None]] = {}
+    for answer in answers:
+        id_ = outcome.pairing.new[outcome.cases_in(answer)[0]].id
+        if answer.level:
+            groups.setdefault((answer.level, outcome.guards[id_]), {})[id_] = None
+    findings = []
+    for (level, reason), found in groups.items():
+        ids, verb = list(found), "broke" if level is Level.FAIL else "may have broken, unconfirmed"
+        which, each = ("The case", "it") if len(ids) == 1 else ("The cases", "each")
+        text = f"{which} {listed(ids)} {verb}, and {each} {reason}."
+        loss = Loss(must_pass=ids)
+        findings.append(Finding(level=level.severity, cause="change", text=text, loss=loss))
+    return findings
+
+
 def _describe_means(answers: Sequence[Answer], _: Outcome, comparison: Comparison) -> list[Finding]:
     shifts, findings = {shift.name: shift for shift in comparison.scores}, []
     for answer in answers:
@@ -315,6 +331,7 @@ def _describe_means(answers: Sequence[Answer], _: Outcome, comparison: Compariso
 # The provider's questions are described by `provider_findings`.
 _DESCRIBE: dict[tuple[type[Question], ...], Describe] = {
     (Overall,): _describe_overall,
+    (RuleGuard,): _describe_guards,
     (CheckRate, LoneLoss): _describe_checks,
     (Mean,): _describe_means,
     (Slice,): _describe_slices,

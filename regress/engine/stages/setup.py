@@ -10,6 +10,7 @@ from regress.engine.controls.wordings import Wordings
 from regress.engine.eval_set import EvalSet
 from regress.engine.harness import screen_harness
 from regress.engine.sampler import Sampler
+from regress.engine.stages.changed_rules import find_guards
 from regress.gate.outcome import Outcome
 from regress.harnesses.results.rows import match_ids, pair_renamed_variants
 from regress.harnesses.results.shared_inputs import pair_across_shared_edits
@@ -112,7 +113,10 @@ async def prepare(run: Run, base: Run, baseline: Baseline, sampler: Sampler) -> 
         theirs = [c for c in _match_cases(base, run)[0] if c.id in chosen or not run.partial]
         base = base.model_copy(update={"cases": theirs})
     (gate, checks, cases), loosened = strictest_rules(base, run)
-    eval_set = replace(EvalSet.of(run, sampler.suite), cases=cases, records=checks, gate=gate)
+    guards = find_guards(base, run, sampler.session.secrets)
+    eval_set = replace(
+        EvalSet.of(run, sampler.suite), cases=cases, records=checks, gate=gate, guards=guards
+    )
     old = _earlier_arm("base", base, run, baseline, sampler)
     new = Arm.of("change", run, ask_suite(sampler.suite, sampler.session), old.renamed)
     # The old arm has a harness's cases as they count today.

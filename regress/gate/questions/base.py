@@ -121,6 +121,8 @@ class Question:
     cause: ClassVar[Cause] = "change"
     # Whether other wordings of the old side may lower its alarm.
     is_excusable: ClassVar[bool] = True
+    # Whether an excused drop that is large enough to fail is still a warning.
+    warns_if_excused: ClassVar[bool] = True
     # Whether it stops asking once the change has failed, as its answer would change nothing.
     yields_to_a_failure: ClassVar[bool] = True
 

@@ -1,8 +1,7 @@
-"""Did a must-pass case break?"""
+"""Did a must-pass case break, or one that guards a rule which the change takes away?"""
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Self
 
 import numpy as np
 
@@ -31,21 +30,30 @@ class OneRow(Question):
         return drop(old[self.rows], new[self.rows]), super().in_hand(evidence)[1]
 
 
+class RuleGuard(OneRow):
+    """Fails as a must-pass case does, unless other wordings of the old prompt lose it too."""
+
+    warns_if_excused = False
+    yields_to_a_failure = False
+
+
 class MustPass(OneRow):
     is_excusable = False
     yields_to_a_failure = False
 
     @classmethod
-    def each(cls, screen: Screen, budget: Budget) -> list[Self]:
+    def each(cls, screen: Screen, budget: Budget) -> list[OneRow]:
         """Asks about each case that slipped, and each check that slipped on one that did not."""
-        slipped = screen.must_pass & (screen.old.rates > screen.new.rates)
+        slipped = (screen.must_pass | screen.guards) & (screen.old.rates > screen.new.rates)
         suspects = [(row, False) for row in np.flatnonzero(slipped)]
         if checks := screen.by_check:
-            fell = checks.must_pass & (checks.old.rates > checks.new.rates)
+            fell = (checks.must_pass | checks.guards) & (checks.old.rates > checks.new.rates)
             suspects += [(row, True) for row in np.flatnonzero(fell & ~slipped[checks.case_of])]
         # Fresh samples know nothing of the screen, so only the cases it picked share the budget.
         # One stored pair can prove nothing, and a must-pass case cannot be let through for that.
-        share = budget.split(len(suspects))._replace(unconfirmed=1)
-        return [
-            cls(np.array([row]), HALF, HALF, share, by_check=by_check) for row, by_check in suspects
-        ]
+        share = budget.shared_among(max(len(suspects), 1))._replace(unconfirmed=1)
+        questions: list[OneRow] = []
+        for row, by_check in suspects:
+            kind = cls if (checks if checks and by_check else screen).must_pass[row] else RuleGuard
+            questions.append(kind(np.array([row]), HALF, HALF, share, by_check=by_check))
+        return questions

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from regress.records.case import CaseResult, mean_score
+from regress.records.drafted import list_marks
 from regress.records.run import Run
 from regress.records.words import plural
 from regress.report import culprits, figures, labels, measures, shown_cases
@@ -178,7 +179,7 @@ class Lists:
         if anchor:
             self.anchors[case.id], self._gists[case.id] = anchor["id"], gist
         cells = (
-            tag("span", tag("code", name), tag("b", " must pass") if case.must_pass else None),
+            tag("span", tag("code", name), *(tag("b", f" {mark}") for mark in list_marks(case))),
             tag("span", shown.input.line(120) if shown.input else ""),
             tag("span.gist", gist),
         )

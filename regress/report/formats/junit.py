@@ -5,6 +5,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from regress.records.case import CaseResult
+from regress.records.drafted import MODEL_DRAFTED
 from regress.records.run import Run
 from regress.records.verdict import ScoreShift
 from regress.report import culprits, shown_cases
@@ -94,7 +95,10 @@ def _list_tests(report: Report) -> Iterator[Test]:
         test = changed.get(case.id)
         if not (test and test.outcome):
             test = _describe_case(report, run, case)._replace(details=test.details if test else ())
-        yield test._replace(seconds=sum(s.latency_ms or 0 for s in case.samples) / 1000)
+        # The mark stays out of the name, by which other tools follow a test from run to run.
+        output = [MODEL_DRAFTED, *test.details] if case.drafted else test.details
+        seconds = sum(s.latency_ms or 0 for s in case.samples) / 1000
+        yield test._replace(details=output, seconds=seconds)
 
 
 def _decide_outcome(report: Report, score: ScoreShift) -> str | None:

@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import quote
 
+from regress.records.drafted import list_marks
 from regress.records.verdict import Blame, Comparison, Culprit
 from regress.records.words import plural
 from regress.report import culprits, labels, shown_cases
@@ -280,7 +281,8 @@ def _write_groups(report: Report, groups: Sequence[shown_cases.Group], room: Roo
 
 def _write_ids(report: Report, ids: Sequence[str], most: int) -> str:
     rest = f" and {len(ids) - most:,} more" if len(ids) > most else ""
-    return ", ".join(code(report.short_ids[case_id], 200) for case_id in ids[:most]) + rest
+    named = (code(report.short_ids[id_], 200) + report.mark(id_) for id_ in ids[:most])
+    return ", ".join(named) + rest
 
 
 def _write_cases(report: Report, cases: Sequence[ShownCase], room: Room) -> str:
@@ -294,7 +296,8 @@ def _write_cases(report: Report, cases: Sequence[ShownCase], room: Room) -> str:
 
 def _write_heading(report: Report, shown: ShownCase) -> str:
     name = code(report.short_ids[shown.case.id], 200)
-    parts = [f"**{name}**", "**must pass**" if shown.case.must_pass else "", prose(shown.record)]
+    marks = (f"**{mark}**" for mark in list_marks(shown.case))
+    parts = [f"**{name}**", *marks, prose(shown.record)]
     return " · ".join(filter(None, parts))
 
 

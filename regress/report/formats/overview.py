@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from html import escape
 
+from regress.records.verdict import quoted
 from regress.records.words import plural
 from regress.report.formats import markdown, terminal
 from regress.report.overview import MAX_NAMED, Entry, Overview
 from regress.report.text import style
 from regress.report.text.spans import code, fold, prose
+from regress.report.view import Report
 
 # With less room than this, a suite's evidence would hold no case.
 LEAST_BYTES = 4000
@@ -33,13 +35,20 @@ def render_markdown(overview: Overview, most_bytes: int = markdown.MAX_BYTES) ->
     if left_out := sum(map(len, groups[len(rows) :])):
         parts.append(f"The table leaves out {plural(left_out, 'more suite')}, to be found {rest}.")
     findings = [*_count_unchanged(overview), *(finding.text for finding in overview.findings)]
+    findings += [
+        f"{quoted(entry.name)}: {finding.text}"
+        for entry in changed
+        for finding in entry.report.findings
+        if finding.is_advice
+    ]
     notes = _take([f"- {prose(text)}" for text in findings], most_bytes // 5)
     parts.append("\n".join(notes))
     if left_out := len(findings) - len(notes):
         parts.append(f"…and {plural(left_out, 'more note')} {rest}.")
 
     # The row of an error that is one sentence has said it all.
-    detailed = [entry for entry in changed if entry.report.run or entry.report.findings]
+    others = overview.with_reports(Report.without_advice).changed
+    detailed = [entry for entry in others if entry.report.run or entry.report.findings]
     evidence = _write_evidence(detailed, most_bytes - RESERVED_BYTES - sum(map(_size, parts)))
     parts += evidence
     if left_out := len(detailed) - len(evidence):

@@ -158,7 +158,7 @@ def _count_rest(count: int, noun: str) -> list[str]:
 
 
 def _write_id(report: Report, case_id: str) -> str:
-    return _code(report.short_ids[case_id], 100)
+    return _code(report.short_ids[case_id], 100) + report.mark(case_id)
 
 
 def _fit_section(lines: list[str]) -> str:

@@ -153,4 +153,4 @@ def _write_ids(report: Report, name: str, ids: Sequence[str]) -> list[str]:
 
 
 def _write_id(report: Report, case_id: str) -> str:
-    return style.clip(report.short_ids[case_id], 200)
+    return style.clip(report.short_ids[case_id], 200) + report.mark(case_id)
