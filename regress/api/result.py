@@ -57,6 +57,7 @@ class Result:
     fixed: list[str]
     flaky: list[str]
     fragile: list[str]
+    drafted: list[str]
     checks: dict[str, CheckResult]
     scores: dict[str, ScoreResult]
     culprits: list[CulpritResult]

@@ -22,7 +22,7 @@ class Budget(NamedTuple):
         return Budget(*(share / max(ways, 1) for share in self))
 
     def shared_among(self, ways: int) -> "Budget":
-        """Returns one of that many parts of it, which stays enough to prove that one case is broken."""
+        """Returns one of that many parts of it, which stays enough to prove one broken case."""
         fail, warn = (max(s / ways, min(s, LEAST_SHARE)) for s in (self.fail, self.warn))
         return self._replace(fail=fail, warn=warn)
 

@@ -107,8 +107,6 @@ class Screen:
     # Samples of the old side from earlier runs with the same fingerprints.
     history: Tally
     must_pass: Mask
-    # The rows that guard a rule of the prompt against this change.
-    guards: Mask | bool = False
     slices: Mapping[str, Ints] = field(default_factory=dict)
     # The rows that expect each label. They are slices that nobody had to ask for.
     labels: Mapping[str, Ints] = field(default_factory=dict)
@@ -117,6 +115,8 @@ class Screen:
     # The rows whose old side is from an earlier day, and may be out of date.
     is_stored: Mask | bool = True
     scores: Sequence[Scores] = ()
+    # The rows that guard a rule of the prompt against this change.
+    guards: Mask | bool = False
     by_check: "Screen | None" = None
     # Only within `by_check`: the rows of each check, and each row's case.
     checks: Mapping[str, Ints] = field(default_factory=dict)
