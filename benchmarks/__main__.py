@@ -7,6 +7,7 @@ NAMES = (
     "scorecard",
     "scores",
     "blame",
+    "coverage",
     "trial",
     "speed",
     "prompt_cache",

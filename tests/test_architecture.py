@@ -34,6 +34,7 @@ LAYERS = [
     ["suite"],
     ["edits", "history"],
     ["engine"],
+    ["coverage"],
     ["blame", "trial", "calibrate", "scaffold"],
     ["draft"],
     ["api"],

@@ -69,7 +69,7 @@ def list_removals(prompt: Prompt) -> list[tuple[Rule, str | None]]:
 
 def remove_rules(prompt: Prompt, rules: Iterable[Rule]) -> Prompt:
     """Returns the prompt without these rules, which `list_removals` gave."""
-    data = prompt.model_dump(include={"messages", "few_shot_examples"})
+    data: Any = prompt.model_dump(include={"messages", "few_shot_examples"})
     data |= {key: dict(getattr(prompt, key) or {}) or None for key in ("includes", "files")}
     data |= {"system_prompt": prompt.system_prompt, "user_prompt": prompt.user_prompt}
     spans: dict[KeyPath, list[Span]] = {}
@@ -77,7 +77,7 @@ def remove_rules(prompt: Prompt, rules: Iterable[Rule]) -> Prompt:
         spans.setdefault(rule.path, []).append(rule.span)
     # Texts come first, since removing a message moves those after it.
     for path in sorted(spans, key=len, reverse=True):
-        parent: Any = reduce(getitem, path[:-1], data)
+        parent = reduce(getitem, path[:-1], data)
         parent[path[-1]] = _cut(parent[path[-1]], sorted(spans[path], reverse=True))
     data["messages"] = data["messages"] and list(_drop_emptied(data["messages"]))
     return prompt.model_copy(update=data)

@@ -1,0 +1,1 @@
+"""Which rules of a prompt the golden set guards."""
