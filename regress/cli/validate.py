@@ -5,18 +5,14 @@ from argparse import Namespace
 
 from regress.api.options import RunOptions
 from regress.api.running import OpenSuite, open_suites
-from regress.checks.base import ModelCheck
 from regress.checks.checklist import Checklist
-from regress.checks.judge import INSTRUCTIONS
-from regress.checks.judging import Judging
 from regress.checks.pairwise import Pairwise
 from regress.console import Console
+from regress.engine.estimate import ASSUMED_OUTPUT_TOKENS, count_checked_cases, estimate_pass
 from regress.gate.budgets import CAP
 from regress.harnesses.base import Harness
 from regress.providers.apis import APIS
-from regress.providers.apis.base import MODES, Usage
-from regress.providers.endpoint import CHARACTERS_PER_TOKEN
-from regress.providers.meter import Meter
+from regress.providers.apis.base import MODES
 from regress.records.base import as_text
 from regress.records.drafted import MODEL_DRAFTED, is_drafted
 from regress.records.errors import MissingKeyError
@@ -27,10 +23,6 @@ from regress.suite.harness import find_harness_sources
 from regress.suite.suite import Suite
 from regress.targets.model import request_for
 from regress.verdict.guards.leaks import leak_findings
-
-# An answer's length cannot be known before asking.
-ASSUMED_OUTPUT_TOKENS = 100
-SAMPLED_CASES = 200
 
 
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
@@ -60,10 +52,7 @@ def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[st
     if drafted := [case.id for case in suite.cases if is_drafted(case)]:
         verb = "is" if len(drafted) == 1 else "are"
         lines.append(f"  {plural(len(drafted), 'case')} {verb} {MODEL_DRAFTED}: {listed(drafted)}.")
-    applies = {
-        c.name: sum(c.arguments(case) is not None for case in suite.cases) for c in suite.checks
-    }
-    for name, cases in applies.items():
+    for name, cases in count_checked_cases(suite).items():
         if skipped := len(suite.cases) - cases:
             lines.append(
                 f"  The check {name} is skipped for {plural(skipped, 'case')} with an empty cell."
@@ -90,7 +79,7 @@ def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[st
         except MissingKeyError as error:
             lines.append(f"  Before a run: {error}")
 
-    calls, cost = _estimate(suite, applies)
+    calls, cost = estimate_pass(suite)
     repeats = suite.config.repeats
     estimate = (
         f"A run makes {plural(calls * repeats, 'call')}; estimated cost: "
@@ -138,54 +127,3 @@ def _describe_harness(suite: Suite, harness: Harness) -> list[str]:
         if is_complete
         else "  It is never skipped, as it may depend on any file. `depends_on` can name them.",
     ]
-
-
-def _estimate(suite: Suite, applies: dict[str, int]) -> tuple[int, float | None]:
-    """Returns the calls in one pass over the cases, and their cost if every model is priced."""
-    meter, some = Meter(suite.config.prices), suite.cases[:SAMPLED_CASES]
-
-    def tokens(texts: list[str]) -> int:
-        return sum(map(len, texts)) // (CHARACTERS_PER_TOKEN * len(some))
-
-    def charge(
-        calls: int, model: str | None, address: str, tokens_in: int, tokens_out: int
-    ) -> None:
-        price = meter.price(model, address, Usage(tokens_in, tokens_out)) if model else None
-        meter.charge(price and price * calls, calls)
-
-    if not suite.target.is_recorded:
-        asked = [
-            json.dumps(vars(request_for(suite.target, case)))
-            for case in some
-            if suite.target.is_prompt
-        ]
-        charge(
-            len(suite.cases),
-            suite.target.model if asked else None,
-            suite.connection.address,
-            tokens(asked),
-            ASSUMED_OUTPUT_TOKENS,
-        )
-    for check in suite.checks:
-        if isinstance(check, ModelCheck):
-            is_judge = isinstance(check, Judging)
-            # A pairwise judge reads two answers, in two orders.
-            answers = 2 if isinstance(check, Pairwise) else 1
-            shown = [
-                as_text(
-                    [
-                        check.arguments(c),
-                        is_judge and [INSTRUCTIONS, *map(c.get, suite.input_columns)],
-                    ]
-                )
-                for c in some
-            ]
-            address = check.connection(suite.connection).address
-            charge(
-                applies[check.name] * answers,
-                check.model,
-                address,
-                tokens(shown) + ASSUMED_OUTPUT_TOKENS * answers,
-                ASSUMED_OUTPUT_TOKENS if is_judge else 0,
-            )
-    return meter.calls, meter.cost_usd

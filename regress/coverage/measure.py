@@ -12,6 +12,7 @@ from regress.engine.runtime import Progress
 from regress.engine.sampler import Sampler
 from regress.engine.variants.prompt_rules import PlacedRule, PromptRules
 from regress.records.base import as_text
+from regress.records.drafted import is_drafted
 from regress.records.errors import CannotEvaluateError, RegressError
 from regress.records.gate import MAX_UNSCORED
 from regress.records.run import Run
@@ -91,9 +92,9 @@ class Measurement:
         if rule.must_stay:
             return CoveredRule(rule, "not_removable")
         if proof := search.proofs.get(rule.number):
-            samples = map(self._answers.sample_of, (proof.passed, proof.failed))
+            good, bad = map(self._answers.sample_of, (proof.passed, proof.failed))
             case, check = self._cases[proof.failed.case], proof.check.removesuffix(SCORE)
-            return CoveredRule(rule, "guarded", Guard(case, check, *samples))
+            return CoveredRule(rule, "guarded", Guard(case, check, good, bad, is_drafted(case)))
         # As in a run, a few cases with no answer do not keep the others from deciding.
         is_answered = len(search.errored) <= MAX_UNSCORED * len(self._cases)
         is_unguarded = is_answered and search.is_unguarded(rule.number)

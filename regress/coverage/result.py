@@ -18,6 +18,7 @@ class Guard(NamedTuple):
     check: str
     with_rule: Sample
     without_rule: Sample
+    is_drafted: bool
 
 
 class CoveredRule(NamedTuple):

@@ -80,18 +80,17 @@ def _draw_rows(lines: list[str], rules: Sequence[CoveredRule], run: Run) -> Iter
         first, last = covered.rule.lines
         yield from _draw_plain_lines(lines, drawn, first - 1)
         if first <= drawn or (following and following.rule.lines[0] <= last):
-            margin = "".join(lines[first - 1 : first]).removesuffix(lines[first - 1].lstrip())
-            shown = [(first, margin + covered.rule.text)]
+            line = "".join(lines[first - 1 : first])
+            shown = [(first, line.removesuffix(line.lstrip()) + covered.rule.text)]
         else:
             shown = list(enumerate(lines[first - 1 : last], first))
         code = tag("span.code", *(_draw_line(number, line) for number, line in shown))
         mark = tag("b.mark", text.MARKS[covered.state], title=text.NAMES[covered.state])
+        note = tag("span.note", text.describe_rule(covered))
         if guard := covered.guard:
-            note = tag("span.note", "Needed by ", tag("code", style.clip(guard.case.id, 40)))
             evidence = _draw_guard(guard, run)
             yield tag("details.guarded", tag("summary.rule", mark, code, note), evidence)
         else:
-            note = tag("span.note", text.describe_rule(covered).removesuffix("."))
             yield tag(f"div.rule.{covered.state}", mark, code, note)
         drawn = max(drawn, last)
     yield from _draw_plain_lines(lines, drawn, len(lines))

@@ -4,6 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from regress.coverage.result import Coverage, CoveredRule, Guard, State
+from regress.records.drafted import MODEL_DRAFTED
 from regress.records.verdict import quoted
 from regress.records.words import listed, plural
 from regress.report.text import style
@@ -69,10 +70,10 @@ def describe_next_step(coverage: Coverage) -> str:
 
 def describe_rule(covered: CoveredRule) -> str:
     if covered.guard:
-        return describe_guard(covered.guard)
+        return f"Needed by {name_case(covered.guard)}"
     if covered.state == "not_removable":
-        return f"Not counted, as {covered.rule.must_stay}."
-    return "Not tried." if covered.state == "not_tried" else "No case was seen to need this line."
+        return f"Not counted, as {covered.rule.must_stay}"
+    return "Not tried" if covered.state == "not_tried" else "No case was seen to need this line"
 
 
 def describe_guard(guard: Guard) -> str:
@@ -80,10 +81,15 @@ def describe_guard(guard: Guard) -> str:
     if failure := guard.without_rule.failure:
         harm = failure
     elif score and score.passed:
-        harm = f"it does worse on {quoted(guard.check, 200)}"
+        harm = f"the case does worse on {quoted(guard.check, 200)}"
     else:
-        harm = f"it fails {quoted(guard.check, 200)}" if guard.check else "it fails"
-    return f"Needed by {quoted(guard.case.id)}: without this line, {harm}."
+        harm = f"the case fails {quoted(guard.check, 200)}" if guard.check else "the case fails"
+    return f"Without this line, {harm}."
+
+
+def name_case(guard: Guard) -> str:
+    name = style.clip(guard.case.id, 40)
+    return f"{name} ({MODEL_DRAFTED})" if guard.is_drafted else name
 
 
 def describe_spend(coverage: Coverage) -> str:
@@ -106,8 +112,8 @@ def render(coverage: Coverage) -> list[str]:
         width = len(str(rules[-1].rule.lines[0]))
         for covered in rules:
             rule, guard = covered.rule, covered.guard
-            needs = f"  ← {style.clip(guard.case.id, 30)}" if guard else ""
-            shown = style.clip(rule.text, 92 - len(needs))
+            needs = f"  ← {name_case(guard)}" if guard else ""
+            shown = style.clip(rule.text, max(92 - len(needs), 60))
             lines.append(f"  {rule.lines[0]:>{width}} {MARKS[covered.state]} {shown}{needs}")
     meanings: dict[State, str] = {
         "guarded": "guarded: the case after the arrow gets worse without it, and others may too",
