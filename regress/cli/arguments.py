@@ -97,6 +97,10 @@ def build_parser() -> ArgumentParser:
         help="the suite file to write, or a promptfoo config to gate; default: regress.yaml",
     )
     init.add_argument("--model", metavar="M", help="the model to test")
+    init.add_argument(
+        "--draft", action="store_true", help="have a model write the cases, from --prompt alone"
+    )
+    _add_drafting_models(init)
     init.add_argument("--sheet", metavar="NAME", help="which sheet, if the workbook has several")
     init.add_argument("--encoding", metavar="E", help="the golden set's, if it is not UTF-8")
 

@@ -12,9 +12,11 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from regress.api.options import RunOptions
 from regress.api.project import add_dotenv
 from regress.cases.dataset import MAX_CASES, read_records
 from regress.checks.judging import Judging
+from regress.cli.draft import DraftProject, draft_for, show_drafting, store_first_baseline
 from regress.cli.questions import Questions
 from regress.console import Console
 from regress.files.access import EditedFiles, FolderFiles
@@ -22,7 +24,8 @@ from regress.prompt.formats import load_prompt
 from regress.prompt.formats.github import SUFFIXES as GITHUB_SUFFIXES
 from regress.prompt.messages import prompt_columns
 from regress.records.base import as_text
-from regress.records.errors import UsageError
+from regress.records.drafted import DRAFTED_FILE
+from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.run import Overrides
 from regress.records.words import listed
 from regress.scaffold import existing, from_logs, starter, workflows
@@ -38,6 +41,7 @@ from regress.scaffold.columns import (
     read_columns,
 )
 from regress.scaffold.from_logs import read_log
+from regress.scaffold.from_prompt import plan_for_prompt
 from regress.scaffold.own_prompt import JINJA, OwnPrompt, PromptReader
 from regress.scaffold.plan import Place, Plan, relative_path
 from regress.scaffold.skills import find_skills_glob, plan_for_skills
@@ -79,12 +83,15 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         raise UsageError(
             f"{config} is already here, and nothing is overwritten. Edit it, or name a second "
             "suite's file with `--config`."
+            + (" To add cases to it, run `regress draft`." if arguments.draft else "")
         )
     elif place.config.name.startswith("promptfoo") or not config.endswith((".yaml", ".yml")):
         raise UsageError(
             f"There is no file {config}. Name a promptfoo config that exists, or a new suite "
             "file such as support.yaml."
         )
+    elif arguments.draft:
+        return _init_from_prompt(arguments, place, git, env, console)
     elif arguments.logs:
         add_dotenv(env, Path.cwd(), console.secrets)
         plan = _plan_for_logs(arguments, place, console.secrets)
@@ -93,11 +100,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     suite, needs_a_model = _load_planned_suite(plan, place, arguments)
 
     lines = [write_new(place.files.show(path), text) for path, text in plan.files.items()]
-    lines.append(write_workflow(plan, str(place.in_repository), git))
-    if ignore_dotenv(git):
-        lines.append("Added .env to .gitignore")
-    if git.ask("ls-files", ".env"):
-        lines.append("Git already tracks .env. If it holds a key, run `git rm --cached .env`.")
+    lines += _set_up_repository(plan, place, git)
     said = [*plan.said, *found, *(console.secrets.hide(notice.text) for notice in suite.notices)]
     steps = [f"Name your model in {config}."] if needs_a_model else []
     steps += plan.steps
@@ -111,6 +114,54 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     return 0
 
 
+def _set_up_repository(plan: Plan, place: Place, git: Git) -> list[str]:
+    lines = [write_workflow(plan, str(place.in_repository), git)]
+    if ignore_dotenv(git):
+        lines.append("Added .env to .gitignore")
+    if git.ask("ls-files", ".env"):
+        lines.append("Git already tracks .env. If it holds a key, run `git rm --cached .env`.")
+    return lines
+
+
+def _init_from_prompt(
+    arguments: Namespace, place: Place, git: Git, env: dict[str, str], console: Console
+) -> int:
+    """Drafts the cases first, so that nothing is written unless one is kept."""
+    config, dataset = str(place.config), DRAFTED_FILE
+    if place.has(dataset) and place.has(dataset := f"{place.config.stem}-{DRAFTED_FILE}"):
+        raise UsageError(f"{place.files.show(dataset)} is already here. Move it away first.")
+    plan = plan_for_prompt(
+        place,
+        place.relative(arguments.prompt),
+        dataset,
+        template=arguments.template,
+        input_column=arguments.input[0] if arguments.input else None,
+        model=arguments.model,
+        judge_model=arguments.judge_model,
+    )
+    project, options = DraftProject(place.config, plan.files), RunOptions(config=[place.config])
+    drafting = draft_for(project, options, arguments.draft_model, env, console)
+    show_drafting(drafting, console)
+    if not drafting.kept:
+        why = drafting.stopped or (
+            "No drafted case was shown to guard a rule. Try a stronger `--draft-model` or "
+            "`--judge-model`, or give cases of your own with `--dataset`."
+        )
+        raise CannotEvaluateError(f"{why} No suite was written.")
+    lines = ["", f"Wrote {config}", f"Wrote {drafting.path}", *_set_up_repository(plan, place, git)]
+    said = [*plan.said, store_first_baseline(options, env)]
+    flag = "" if config == SUITE else f" --config {shlex.quote(config)}"
+    steps = [
+        f"Review the cases in {drafting.path}.",
+        f"Edit the prompt, and run `regress run{flag}`. It fails if a guarded rule is lost.",
+        "Add OPENAI_API_KEY to the repository's secrets, and commit these files.",
+    ]
+    _show_plan(lines, said, steps, console)
+    if drafting.stopped:
+        raise CannotEvaluateError(f"{drafting.stopped} `regress draft{flag}` goes on from here.")
+    return 0
+
+
 def _show_plan(written: list[str], said: list[str], steps: list[str], console: Console) -> None:
     console.show([*written, "", *said, "", *(f"{n}. {step}" for n, step in enumerate(steps, 1))])
 
@@ -119,6 +170,16 @@ def _refuse_unused_flags(arguments: Namespace) -> None:
     for flag in ("input", "expected", "function", "template"):
         if arguments.logs and getattr(arguments, flag):
             raise UsageError(f"`--{flag}` is for a golden set, and cannot go with `--logs`.")
+    if arguments.draft and not arguments.prompt:
+        raise UsageError("`--draft` writes cases for a prompt. Name its file with `--prompt`.")
+    for flag in ("dataset", "logs", "expected", "sheet", "encoding"):
+        if arguments.draft and getattr(arguments, flag):
+            raise UsageError(
+                f"`--draft` starts from a prompt alone, and cannot go with `--{flag}`. To add to "
+                "cases of your own, leave `--draft` out, and then run `regress draft`."
+            )
+    if (arguments.draft_model or arguments.judge_model) and not arguments.draft:
+        raise UsageError("`--draft-model` and `--judge-model` are for `--draft`. Add that flag.")
     if arguments.function and arguments.template:
         raise UsageError("`--template` is for a prompt, and cannot go with `--function`.")
 

@@ -1,6 +1,6 @@
 """Runs the search for guarded rules on a suite, in an open session."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 
@@ -24,13 +24,24 @@ from regress.skills.triggers import is_query
 class Measurement:
     """One search. `await Measurement(prompt, sampler).run()` gives the suite's coverage."""
 
-    def __init__(self, prompt: PromptRules, sampler: Sampler, stored: Run | None = None) -> None:
-        """The answers in `stored` are used if that run had the same prompt, model and checks."""
+    def __init__(
+        self,
+        prompt: PromptRules,
+        sampler: Sampler,
+        stored: Run | None = None,
+        leave_out: Collection[int] = (),
+    ) -> None:
+        """The answers in `stored` are used if that run had the same prompt, model and checks.
+
+        The rules whose numbers are in `leave_out` are not tried.
+        """
         suite, self._rules, self._sampler = sampler.suite, prompt.rules, sampler
         # A skill's trigger queries are never shown its instructions.
         self._cases = [case for case in suite.cases if not is_query(suite.target, case)]
         self._answers = Answers(prompt, sampler, self._cases, stored)
-        self._removable = [rule.number for rule in prompt.rules if not rule.must_stay]
+        self._removable = [
+            rule.number for rule in prompt.rules if not (rule.must_stay or rule.number in leave_out)
+        ]
         of_rule = [find_stems(rule.text) for rule in prompt.rules]
         of_case = [
             find_stems(" ".join(as_text(case.get(column)) for column in suite.columns))

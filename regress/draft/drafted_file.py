@@ -1,12 +1,13 @@
 """A suite's `drafted.yaml`: adding cases to it, and making the suite file read it."""
 
+import json
 import os
 import posixpath
 import re
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,9 +16,9 @@ from regress.checks.base import Check
 from regress.checks.checklist import Checklist
 from regress.checks.judging import Judging
 from regress.draft.yaml_text import add_to_lists, append_records, format_inline
-from regress.files.access import EditedFiles
+from regress.files.access import EditedFiles, Files
 from regress.records.base import fingerprint
-from regress.records.case import column_key
+from regress.records.case import Case, column_key
 from regress.records.drafted import DRAFTED_FILE, EXPECT, MODEL_DRAFTED, PREFIX, RULE, SOURCE
 from regress.records.errors import UsageError
 from regress.skills.evals import ASSERTIONS, DRAFTED_EVALS
@@ -43,6 +44,8 @@ class DraftedFile:
 
     suite: Suite
     path_in_repository: str
+    # The text of a suite file that is not on disk yet, by its name. The first `add` writes it.
+    planned: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         place, name = self.suite.files.show(self._suite_file), self._suite_file
@@ -51,7 +54,7 @@ class DraftedFile:
                 f"{place} takes its cases from another tool, so regress cannot add any. Add them "
                 "there, or make a suite for the prompt with `regress init --prompt F --draft`."
             )
-        if not is_skill_file(name) and is_github_suite(self.suite.files, name):
+        if not is_skill_file(name) and is_github_suite(self._files, name):
             raise UsageError(
                 f"{place} has no place for a checklist, which new cases need. Make a suite file "
                 f"for it with `regress init --prompt {place}`, and use that."
@@ -73,6 +76,12 @@ class DraftedFile:
         """Its path as messages give it."""
         return self.suite.files.show(self.name)
 
+    @cached_property
+    def checklist_name(self) -> str:
+        """The name of the check that grades a new case's sentences."""
+        checks = self.with_checklist().checks
+        return next(check.name for check in checks if _lists_only(check, self._items_column))
+
     def with_checklist(self) -> Suite:
         """Returns the suite with the checks that it has once a case is added."""
         if (settings := self._new_check) is None:
@@ -93,17 +102,26 @@ class DraftedFile:
         """Whether the file names this case, even if the case itself was edited or deleted."""
         return str(record["id"]) in self._read(self.name)
 
+    def preview(self, record: Mapping[str, Any]) -> Case:
+        """Returns the case as a run would load it, and writes nothing.
+
+        Raises UsageError if the suite would not be valid with it.
+        """
+        texts = {self.name: self._append([record])}
+        if additions := self._find_additions():
+            data: Any = self._files.data(self._suite_file)
+            data["dataset"] = SuiteFile.model_validate(data).datasets
+            longer = {key: [*data[key], item] for key, item in additions.items()}
+            texts[self._suite_file] = json.dumps(data | longer, ensure_ascii=False)
+        return next(case for case in self._load(texts).cases if case.id == str(record["id"]))
+
     def add(self, records: Sequence[Mapping[str, Any]]) -> str | None:
         """Appends cases to the file, and makes the suite file read and check them.
 
         If the suite file cannot be edited safely, the cases are still written, and the result says
         what to add by hand. If the suite would not load, it raises UsageError and writes nothing.
         """
-        comment = f"\n# Added: {', '.join(str(record['id']) for record in records)}"
-        # A golden set's `encoding` may apply to this file too.
-        is_ascii = bool(self.suite.config.encoding)
-        before = self._read(self.name) or _HEADER
-        texts = {self.name: append_records(before, comment, records, is_ascii=is_ascii)}
+        texts = {self.name: self._append(records), **self.planned}
         additions, by_hand = self._find_additions(), None
         if additions:
             edited = add_to_lists(self._read(self._suite_file), additions)
@@ -112,8 +130,7 @@ class DraftedFile:
             else:
                 by_hand = self._explain(additions)
         try:
-            files = EditedFiles(self.suite.files, texts)
-            load_suite(files, self.path_in_repository, self.suite.overrides)
+            self._load(texts)
         except UsageError as error:
             raise UsageError(
                 f"Nothing was added to {self.place}, as the suite would not be valid.\n{error}"
@@ -126,6 +143,20 @@ class DraftedFile:
     @property
     def _suite_file(self) -> str:
         return posixpath.basename(self.path_in_repository)
+
+    @property
+    def _files(self) -> Files:
+        return EditedFiles(self.suite.files, self.planned)
+
+    def _load(self, texts: Mapping[str, str]) -> Suite:
+        files = EditedFiles(self._files, texts)
+        return load_suite(files, self.path_in_repository, self.suite.overrides)
+
+    def _append(self, records: Sequence[Mapping[str, Any]]) -> str:
+        comment = f"\n# Added: {', '.join(str(record['id']) for record in records)}"
+        # A golden set's `encoding` may apply to this file too.
+        is_ascii = bool(self.suite.config.encoding)
+        return append_records(self._read(self.name) or _HEADER, comment, records, is_ascii=is_ascii)
 
     @cached_property
     def _items_column(self) -> str:
@@ -161,7 +192,7 @@ class DraftedFile:
         """Finds what the suite file lacks as it is on disk now, by the key to add it under."""
         if is_skill_file(self._suite_file):
             return {}
-        config = SuiteFile.model_validate(self.suite.files.data(self._suite_file))
+        config = SuiteFile.model_validate(self._files.data(self._suite_file))
         additions: dict[str, object] = {}
         if self.name not in map(posixpath.normpath, config.datasets):
             additions["dataset"] = self.name
@@ -198,7 +229,7 @@ def is_another_suites(folder: Path) -> bool:
 def write_atomically(path: Path, text: str) -> None:
     """Replaces a file whole or not at all. It keeps its permissions, and a link stays a link."""
     path = path.resolve()
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         temporary.write_bytes(text.encode())

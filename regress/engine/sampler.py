@@ -108,7 +108,11 @@ class Sampler:
         return {case.id: [drawn[case.id, slot] for slot in repeats] for case in cases}
 
     async def each(
-        self, title: str, jobs: Sequence[T], work: Callable[[T], Awaitable[None]]
+        self,
+        title: str,
+        jobs: Sequence[T],
+        work: Callable[[T], Awaitable[None]],
+        unit: str = "sample",
     ) -> None:
         """Runs `work` on every job, as many at a time as the suite allows.
 
@@ -129,7 +133,7 @@ class Sampler:
             except BudgetSpentError as error:
                 spent.append(error)
 
-        with self.progress.stage(title, len(jobs)) as advance:
+        with self.progress.stage(title, len(jobs), unit) as advance:
             try:
                 async with asyncio.TaskGroup() as group:
                     for _ in range(min(at_once, len(jobs))):

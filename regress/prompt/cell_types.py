@@ -58,6 +58,11 @@ def convert_cells(templates: list[str], case: Case) -> Case:
     return Case(id=case.id, values=values)
 
 
+def find_list_columns(templates: list[str]) -> set[str]:
+    """Finds the keys of the columns that the templates go through as lists."""
+    return {key for text in templates for key, use in _find_column_uses(text) if use == "list"}
+
+
 def parse_structure(cell: str) -> list[Any] | dict[str, Any] | None:
     """Parses a list or an object in a cell, written as JSON or as Python, which pandas saves."""
     if cell.lstrip().startswith(("[", "{")) and not is_printed_array(cell):

@@ -214,6 +214,10 @@ def find_expected(columns: Sequence[Column], name: str) -> Column | None:
     return column
 
 
+def sort_inputs_first(names: Sequence[str]) -> list[str]:
+    return sorted(names, key=lambda name: not Column(name).is_named(_INPUT))
+
+
 def choose_inputs(columns: Sequence[Column], prompt: PromptFacts) -> list[Column] | Doubt:
     """Chooses the columns to send. The first is the case's input, and the prompt places the rest.
 

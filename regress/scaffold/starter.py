@@ -87,13 +87,7 @@ def suite_file(
     keys: dict[str, Any], model: str | None, roles: Roles, output: dict[str, Any]
 ) -> str:
     """Writes a suite. `keys` say what is tested, and on which cases. Empty ones are left out."""
-    lines = [
-        "# Paths are relative to this file. `regress validate` checks it without calling a model.",
-        as_yaml({key: value for key, value in keys.items() if value}).rstrip(),
-    ]
-    role = "judges" if "target" in keys else "is tested"
-    named = f"{format_inline_yaml(model)} " if model else ""
-    lines.append(f"model: {named} # the model that {role}, at OPENAI_BASE_URL")
+    lines = _write_head(keys, model)
     if output:
         lines.append(f"output: {format_inline_yaml(output)}  # the JSON fields to ask for")
     if roles.expected is None:
@@ -111,6 +105,31 @@ def suite_file(
         "gate: {warn: 0.03, fail: 0.08}  # drops in pass rate, confirmed by asking again",
     ]
     return "\n".join([*lines, ""])
+
+
+def checklist_suite_file(keys: dict[str, Any], model: str | None, judge: str | None) -> str:
+    """Writes a suite whose cases each list what is true of a good answer."""
+    lines = [
+        *_write_head(keys, model),
+        "checks:",
+        "  - name: expect",
+        "    type: checklist  # a model says which of a case's sentences are true of the answer",
+        '    items: "{{ expect }}"',
+    ]
+    if judge:
+        lines.append(f"    model: {format_inline_yaml(judge)}")
+    return "\n".join([*lines, ""])
+
+
+def _write_head(keys: dict[str, Any], model: str | None) -> list[str]:
+    lines = [
+        "# Paths are relative to this file. `regress validate` checks it without calling a model.",
+        as_yaml({key: value for key, value in keys.items() if value}).rstrip(),
+    ]
+    role = "judges" if "target" in keys else "is tested"
+    named = f"{format_inline_yaml(model)} " if model else ""
+    lines.append(f"model: {named} # the model that {role}, at OPENAI_BASE_URL")
+    return lines
 
 
 def _write_check(expected: Column) -> list[str]:

@@ -49,11 +49,17 @@ from regress.targets.custom import RecordedTarget
 
 
 def load_suite(
-    files: Files, path_in_repository: str, overrides: Overrides, *, may_be_empty: bool = False
+    files: Files,
+    path_in_repository: str,
+    overrides: Overrides,
+    *,
+    may_be_empty: bool = False,
+    reads_cases: bool = True,
 ) -> Suite:
     """Reads and validates a suite. The paths of `files` start at the suite file's folder.
 
     A skill with no evals raises NothingToTestError, unless it `may_be_empty`, as a base may.
+    Unless it `reads_cases`, the suite has none, and its golden set need not exist yet.
     """
     path = PurePosixPath(path_in_repository)
     place, problems = files.show(path.name), Problems()
@@ -132,7 +138,7 @@ def load_suite(
         prompt_file=file,
         tool_functions=results.functions,
     )
-    if is_empty:
+    if is_empty or not reads_cases:
         problems.raise_any()
         return suite
 
