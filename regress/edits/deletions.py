@@ -5,9 +5,10 @@ A loss that comes from a deleted rule is never excused, so a rule in doubt count
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from regress.edits.passages import MARKUP, TERM
-from regress.edits.rules import Rule, list_rules, list_rules_in
+from regress.edits.rules import Rule, list_rules, list_rules_in, list_rules_with_files
 from regress.edits.split import align_items
 from regress.edits.vetting import has_negation
 from regress.edits.words import find_stems, split_words
@@ -21,6 +22,17 @@ CARRIED_OVER = 2 / 3
 FEWEST_TO_TELL = 3
 # How many sentences in a row one rule may be split into.
 MAX_PARTS = 3
+# Matching tries each lost rule against each new one, and this many pairs take about a second.
+MAX_PAIRS = 100_000
+
+
+class RuleChanges(NamedTuple):
+    added: list[str]
+    deleted: list[str]
+    # The old rules that are still there, in other words.
+    edited: list[str]
+    # Too much differs to tell what was reworded, so all of it counts as added and deleted.
+    is_rewrite: bool = False
 
 
 def deleted_rules(old: Prompt, new: Prompt) -> list[str]:
@@ -31,10 +43,27 @@ def deleted_rules_in(old_text: str, new_text: str) -> list[str]:
     return _Matching(list_rules_in(old_text), list_rules_in(new_text)).find_deleted()
 
 
-def find_missing_words(old: Prompt, new: Prompt) -> set[str]:
-    """Finds the old rules that the new prompt does not have word for word."""
-    kept = set(map(_words_of, list_rules(new)))
-    return {rule.text for rule in list_rules(old) if _words_of(rule) not in kept}
+def compare_rules(old: Prompt, new: Prompt) -> RuleChanges:
+    """Compares two prompts, with the files that they offer."""
+    before, after = list_rules_with_files(old), list_rules_with_files(new)
+    gone, come = _find_missing(before, after), _find_missing(after, before)
+    if len(gone) * len(come) > MAX_PAIRS:
+        return RuleChanges(added=come, deleted=gone, edited=[], is_rewrite=True)
+    matching = _Matching(before, after)
+    deleted = set(matching.find_deleted())
+    # A rewording may match in one direction only, as when it gains a "not" or is split in two.
+    added = set(_Matching(after, before).find_deleted()) & matching.find_unmatched()
+    return RuleChanges(
+        added=[text for text in come if text in added],
+        deleted=[text for text in gone if text in deleted],
+        edited=[text for text in gone if text not in deleted],
+    )
+
+
+def _find_missing(rules: Sequence[Rule], others: Sequence[Rule]) -> list[str]:
+    """Finds the rules that `others` do not have word for word."""
+    kept = set(map(_words_of, others))
+    return list(dict.fromkeys(rule.text for rule in rules if _words_of(rule) not in kept))
 
 
 def find_closest(text: str, rules: Sequence[str]) -> str | None:
@@ -65,6 +94,10 @@ class _Matching:
         self._match_merged_and_split()
         self._match_replaced_in_place()
         return list(dict.fromkeys(self._old[i].text for i in sorted(self._missing)))
+
+    def find_unmatched(self) -> set[str]:
+        """Finds the new rules in which `find_deleted` saw no old one."""
+        return {rule.text for j, rule in enumerate(self._new) if j not in self._origins}
 
     def _match(self, i: int, j: int) -> None:
         self._missing.discard(i)

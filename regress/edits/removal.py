@@ -16,7 +16,7 @@ from regress.edits.passages import (
     find_structures,
     is_prose_file,
 )
-from regress.edits.rules import Rule, list_rules, list_rules_in
+from regress.edits.rules import Rule, list_rules_with_files
 from regress.prompt.prompt_file import KeyPath
 from regress.records.base import as_text
 from regress.records.target import Prompt
@@ -46,11 +46,8 @@ def list_removals(prompt: Prompt) -> list[tuple[Rule, str | None]]:
     Each comes with the reason why it must stay, if it must. The sentences of one quotation,
     example or block are joined, since half of one would make no sense.
     """
-    rules = list_rules(prompt)
-    for name, text in (prompt.files or {}).items():
-        rules += list_rules_in(text, name, ("files", name)) if is_prose_file(name) else []
     removals: list[tuple[Rule, str | None]] = []
-    for path, group in groupby(rules, lambda rule: rule.path):
+    for path, group in groupby(list_rules_with_files(prompt), lambda rule: rule.path):
         holder = value_at(prompt, path)
         if isinstance(holder, list):
             is_template = path == ("messages",)

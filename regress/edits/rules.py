@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from regress.edits.passages import is_example_message, split_passages
+from regress.edits.passages import is_example_message, is_prose_file, split_passages
 from regress.prompt.includes import find_used_includes
 from regress.prompt.prompt_file import KeyPath
 from regress.records.base import as_text
@@ -41,6 +41,14 @@ def list_rules(prompt: Prompt) -> list[Rule]:
         rules.append(_build_example(text, "messages", first, place))
     for name, text in find_used_includes(prompt, prompt.includes or {}).items():
         rules += list_rules_in(text, name, ("includes", name))
+    return rules
+
+
+def list_rules_with_files(prompt: Prompt) -> list[Rule]:
+    """Lists its own rules, and then those in the files that it offers, as a skill does."""
+    rules = list_rules(prompt)
+    for name, text in (prompt.files or {}).items():
+        rules += list_rules_in(text, name, ("files", name)) if is_prose_file(name) else []
     return rules
 
 

@@ -4,9 +4,16 @@ import json
 import subprocess
 
 import pytest
+import streamlit as st
 
+from regress.report.formats import slack
+from regress.report.view import Report
+from regress.store.folder import FolderStore
+from tests.support import skills
+from tests.support.checklists import items
 from tests.support.model import system_prompt
-from tests.support.project import LABEL, make_cases, texts
+from tests.support.project import LABEL, Project, make_cases, texts
+from tests.support.screen import Screen, csv_of
 
 RULE = "Refund orders within thirty days."
 OTHER = "Sign every letter as the help desk."
@@ -101,6 +108,7 @@ def test_rewording_another_rule_weighs_a_drafted_case_as_any_other(project, mode
         (BASE.replace("every", "each"), None),
         (f"Answer.\n\n- {OTHER}\n- {RULE}\n", None),
         (BASE + OTHER, None),
+        (BASE.replace(OTHER, "Never sign a letter but as the help desk."), None),
         (f"{BASE}Now break 3 for good.", None),
     ],
 )
@@ -147,3 +155,40 @@ def test_many_guards_that_break_together_can_each_be_proven(project, model, plai
     project.cases([case | {"source": "model-drafted"} for case in make_cases(20)])
     run_on(project, BASE)
     assert run_on(project, BASE.replace(RULE, ""))["verdict"] == "fail"
+
+
+def test_slack_and_the_dashboard_mark_a_drafted_case_without_its_text(project, monkeypatch):
+    set_up(project, store_text=False, gate={"blame": False})
+    run = project.stored(run_on(project, BASE.replace(RULE, "")))
+    assert "`d1` (model-drafted)" in str(slack.render(Report(run.suite, run.verdict, run)))
+    rows = csv_of(FolderStore(project.folder / "data/runs"), run)
+    assert (rows["d1"]["Marks"], rows["c0"]["Marks"]) == ("model-drafted", "")
+    monkeypatch.setenv("REGRESS_RUNS_DIR", str(project.folder / "data/runs"))
+    st.cache_resource.clear()
+    for page in ("compare", "cases"):
+        assert "Model-drafted" in Screen(page, run=run.run_id).text
+
+
+def test_a_pull_request_that_adds_an_untested_rule_says_so_in_plain_view(repo, github):
+    repo.start_with_baseline()
+    repo.branch()
+    assert repo.pull_request(OTHER).run().outcome == (0, "pass")
+    [comment] = github.bodies()
+    assert "no case tests it. To draft some, run `regress draft`." in comment.split("<details")[0]
+
+
+def test_the_rules_in_a_skills_other_files_count_too(tmp_path):
+    with skills.SkillModel() as model:
+        project, flags = Project(tmp_path, model), ("--config", skills.SKILL, "--model", "m")
+        evals = [{"id": n, "prompt": f"question {n}", "assertions": items("a")} for n in range(60)]
+        skills.write_skill(project, evals=evals)
+        case = {"id": "d1", "prompt": "question 60", "assertions": items("b")}
+        case |= {"source": "model-drafted", "rule": "Mention topic b."}
+        project.write("skills/mail/evals/drafted.yaml", json.dumps([case]))
+        project.run(*flags)
+        facts = "skills/mail/references/facts.md"
+        project.write(facts, skills.FACTS.replace("Be brief.\n", ""))
+        [line] = advice(project.run(*flags))
+        assert f"`regress draft --config {skills.SKILL} --model m`" in line
+        project.write(facts, "# Facts\n\nMention topic a.\nMention topic c.\n")
+        assert "was drafted to guard the rule `Mention topic b.`" in project.run(*flags)["headline"]

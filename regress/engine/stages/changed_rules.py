@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from regress.edits.deletions import deleted_rules, find_closest, find_missing_words
-from regress.edits.rules import list_rules
+from regress.edits.deletions import compare_rules, find_closest
+from regress.edits.removal import list_removals
 from regress.gate.changes import has_any_move
 from regress.gate.outcome import Outcome
 from regress.records.drafted import rule_of
@@ -31,16 +31,18 @@ def find_guards(base: Run, run: Run, secrets: Secrets) -> dict[str, str]:
     cases = [case for case in (*run.cases, *base.cases) if case.drafted or rule_of(case)]
     if not cases:
         return {}
-    rules = [rule.text for rule in list_rules(old)]
-    deleted, edited = deleted_rules(old, new), find_missing_words(old, new)
+    # These are the rules as cases are drafted for them, where one may be several sentences.
+    rules = [rule.text for rule, _ in list_removals(old)]
+    changes = compare_rules(old, new)
+    deleted, edited = changes.deleted, changes.edited
     own_rules = {text: find_closest(text, rules) for text in set(map(rule_of, cases))}
     guards: dict[str, str] = {}
     for case in cases:
         own = own_rules[rule_of(case)]
         purpose = "was drafted to guard" if case.drafted else "guards"
         which = _name_rules([own], secrets) if own else "a rule"
-        if own in deleted or own in edited:
-            verb = "deletes" if own in deleted else "edits"
+        if own and (touched := [text for text in (*deleted, *edited) if text in own]):
+            verb = "deletes" if set(touched) <= set(deleted) else "edits"
             guards[case.id] = f"{purpose} {which}, which this change {verb}"
         elif deleted and (case.drafted or own):
             reason = f"{purpose} {which}, and this change deletes {_name_rules(deleted, secrets)}"
@@ -60,18 +62,13 @@ def note_untested(
     has_doubt = any(answer.level or answer.too_close for answer in decision.answers)
     if not is_whole or has_doubt or has_any_move(decision.evidence):
         return []
-    # A line that was only repeated, or that no longer is, is in both prompts.
-    added, deleted = (
-        [rule for rule in deleted_rules(one, other) if rule in missing]
-        for one, other in ((new, old), (old, new))
-        for missing in [find_missing_words(one, other)]
-    )
+    added, deleted, _, is_rewrite = compare_rules(old, new)
     edits = [
         f"{verb} {_name_rules(rules, secrets)}"
         for verb, rules in (("adds", added), ("deletes", deleted))
         if rules
     ]
-    if not edits:
+    if is_rewrite or not edits:
         return []
     them = "it" if len(added) + len(deleted) == 1 else "them"
     command = f"run {quoted(_write_draft_command(suite), MAX_COMMAND_CHARACTERS)}"
