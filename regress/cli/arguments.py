@@ -17,6 +17,12 @@ def positive_number(text: str) -> int:
     return int(text)
 
 
+def fraction(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError(f"{text!r} is not a fraction from 0 to 1. Write 0.8 for 80%")
+    return float(text)
+
+
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="regress",
@@ -48,6 +54,7 @@ def build_parser() -> ArgumentParser:
     _add_suite_runs_dir(blame)
     _add_data_branch(blame)
     _add_json(blame)
+    _add_coverage_flags(command("coverage", "show which rules of the prompt the cases guard"))
     _add_trial_flags(command("trial", "find the cheapest model that is shown to be no worse"))
     _add_draft_flags(command("draft", "write cases for the rules that no case guards"))
     command("ci", "run as the GitHub Action, from INPUT_* and GITHUB_*")
@@ -188,6 +195,19 @@ def _add_run_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--markdown", type=Path, metavar="F", help="also write the pull-request comment"
     )
+    _add_json(parser)
+
+
+def _add_coverage_flags(parser: ArgumentParser) -> None:
+    _add_suite_flags(parser)
+    parser.add_argument(
+        "--min", type=fraction, metavar="FRACTION", help="exit 1 if a smaller share is guarded"
+    )
+    _add_suite_runs_dir(parser)
+    parser.add_argument(
+        "--concurrency", type=positive_number, metavar="N", help="requests at a time"
+    )
+    parser.add_argument("--no-cache", action="store_true", help="ask the model afresh")
     _add_json(parser)
 
 

@@ -7,7 +7,7 @@ from regress.checks.pairwise import Pairwise
 from regress.coverage.search import WHOLE, Outcome, Probe
 from regress.engine.sampler import Sampler
 from regress.engine.variants.prompt_rules import PromptRules
-from regress.records.case import Case, Sample
+from regress.records.case import Case, Sample, mean_score
 from regress.records.run import Run
 
 # Stands for the case as a whole, which also fails if no check could read its reply.
@@ -41,13 +41,15 @@ class Answers:
             self._take_stored(stored)
 
     async def outcome_of(self, probe: Probe) -> Outcome | None:
-        reference = await self._draw(probe.case, WHOLE, 0) if self._references else None
-        if reference and not reference.scored:
-            return self._lose(reference.error)
         sample = await self._draw(*self._key_of(probe))
         if sample.gateway_hit and probe.repeat:
             return self._lose(_GATEWAY)
-        if reference and self._pairwise and sample.scored:
+        is_graded = any(mean_score([sample], check.name) is not None for check in self._graded)
+        is_compared = is_graded or (self._pairwise and sample.scored)
+        reference = await self._draw(probe.case, WHOLE, 0) if is_compared else None
+        if reference and not reference.scored:
+            return self._lose(reference.error)
+        if reference and self._pairwise:
             arm, slot = self._arm(probe.without), self._key_of(probe)[2]
             sample = await self._sampler.compare(
                 (reference, sample), (arm, arm), self._cases[probe.case], self._pairwise, slot

@@ -261,10 +261,10 @@ class Search:
 
 
 def estimate_answers(rules: int, cases: int) -> int:
-    """About how many answers a search takes if half of the rules are guarded."""
+    """About how many answers a search takes if a little over half of the rules are guarded."""
     if rules <= FEW_RULES:
         return round(rules * (0.7 * cases + 5))
-    return round(2.3 * cases + 8 * rules)
+    return round(2.4 * cases + 9 * rules)
 
 
 def _side_by_side(searches: Iterable[Asking[None]]) -> Asking[None]:
