@@ -238,6 +238,13 @@ def _add_draft_flags(parser: ArgumentParser) -> None:
     _add_config(parser)
     parser.add_argument("--model", metavar="M", help="in place of the suite's")
     _add_drafting_models(parser)
+    parser.add_argument("--prompt", type=Path, metavar="F", help="in place of the suite's")
+    parser.add_argument(
+        "--from-failure", metavar="TEXT", help="add this input as a must-pass case; - reads stdin"
+    )
+    parser.add_argument(
+        "--expect", action="append", metavar="SENTENCE", help="true of a good answer to it"
+    )
     _add_suite_runs_dir(parser)
     parser.add_argument(
         "--concurrency", type=positive_number, metavar="N", help="requests at a time"

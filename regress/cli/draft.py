@@ -13,6 +13,7 @@ from regress.api.project import (
     with_sampling_options,
 )
 from regress.api.running import run_suites
+from regress.cli import from_failure
 from regress.console import Console, SilentConsole
 from regress.draft.drafted_file import DraftedFile
 from regress.draft.drafter import draft_cases
@@ -47,6 +48,8 @@ class DraftProject(Project):
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     options = RunOptions.from_arguments(vars(arguments))
     project = DraftProject(options.config[0])
+    if arguments.from_failure is not None or arguments.expect:
+        return from_failure.add_failure(arguments, project, options, env, console)
     drafting = draft_for(project, options, arguments.draft_model, env, console)
     if arguments.json:
         console.show_json(drafting.as_json(console.secrets.hide))

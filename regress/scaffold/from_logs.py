@@ -174,7 +174,7 @@ def derive_suite(requests: Sequence[LoggedRequest], *, has_prompt: bool) -> Deri
     for request in requests:
         context = {CONTEXT: contexts[request.system]} if contexts else {}
         id_ = fingerprint([context, [_reduce_turn(turn) for turn in request.turns]])[:12]
-        cases.setdefault(id_, {"id": id_, INPUT: _choose_input(request.turns), **context})
+        cases.setdefault(id_, {"id": id_, INPUT: choose_input(request.turns), **context})
     repeats = len(requests) - len(cases)
     summary = f"Made {plural(len(cases), 'case')} of {plural(len(requests), 'request')}"
     said.insert(0, summary + (f", without {plural(repeats, 'repeat')}." if repeats else "."))
@@ -264,7 +264,7 @@ def _reduce_turn(turn: Message) -> list[Any]:
     return [turn["role"], as_text(turn["content"]).split(), called, turn.get("function_call")]
 
 
-def _choose_input(turns: list[Message]) -> Any:
+def choose_input(turns: list[Message]) -> Any:
     """Returns a case's turns, or just the text of a lone question, which is easier to edit."""
     is_plain = len(turns) == 1 and turns[0].keys() == {"role", "content"}
     content = turns[0]["content"]

@@ -132,6 +132,12 @@ def _write_head(keys: dict[str, Any], model: str | None) -> list[str]:
     return lines
 
 
+def pairwise_check() -> dict[str, Any]:
+    """Returns the settings of the check for cases that have no expected answer."""
+    [settings] = yaml.safe_load(_PAIRWISE)
+    return dict(settings)
+
+
 def _write_check(expected: Column) -> list[str]:
     cell = f'"{_write_placeholder(expected)}"'
     if expected.holds_phrases:
