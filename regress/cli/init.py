@@ -142,6 +142,11 @@ def _init_from_prompt(
     project, options = DraftProject(place.config, plan.files), RunOptions(config=[place.config])
     drafting = draft_for(project, options, arguments.draft_model, env, console)
     show_drafting(drafting, console)
+    if all(result.rule.must_stay for result in drafting.rules):
+        raise UsageError(
+            f"{arguments.prompt} has no rule to draft cases for, so no suite was written. A rule "
+            "is a sentence, a list item or an example that holds no placeholder."
+        )
     if not drafting.kept:
         why = drafting.stopped or (
             "No drafted case was shown to guard a rule. Try a stronger `--draft-model` or "

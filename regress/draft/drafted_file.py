@@ -15,7 +15,7 @@ from typing import Any
 from regress.checks.base import Check
 from regress.checks.checklist import Checklist
 from regress.checks.judging import Judging
-from regress.draft.yaml_text import add_to_lists, append_records, format_inline
+from regress.draft.yaml_text import add_to_lists, append_records, format_inline, with_items
 from regress.files.access import EditedFiles, Files
 from regress.records.base import fingerprint
 from regress.records.case import Case, column_key
@@ -109,10 +109,8 @@ class DraftedFile:
         """
         texts = {self.name: self._append([record])}
         if additions := self._find_additions():
-            data: Any = self._files.data(self._suite_file)
-            data["dataset"] = SuiteFile.model_validate(data).datasets
-            longer = {key: [*data[key], item] for key, item in additions.items()}
-            texts[self._suite_file] = json.dumps(data | longer, ensure_ascii=False)
+            data = with_items(self._files.data(self._suite_file), additions)
+            texts[self._suite_file] = json.dumps(data, ensure_ascii=False)
         return next(case for case in self._load(texts).cases if case.id == str(record["id"]))
 
     def add(self, records: Sequence[Mapping[str, Any]]) -> str | None:

@@ -9,12 +9,14 @@ from urllib.parse import urlsplit
 
 from regress.checks.judging import Judging
 from regress.coverage.measure import Measurement
+from regress.coverage.search import estimate_answers
 from regress.draft.drafted_file import DraftedFile
 from regress.draft.likeness import is_near_duplicate, repeats_rule
 from regress.draft.request import CASES, Draft, DraftRequests
 from regress.draft.results import Drafting, Fate, RuleResult
 from regress.draft.verify import REPEATS, verify
 from regress.engine.arm import Arm
+from regress.engine.estimate import ASSUMED_OUTPUT_TOKENS, estimate_pass
 from regress.engine.runtime import Runtime, with_session
 from regress.engine.sampler import Sampler
 from regress.engine.variants.prompt_rules import PromptRules
@@ -23,23 +25,24 @@ from regress.providers.apis import APIS
 from regress.providers.apis.base import Usage
 from regress.providers.connection import Connection, is_local
 from regress.providers.endpoint import CHARACTERS_PER_TOKEN
+from regress.providers.meter import Meter
 from regress.providers.model import Model
 from regress.records.base import as_text
 from regress.records.case import Case, Sample
 from regress.records.drafted import drafted_rule
-from regress.records.errors import RegressError, SampleError, UsageError
+from regress.records.errors import CannotEvaluateError, RegressError, SampleError, UsageError
 from regress.records.run import Run
 from regress.records.words import plural
 from regress.report.text.style import money
 from regress.suite.suite import Suite
-from regress.targets.json_reply import ask_for_json
+from regress.targets.json_reply import UnreadableReplyError, ask_for_json
 from regress.targets.session import Session
 
 # A server that ignores the schema may send any number of cases.
 MAX_VERIFIED = 8
 ATTEMPTS = 2
-# For the estimate: the length of an answer or a verdict, and of what a judge is sent.
-ANSWER_TOKENS, JUDGED_TOKENS = 100, 300
+# For the estimate: what a judge is sent, with its instructions, the input and the answer.
+JUDGED_TOKENS = 300
 
 
 def draft_cases(
@@ -86,6 +89,12 @@ async def _mark_guarded(
     if not (cases and drafting.unguarded):
         return
     sampler = replace(sampler, suite=replace(suite, cases=cases))
+    calls, cost = estimate_pass(sampler.suite)
+    passes = estimate_answers(len(drafting.unguarded), len(cases)) / len(cases)
+    sampler.progress.say(
+        f"Finding the rules that are already guarded takes about "
+        f"{plural(round(calls * passes), 'call')}; estimated cost: {money(cost and cost * passes)}."
+    )
     known = [result.rule.number for result in drafting.rules if result.was_guarded]
     coverage = await Measurement(rules, sampler, baseline, leave_out=known).run()
     for rule in coverage.in_state("guarded"):
@@ -120,6 +129,8 @@ class _Drafter:
             return
         self._session.say(self._estimate(len(results)))
         await self._sampler.each("Drafting and verifying", results, self._draft_rule, unit="rule")
+        if all(result.status == "not_tried" for result in results):
+            raise CannotEvaluateError(f"No rule could be tried. {results[0].detail}")
 
     async def _draft_rule(self, result: RuleResult) -> None:
         kept: list[dict[str, Any]] = []
@@ -129,6 +140,8 @@ class _Drafter:
                 for draft in await self._ask_for_drafts(result):
                     result.fates[await self._try_draft(draft, result, tried, kept)] += 1
                 result.is_finished = True
+            except SampleError as error:
+                result.problem = f"The drafting model could not be asked: {error}"
             finally:
                 # Whatever ends the work, the cases that are verified by then are saved.
                 if kept:
@@ -143,7 +156,7 @@ class _Drafter:
             drafts = await ask_for_json(
                 self._session, self._model, request, read, slot=None, attempts=ATTEMPTS
             )
-        except SampleError as error:
+        except UnreadableReplyError as error:
             result.problem = f"The drafting model gave no cases: {error}"
             return []
         if not drafts:
@@ -213,7 +226,7 @@ class _Drafter:
         return [as_text(case.get(column)) for column in self._requests.columns]
 
     def _estimate(self, rules: int) -> str:
-        suite, meter = self._suite, self._session.meter
+        suite = self._suite
         answers = rules * CASES * 2 * REPEATS
         asked = len(as_text(self._requests.build("").messages)) // CHARACTERS_PER_TOKEN
         judges = [
@@ -230,16 +243,14 @@ class _Drafter:
                 for j in judges
             ),
         ]
-        costs = [
-            None if price is None else calls * price
-            for calls, model, address, tokens in planned
-            for price in [meter.price(model, address, Usage(tokens, ANSWER_TOKENS))]
-        ]
-        cost = None if None in costs else sum(filter(None, costs))
-        calls = plural(sum(calls for calls, *_ in planned), "call")
+        total = Meter(suite.config.prices)
+        for calls, model, address, tokens in planned:
+            price = total.price(model, address, Usage(tokens, ASSUMED_OUTPUT_TOKENS))
+            total.charge(price and price * calls, calls)
         return (
             f"Drafting cases for {plural(rules, 'rule')} with {self._model.name}. If every case is "
-            f"kept, that takes about {calls}; estimated cost: {money(cost)}."
+            f"kept, that takes about {plural(total.calls, 'call')}; estimated cost: "
+            f"{money(total.cost_usd)}."
         )
 
 

@@ -1,13 +1,13 @@
 """Adding to YAML that people also edit, so that all that they typed stays as it is."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import yaml
 
+from regress.edits.data_files import rewrite_data
 from regress.files.parsing import parse_yaml
 from regress.records.errors import UsageError
 
@@ -63,55 +63,21 @@ def add_to_lists(text: str, additions: Mapping[str, object]) -> str | None:
     A single value becomes a list. Returns None unless the result differs in just that way.
     """
     bom = _BOM if text.startswith(_BOM) else ""
-    text = text.removeprefix(_BOM)
-    for key, item in additions.items():
-        data = _parse(text)
-        items = data[key] if isinstance(data[key], list) else [data[key]]
-        with suppress(UsageError, yaml.YAMLError):
-            edits = _suggest_edits(text, key, item)
-            if edited := next(
-                (e for e in edits if _parse(e) == data | {key: [*items, item]}), None
-            ):
-                text = edited
-                continue
-        return None
-    return bom + text
+    newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
+    plain = text.removeprefix(_BOM).replace(newline, "\n")
+    edited = rewrite_data(plain, with_items(_parse(plain), additions))
+    return edited and bom + edited.replace("\n", newline)
+
+
+def with_items(data: Any, additions: Mapping[str, object]) -> dict[str, Any]:
+    lists = {key: data[key] if isinstance(data[key], list) else [data[key]] for key in additions}
+    return dict(data) | {key: [*lists[key], item] for key, item in additions.items()}
 
 
 def format_inline(value: object) -> str:
     options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": _NO_WRAPPING}
     text: str = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, **options)
     return text.strip()[1:-1]
-
-
-def _suggest_edits(text: str, key: str, item: object) -> Iterator[str]:
-    # The parser that counts characters refuses tabs, with which JSON may be indented.
-    root = yaml.compose(text.replace("\t", " "), yaml.SafeLoader)
-    assert isinstance(root, yaml.MappingNode)
-    write = _format_json if root.flow_style else format_inline
-    for node in (value for name, value in root.value if name.value == key):
-        start, end, newline = node.start_mark.index, node.end_mark.index, _find_newline(text)
-        if isinstance(node, yaml.ScalarNode):
-            yield f"{text[:start]}[{write(node.value)}, {write(item)}]{text[end:]}"
-        elif node.flow_style:
-            last = node.value[-1]
-            before = text[: last.start_mark.index].rpartition("\n")[2]
-            gap = " " if before.strip() else newline + before
-            end = last.end_mark.index
-            yield f"{text[:end]},{gap}{write(item)}{text[end:]}"
-        elif dash := re.search(r"^ *- +|^ *-(?=\s)", text[start - node.start_mark.column :], re.M):
-            # The node runs up to the next key, over the comments that belong to that key.
-            lines = text[:end].splitlines(keepends=True)
-            while not lines[-1].strip() or lines[-1].lstrip().startswith("#"):
-                lines.pop()
-            head = "".join(lines)
-            line = dash[0].ljust(dash[0].index("-") + 2) + write(item)
-            line = line + newline if head.endswith(newline) else newline + line
-            yield head + line + text[len(head) :]
-
-
-def _format_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _find_newline(text: str) -> str:

@@ -122,6 +122,21 @@ def test_a_second_draft_adds_and_leaves_guarded_rules_alone(team, model):
     assert sum(map(is_drafting, model.requests)) == 1
 
 
+def test_a_baseline_from_before_the_draft_still_catches_a_deleted_rule(team):
+    team.run()
+    team.regress("draft")
+    team.write("prompt.md", PROMPT.replace("- Mention refunds.\n", ""))
+    assert team.run()["verdict"] == "fail"
+
+
+@pytest.mark.usefixtures("impatient")
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_drafting_model_that_never_answers_is_an_error(team, model, status):
+    model.intercept = lambda request: error(status, "Broken") if is_drafting(request) else None
+    result = team.regress("draft", "--json")
+    assert (result.code, set(statuses(result).values())) == (3, {"not_tried"})
+
+
 def test_a_deleted_case_does_not_come_back(team):
     team.regress("draft")
     path = team.folder / "drafted.yaml"
