@@ -164,6 +164,14 @@ def test_what_was_verified_outlives_a_stop(team, model, stop):
     assert team.regress("validate").code == 0
 
 
+def test_a_conversation_gets_a_list_of_turns(team, model):
+    team.suite(prompt="prompt.md", input=None, turns="said", output=None, checks=CHECKS)
+    team.cases([{"said": ["Good morning"], "expected": "Well"}])
+    model.drafts["refunds"] = [{"said": ["Hi", "What about refunds?"], "expect": "It has refunds"}]
+    assert statuses(team.regress("draft", "--json"))["refunds"] == "kept"
+    assert read_drafted(team)[0]["said"] == ["Hi", "What about refunds?"]
+
+
 def test_a_skill_with_no_evals_gets_some(team):
     team.write("kind/SKILL.md", f"---\nname: kind\ndescription: Helps.\n---\n{PROMPT}")
     flags = "--config", "kind/SKILL.md", "--model", "model-a"

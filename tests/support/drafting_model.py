@@ -35,7 +35,8 @@ class DraftingModel(Model):
         if is_drafting(request):
             return reply_to(request, self._draft(request, said.split()[-1].rstrip(".")))
         if is_judge(request):
-            answer = json.loads(said)["answer"].split()
+            shown = json.loads(said)["answer"]
+            answer = (shown["last_reply"] if isinstance(shown, dict) else shown).split()
             marks = [
                 {"number": number, "reason": "", "passed": item.split()[-1] in answer}
                 for number, item in enumerate(shown_items(request), 1)
