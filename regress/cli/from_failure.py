@@ -52,6 +52,7 @@ def add_failure(
         lines.append(f"A secret in the text was replaced with {MASK}.")
     result: dict[str, Any] = {"kept": 0 if known else 1, "path": file.place, "id": id_}
     result |= {"fails": None, "asked": 0, "passed": 0, "reasons": [], "error": None}
+    result |= {"calls": 0, "cost_usd": None}
     exit_code = 0
     try:
         if by_hand:

@@ -13,12 +13,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from regress.api.options import RunOptions
-from regress.api.project import add_dotenv
+from regress.api.project import add_dotenv, open_suite
 from regress.cases.dataset import MAX_CASES, read_records
 from regress.checks.judging import Judging
 from regress.cli.draft import DraftProject, draft_for, show_drafting, store_first_baseline
 from regress.cli.questions import Questions
 from regress.console import Console
+from regress.draft.logged_cases import add_requests
 from regress.files.access import EditedFiles, FolderFiles
 from regress.prompt.formats import load_prompt
 from regress.prompt.formats.github import SUFFIXES as GITHUB_SUFFIXES
@@ -77,7 +78,11 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
             [write_workflow(plan, str(place.in_repository), git)], plan.said, plan.steps, console
         )
         return 0
-    if existing.is_promptfoo_file(here, config):
+    is_promptfoo = existing.is_promptfoo_file(here, config)
+    if arguments.logs and os.path.lexists(config) and not is_promptfoo:
+        console.show(_add_logs(arguments, place, env, console))
+        return 0
+    if is_promptfoo:
         plan = _plan_for_promptfoo(arguments, config, here)
     elif os.path.lexists(config):
         raise UsageError(
@@ -407,17 +412,37 @@ def _plan_for_logs(arguments: Namespace, place: Place, secrets: Secrets) -> Plan
     suite = starter.suite_file(keys, model, starter.Roles([]), {})
     suite += starter.as_yaml(settings) if settings else ""
 
-    steps = [
-        f"Read {' and '.join(map(files.show, list(planned)[:2]))} before you commit. Other "
-        "personal data cannot be recognised: names, postal addresses, dates of birth, account "
-        "numbers, passwords in a sentence, and anything in an image. Cases are also kept with "
-        f"stored runs, and shown in pull-request comments. Do not commit {log}, which is "
-        "unchanged."
-    ]
+    steps = [_advise_on_privacy(" and ".join(map(files.show, list(planned)[:2])), log)]
     if len(drawn.cases) > MANY_CASES:
         steps.append("Keep only the cases that you need: each costs three calls a run.")
     said = [*drawn.said, *skipped, stand_ins.describe()]
     return Plan(workflows.action_workflow, {place.config.name: suite} | planned, steps, said)
+
+
+def _add_logs(
+    arguments: Namespace, place: Place, env: dict[str, str], console: Console
+) -> list[str]:
+    """Adds a log's new requests to a suite that exists, and returns what to say."""
+    if arguments.prompt:
+        raise UsageError(f"{place.config} is already here, and names its prompt. Drop `--prompt`.")
+    options = RunOptions.from_arguments({"config": place.config, "model": arguments.model})
+    _, suite = open_suite(options, env, console)
+    suite.add_secrets(console.secrets, env)
+    path, stand_ins = place.relative(arguments.logs), StandIns(console.secrets)
+    log = place.files.show(path)
+    requests, skipped = read_log(place.files.text(path, arguments.encoding), log)
+    added, said = add_requests(suite, place, requests, stand_ins)
+    privacy = [stand_ins.describe(), "", _advise_on_privacy("the new cases", log)]
+    return [*said, *skipped, *(privacy if added else ())]
+
+
+def _advise_on_privacy(written: str, log: str) -> str:
+    return (
+        f"Read {written} before you commit. Other personal data cannot be recognised: names, "
+        "postal addresses, dates of birth, account numbers, passwords in a sentence, and anything "
+        "in an image. Cases are also kept with stored runs, and shown in pull-request comments. "
+        f"Do not commit {log}, which is unchanged."
+    )
 
 
 def _plan_for_skills(arguments: Namespace, config: str, paths: list[str]) -> Plan:
