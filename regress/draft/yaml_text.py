@@ -12,6 +12,7 @@ from regress.files.parsing import parse_yaml
 from regress.records.errors import UsageError
 
 _BOM = "\ufeff"
+_NEWLINE = re.compile(r"\r\n|\r|\n")
 _WORD = re.compile(r"[A-Za-z][\w./-]*", re.ASCII)
 _NO_WRAPPING = 1_000_000
 
@@ -63,7 +64,8 @@ def add_to_lists(text: str, additions: Mapping[str, object]) -> str | None:
     A single value becomes a list. Returns None unless the result differs in just that way.
     """
     bom = _BOM if text.startswith(_BOM) else ""
-    newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
+    # Mixed line endings are left as they are.
+    newline = _find_newline(text) if len(set(_NEWLINE.findall(text))) == 1 else "\n"
     plain = text.removeprefix(_BOM).replace(newline, "\n")
     edited = rewrite_data(plain, with_items(_parse(plain), additions))
     return edited and bom + edited.replace("\n", newline)
@@ -81,7 +83,7 @@ def format_inline(value: object) -> str:
 
 
 def _find_newline(text: str) -> str:
-    found = re.search(r"\r\n|\r|\n", text)
+    found = _NEWLINE.search(text)
     return found[0] if found else "\n"
 
 

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 import yaml
@@ -20,6 +21,7 @@ AS_DATA = yaml.safe_load(BLOCK)
 LAYOUTS = {
     "block": BLOCK,
     "windows": "\ufeff" + BLOCK.replace("\n", "\r\n"),
+    "old Mac": BLOCK.replace("\n", "\r"),
     "no last newline": f"{START}dataset:\n- golden.csv\nchecks:\n- {EQUALS}",
     "flow": f"{START}dataset: [golden.csv, ]  # by hand\nchecks: [{EQUALS}]\n",
     "block text": f"{START}dataset: golden.csv\n"
@@ -52,7 +54,7 @@ def test_the_suite_file_only_gains_text(tmp_path, layout):
     edited = (tmp_path / "regress.yaml").read_bytes().decode()
     rest = iter(edited)
     assert all(character in rest for character in LAYOUTS[layout])
-    assert edited.count("\r") in (0, edited.count("\n"))
+    assert len(set(re.findall(r"\r\n|\r|\n", edited))) <= 1
     suite = load(tmp_path)
     assert list(map(drafted_rule, suite.cases)) == [None, "Be kind.", "Be kind."]
     assert [check.name for check in suite.checks][1:] == ["expect"]
