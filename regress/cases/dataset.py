@@ -40,6 +40,8 @@ def read_records(
     encoding: str | None = None,
     sheet: str | None = None,
     notices: list[Finding] | None = None,
+    *,
+    may_be_empty: bool = False,
 ) -> list[PlacedRecord]:
     """Reads a golden set's records, each with its place in the file.
 
@@ -77,7 +79,7 @@ def read_records(
     found = list(islice(records, MAX_CASES + 1))
     if len(found) > MAX_CASES:
         raise _make_too_many_error(place)
-    if not found:
+    if not (found or may_be_empty):
         raise UsageError(f"{place} has no cases. Add at least one.")
     for where, record in found:
         if not isinstance(record, dict):

@@ -26,6 +26,8 @@ from regress.suite.load import load_suite
 from regress.suite.suite import Suite
 
 LOGGED_FILE = "logged.jsonl"
+# The added check reads its rubric from this column, so it is skipped on the suite's other cases.
+RUBRIC_COLUMN = "compare_by"
 # Stands for a column, by its number, in the messages that the prompt makes.
 _SLOT = re.compile("\ue000(\\d+)\ue001")
 
@@ -112,7 +114,14 @@ class _RequestReader:
         return values | {self._columns[int(rest[-2])]: text}
 
 
+def _is_checked(values: dict[str, Any], suite: Suite) -> bool:
+    return any(check.arguments(Case(id="", values=values)) is not None for check in suite.checks)
+
+
 def _write(suite: Suite, place: Place, cases: Sequence[dict[str, Any]]) -> list[str]:
+    pairwise = pairwise_check()
+    if not _is_checked(cases[0], suite):
+        cases = [case | {RUBRIC_COLUMN: pairwise["rubric"]} for case in cases]
     stem = re.escape(place.own_name(LOGGED_FILE).removesuffix(".jsonl"))
     datasets = map(posixpath.normpath, suite.config.datasets)
     earlier = next(
@@ -128,12 +137,12 @@ def _write(suite: Suite, place: Place, cases: Sequence[dict[str, Any]]) -> list[
     said = [f"Added {plural(len(cases), 'case')} to {suite.files.show(name)}."]
 
     additions: dict[str, object] = {} if earlier else {"dataset": name}
-    first = Case(id="", values=cases[0])
-    if all(check.arguments(first) is None for check in suite.checks):
-        additions["checks"] = pairwise_check()
+    if not _is_checked(cases[0], suite):
+        additions["checks"] = pairwise | {"rubric": f"{{{{ {RUBRIC_COLUMN} }}}}"}
         said.append(
-            "A log has no expected answers, so the suite now has a pairwise check. It compares "
-            "every case's answer with the old one, which takes two more calls for each."
+            "A log has no expected answers, so the suite now has a pairwise check for the logged "
+            "cases alone. If such a case's answer changes, a model compares it with the old one, "
+            "which takes two more calls."
         )
     if additions:
         if not (edited := add_to_lists(suite.files.read(config).decode(), additions)):

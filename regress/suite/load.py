@@ -22,7 +22,7 @@ from regress.prompt.templates import TemplateError, columns_in
 from regress.providers.connection import DEFAULT_BASE_URL, Connection, checked_url
 from regress.records.base import as_text, fingerprint
 from regress.records.case import Case, column_key
-from regress.records.drafted import find_note_columns
+from regress.records.drafted import DRAFTED_FILE, EXPECT, PREFIX, find_note_columns
 from regress.records.errors import NothingToTestError, UsageError
 from regress.records.run import Overrides
 from regress.records.target import Target
@@ -152,6 +152,11 @@ def load_suite(
             absent = find_absent_columns(file, inputs, cases, dataset, problems)
             inputs = [name for name in inputs if name not in absent]
             wanted = {c: by for c, by in wanted.items() if c not in absent or by != prompt_place}
+        if not all(by_file.values()):
+            # The checklist that `draft` added stays when its cases are deleted.
+            unused = {EXPECT, PREFIX + EXPECT}.intersection(items)
+            wanted = {c: by for c, by in wanted.items() if c not in unused}
+            by_file = {name: own for name, own in by_file.items() if own}
         fit.check_columns(wanted, cases, dataset, problems, file)
         # A check may be for one file's cases, but the target needs its columns in every file.
         optional = file.optional.keys() - {config.input} if file else set()
@@ -256,10 +261,13 @@ def _read_golden_set(
     """Returns the cases of each file of the golden set, by the file's name in messages."""
     taken: dict[str, str] = {}
     files, by_file = skills.files, {}
+    has_own_cases = not all(path.endswith(DRAFTED_FILE) for path in config.datasets)
     for path in config.datasets:
         encoding, place = config.encoding_of(path), files.show(path)
+        # A reviewer may turn down every drafted case.
+        may_be_empty = has_own_cases and path.endswith(DRAFTED_FILE)
         records = skills.records.get(path) or read_records(
-            files, path, wanted, encoding, config.sheet, problems.notices
+            files, path, wanted, encoding, config.sheet, problems.notices, may_be_empty=may_be_empty
         )
         by_file[place] = to_cases(records, path, place, config.input, outputs, taken, items)
     return by_file

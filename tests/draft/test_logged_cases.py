@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from regress.files.access import FolderFiles
+from regress.records.run import Overrides
+from regress.suite.load import load_suite
 from tests.support.project import Project, make_cases
 
 pytestmark = pytest.mark.usefixtures("plain_gate")
@@ -54,4 +57,14 @@ def test_columns_are_read_back_from_where_the_prompt_places_them(project):
     result = add(project, "Bo asks: Why?", "Hello", system="The plan is paid.")
     assert "Left out 1 request that the suite's prompt does not make." in result.out
     case = json.loads(read(project))
-    assert case == {"id": case["id"], "plan": "paid", "a": "Bo", "b": "Why?"}
+    del case["id"], case["compare_by"]
+    assert case == {"plan": "paid", "a": "Bo", "b": "Why?"}
+
+
+def test_the_added_check_compares_only_logged_cases(project):
+    add(project, "question 30")
+    add(project, "question 31")
+    suite = load_suite(FolderFiles(project.folder), "regress.yaml", Overrides())
+    [pairwise] = [check for check in suite.checks if check.type == "pairwise"]
+    compared = [case.get(suite.target.input) for case in suite.cases if pairwise.arguments(case)]
+    assert compared == ["question 30", "question 31"]

@@ -214,3 +214,19 @@ def test_init_writes_no_suite_if_nothing_is_kept(newcomer, model):
     assert result.code == 3
     assert "may be needless" in result.out
     assert not {"regress.yaml", "drafted.yaml", ".github"} & set(os.listdir(newcomer.folder))
+
+
+@pytest.mark.parametrize("left", ["", "# Added: drafted-1\n", "[]\n"])
+def test_a_file_whose_drafts_were_all_deleted_adds_no_cases(team, left):
+    assert team.regress("draft").code == 0
+    team.write("drafted.yaml", left)
+    assert "valid: 1 case," in team.regress("validate").out
+    assert team.regress("run").code == 0
+    assert team.regress("draft", "--json").json["kept"]
+
+
+def test_a_suite_with_no_other_cases_needs_its_drafts(newcomer):
+    assert newcomer.regress(*INIT).code == 0
+    newcomer.write("drafted.yaml", "")
+    result = newcomer.regress("run")
+    assert (result.code, "has no cases" in result.log) == (2, True)
