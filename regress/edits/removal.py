@@ -17,6 +17,7 @@ from regress.edits.passages import (
     is_prose_file,
 )
 from regress.edits.rules import Rule, list_rules_with_files
+from regress.prompt.placeholders import LITERAL_BRACE
 from regress.prompt.prompt_file import KeyPath
 from regress.records.base import as_text
 from regress.records.target import Prompt
@@ -52,7 +53,7 @@ def list_removals(prompt: Prompt) -> list[tuple[Rule, str | None]]:
         if isinstance(holder, list):
             is_template = path == ("messages",)
             for rule in group:
-                has_tag = is_template and _TEMPLATE_TAG.search(rule.text)
+                has_tag = is_template and _has_template_tag(rule.text)
                 removals.append((rule, "it holds a placeholder" if has_tag else None))
         elif not isinstance(holder, str):
             continue
@@ -104,7 +105,7 @@ def _join_and_judge(text: str, rules: Sequence[Rule]) -> Iterator[tuple[Rule, st
         rule = replace(
             inside[0], text=" ".join(written.split()), is_example=is_example, span=(start, end)
         )
-        if _TEMPLATE_TAG.search(written):
+        if _has_template_tag(written):
             yield rule, "it holds a placeholder or a template's tag"
         elif not is_example and any("\n" in block or block == written for block in blocks):
             yield rule, "it is a block of code or data, a table or a comment"
@@ -114,6 +115,10 @@ def _join_and_judge(text: str, rules: Sequence[Rule]) -> Iterator[tuple[Rule, st
             yield rule, "it is a heading"
         else:
             yield rule, None
+
+
+def _has_template_tag(text: str) -> bool:
+    return bool(_TEMPLATE_TAG.search(text.replace(LITERAL_BRACE, " ")))
 
 
 def _trim(text: str, span: Span) -> Span:

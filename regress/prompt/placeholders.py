@@ -10,7 +10,7 @@ from typing import NamedTuple
 from regress.prompt.templates import TemplateError, columns_in
 from regress.records.case import column_key
 
-_BRACE = "{{ '{' }}"
+LITERAL_BRACE = "{{ '{' }}"
 _FORMAT_FIX = "With `template: format`, write a column as `{name}`, and other braces doubled"
 
 
@@ -47,7 +47,7 @@ class Placeholders(ABC):
     def from_jinja(self, template: str, example: str) -> str:
         """Turns Jinja back into this syntax, spelling columns as `example` does where it can."""
         spellings = {segment.jinja: segment.written for segment in self.split_segments(example)}
-        spellings[_BRACE] = self.escape("{")
+        spellings[LITERAL_BRACE] = self.escape("{")
         parts = re.split(r"(\{\{ .*? \}\})", template)
         return "".join(
             (spellings.get(part) or self.written(part[3:-3])) if index % 2 else self.escape(part)
@@ -124,4 +124,4 @@ def _to_variable_name(column: str) -> str | None:
 
 
 def _escape_jinja(text: str) -> str:
-    return re.sub(r"\{(?=[{%]|\Z)", _BRACE, text)
+    return re.sub(r"\{(?=[{%]|\Z)", LITERAL_BRACE, text)

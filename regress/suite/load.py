@@ -143,6 +143,7 @@ def load_suite(
         return suite
 
     dataset, cases = " and ".join(map(files.show, config.datasets)), []
+    in_use = checks
     with problems.gathered():
         items = find_item_columns(checks, inputs)
         by_file = _read_golden_set(skills, config, wanted, outputs, items, problems)
@@ -153,8 +154,10 @@ def load_suite(
             inputs = [name for name in inputs if name not in absent]
             wanted = {c: by for c, by in wanted.items() if c not in absent or by != prompt_place}
         if not all(by_file.values()):
-            # The checklist that `draft` added stays when its cases are deleted.
-            unused = {EXPECT, PREFIX + EXPECT}.intersection(items)
+            # The checklist that `draft` added is no mistake once its cases are deleted.
+            drafted = {EXPECT, PREFIX + EXPECT}.intersection(items)
+            unused = {c for c in drafted if not any(case.get(c) for case in cases)}
+            in_use = [check for check in checks if unused.isdisjoint(check.columns())]
             wanted = {c: by for c, by in wanted.items() if c not in unused}
             by_file = {name: own for name, own in by_file.items() if own}
         fit.check_columns(wanted, cases, dataset, problems, file)
@@ -173,7 +176,7 @@ def load_suite(
         read_turns(cases, target, dataset, problems)
         fit.check_prompt(target, cases, prompt_place, problems, config.store_text)
     require_trigger_check(target, cases, checks, place)
-    fit.check_arguments(checks, cases, dataset, problems, config.store_text, target)
+    fit.check_arguments(in_use, cases, dataset, problems, config.store_text, target)
     problems.raise_any()
     problems.notices += report_cut_yaml(files, path.name, config, target)
     problems.notices += report_lost_braces(target, checks)

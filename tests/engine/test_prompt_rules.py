@@ -80,6 +80,7 @@ def test_included_files_and_a_skills_references_have_rules(tmp_path):
     files = {"s/SKILL.md": skill, "s/references/a.md": f"{B}\n{C}\n", "s/scripts/a.py": "pass\n"}
     assert [(r.file, r.lines) for r in load(tmp_path, "s/SKILL.md", files) if not r.must_stay] == [
         ("app/s/SKILL.md", (6, 6)),
+        ("app/s/SKILL.md", (7, 7)),
         ("app/s/references/a.md", (1, 1)),
         ("app/s/references/a.md", (2, 2)),
     ]
@@ -148,3 +149,9 @@ def test_an_example_goes_with_its_answer_and_an_emptied_message_goes_too():
     prompt = Prompt(messages=CHAT)
     assert remove_rules(prompt, removable(prompt)).messages == CHAT[-1:]
     assert prompt.messages == CHAT
+
+
+def test_braces_in_literal_text_are_no_placeholder(tmp_path):
+    rule = "Never leave {{FirstName}} or {% x %} in an email."
+    rules = load(tmp_path, "p.md", {"p.md": f"{A}\n{rule}\n"}, template="none")
+    assert (rules[1].text, rules[1].lines, rules[1].must_stay) == (rule, (2, 2), None)

@@ -221,7 +221,7 @@ def test_a_file_whose_drafts_were_all_deleted_adds_no_cases(team, left):
     assert team.regress("draft").code == 0
     team.write("drafted.yaml", left)
     assert "valid: 1 case," in team.regress("validate").out
-    assert team.regress("run").code == 0
+    assert team.regress("run", "--json").json["verdict"] == "pass"
     assert team.regress("draft", "--json").json["kept"]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from regress.edits.removal import list_removals, remove_rules
 from regress.edits.rule_lines import RuleLines
 from regress.engine.arm import Arm, ask_suite
+from regress.prompt.placeholders import LITERAL_BRACE
 from regress.records.errors import UsageError
 from regress.suite.suite import Suite
 from regress.targets.session import Session
@@ -44,10 +45,8 @@ class PromptRules:
             name = finder.file_of(rule.path)
             file = posixpath.normpath(posixpath.join(posixpath.dirname(suite_path), name))
             self.files[file] = finder.read(name)
-            lines = finder.lines_of(rule)
-            self.rules.append(
-                PlacedRule(number, file, lines, rule.text, rule.is_example, must_stay)
-            )
+            lines, text = finder.lines_of(rule), rule.text.replace(LITERAL_BRACE, "{")
+            self.rules.append(PlacedRule(number, file, lines, text, rule.is_example, must_stay))
 
     def arm(self, session: Session, without: Iterable[int] = ()) -> Arm:
         """Builds the suite's target without the rules that have these numbers."""
