@@ -9,6 +9,7 @@ from regress.api.project import cache_folder, open_suite, with_sampling_options
 from regress.cli.common import shown_path
 from regress.console import Console
 from regress.engine.runtime import Runtime
+from regress.masking import masked
 from regress.records.errors import UsageError
 from regress.records.formats import REPORT, encode
 from regress.records.trial import TRIAL, TRIALS_FOLDER
@@ -32,6 +33,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     with project.baseline(suite, store) as baseline:
         trial = run_trial(suite, others, baseline, project.origin(), runtime)
     trial.findings += notes
+    trial = masked(trial, console.secrets, cases=True)
 
     files = {TRIAL: encode(trial), REPORT: page.render(trial)}
     page_path = shown_path(store.write(f"{TRIALS_FOLDER}/{trial.trial_id}", files) / REPORT)
@@ -39,7 +41,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         console.show_json(text.result(trial) | {"report_path": page_path})
     else:
         colour = style.BLUE if trial.choice else style.AMBER
-        console.show([*text.render(trial), f"Chart: {page_path}"], colour)
+        console.show([*text.render(trial), f"Report: {page_path}"], colour)
     return 0
 
 
@@ -69,7 +71,10 @@ def _load_candidates(
             same = "the base" if first is suite else "another candidate"
             notes.append(note(f"{name} is the same as {same}, and was not tried twice."))
     if len(by_target) == 1:
-        raise UsageError("That is what the suite has already. Name another --model or --prompt.")
+        raise UsageError(
+            "There is nothing to try, since that is what the suite has already. "
+            "Name another --model or --prompt."
+        )
     return [*by_target.values()][1:], notes
 
 
@@ -81,8 +86,9 @@ def _refuse_ignored_flags(suite: Suite, with_models: list[Suite], has_prompts: b
     target = suite.target
     if target.is_harness:
         raise UsageError(
-            "A harness chooses its own models and prompts, so `regress trial` cannot change them. "
-            "Edit its config, and compare with `regress run --against main`."
+            "This suite runs another tool (its `harness`), which chooses its own models and "
+            "prompts, so `regress trial` cannot change them. Edit that tool's config, "
+            "and compare with `regress run --against main`."
         )
     if target.is_prompt:
         return
@@ -92,4 +98,4 @@ def _refuse_ignored_flags(suite: Suite, with_models: list[Suite], has_prompts: b
         fix = f"Change its {what}, and compare with `regress run`."
         if target.is_code and not has_prompts:
             fix = "Set `observe: true` under `target`, so that its calls can go to another model."
-        raise UsageError(f"{flag} cannot reach a target of type `{target.kind}`. {fix}")
+        raise UsageError(f"{flag} has no effect on a target of type `{target.kind}`. {fix}")

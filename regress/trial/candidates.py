@@ -1,18 +1,20 @@
 """A contrast's outcome, summed up as one row of a trial."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import fmean
 
 from regress.gate.outcome import Outcome
 from regress.gate.questions.must_pass import MustPass
-from regress.records.case import CaseResult
+from regress.records.case import Case, CaseResult, Sample, mean_score
 from regress.records.run import Run
 from regress.records.summary import usage_of
-from regress.records.trial import Candidate, Entry, MeasureChange
-from regress.records.verdict import Finding, note, quoted, score_size
+from regress.records.trial import Candidate, Entry, LostCase, MeasureChange
+from regress.records.verdict import Finding, note, quoted
 from regress.records.words import listed, plural, points
 from regress.trial import rules
 from regress.trial.rules import MeasuredLoss
+from regress.trial.views.text import describe_size
 from regress.verdict.comparison import compare
 from regress.verdict.findings import change_findings
 from regress.verdict.guards.cost import Costs, sides_of
@@ -43,13 +45,17 @@ def measure_candidate(base: Run, run: Run, outcome: Outcome) -> list[MeasuredLos
     return rules.measure_losses(outcome.decision.evidence.screen, run.gate, unanswered)
 
 
-def summarize_candidate(base: Run, run: Run, outcome: Outcome, tried: int) -> Candidate:
+def summarize_candidate(
+    base: Run, run: Run, outcome: Outcome, tried: int, store_text: bool
+) -> Candidate:
     """Sums up a candidate. `run` has fewer cases than `base` if it was dropped early."""
     measured, is_dropped = measure_candidate(base, run, outcome), len(run.cases) < len(base.cases)
     findings = _explain_drop(run, measured) if is_dropped else _list_alarms(base, run, outcome)
     if unanswered := list(_find_unanswered(base, run.cases)):
-        text = f"{plural(len(unanswered), 'case')} could not be scored for it alone"
-        findings.append(note(f"{text}, and its change counts them as lost: {listed(unanswered)}."))
+        text = (
+            f"It has no scored answer to {plural(len(unanswered), 'case')} that the base answered"
+        )
+        findings.append(note(f"{text}, and the trial counts them as lost: {listed(unanswered)}."))
     levels = {finding.level for finding in findings}
     candidate = Candidate(
         **dict(summarize_entry(run)),
@@ -58,10 +64,41 @@ def summarize_candidate(base: Run, run: Run, outcome: Outcome, tried: int) -> Ca
         dropped_early=is_dropped,
         changes=[_estimate_change(measure, rules.share_risk(tried)) for measure in measured],
         findings=findings,
+        lost=_list_lost_cases(base, run, outcome, store_text),
     )
     if candidate.is_undecided:
         candidate.cases_needed = rules.estimate_cases_needed(measured, tried, len(run.cases))
     return candidate
+
+
+def _list_lost_cases(base: Run, run: Run, outcome: Outcome, store_text: bool) -> list[LostCase]:
+    """Lists the cases that pass less often, or whose score fell by as much as the mean may."""
+    lower: dict[str, list[str]] = {case.id: [] for case in run.cases}
+    for scores in outcome.decision.evidence.screen.scores:
+        least = scores.limits.warn or scores.limits.fail or 0
+        for paired, fall in zip(outcome.pairing.new, scores.old - scores.new, strict=True):
+            if fall > 0 and fall >= least:
+                lower[paired.id].append(scores.name)
+    old_cases, lost = {case.id: case for case in base.cases}, []
+    for new in run.cases:
+        old, checks = old_cases[new.id], lower[new.id]
+        if not (checks or (old.pass_rate or 0) > (new.pass_rate or 0)):
+            continue
+        rank = partial(_rank_answer, checks)
+        before, after = max(old.samples, key=rank), min(new.samples, key=rank)
+        case = Case(id=new.id, must_pass=new.must_pass)
+        if store_text:
+            case.values = {column: new.get(column) for column in base.input_columns}
+        else:
+            before, after = before.without_text(), after.without_text()
+        lost.append(LostCase(case=case, before=before, after=after, lower_scores=checks))
+    return sorted(
+        lost, key=lambda one: (not one.case.must_pass, bool(one.after.passed), one.case.id)
+    )
+
+
+def _rank_answer(checks: Sequence[str], sample: Sample) -> tuple[bool, list[float]]:
+    return bool(sample.passed), [mean_score([sample], check) or 0 for check in checks]
 
 
 def _find_unanswered(base: Run, cases: Sequence[CaseResult]) -> Mapping[str, float]:
@@ -81,11 +118,9 @@ def _estimate_change(measured: MeasuredLoss, alpha: float) -> MeasureChange:
 
 
 def _explain_drop(run: Run, measured: Sequence[MeasuredLoss]) -> list[Finding]:
-    scores, losses, _ = next(measure for measure in measured if rules.is_hopeless([measure]))
-    size = points(losses.mean)
-    if scores:
-        size = score_size(losses.mean, scores.name, is_preference=scores.is_preference)
-    text = f"Dropped after {plural(len(run.cases), 'case')}, on which it lost {size}."
+    hopeless = next(measure for measure in measured if rules.is_hopeless([measure]))
+    size = describe_size(_estimate_change(hopeless, rules.HOPELESS), hopeless.losses.mean)
+    text = f"It was dropped after {plural(len(run.cases), 'case')}, as it was behind by {size}."
     return [Finding(level="fail", cause="change", text=text)]
 
 
@@ -95,11 +130,12 @@ def _list_alarms(base: Run, run: Run, outcome: Outcome) -> list[Finding]:
     # The trial shows an interval, which says more than a "too close to call" headline would.
     findings = [finding for finding in findings if not finding.is_headline]
     for answer in rules.find_open_drops(outcome.decision):
-        question, text = answer.question, f"fell {points(answer.drop)}, which may be noise."
+        question, text = answer.question, f"fell by {points(answer.drop)}, which may be chance."
         if isinstance(question, MustPass):
-            text = f"Must-pass {quoted(outcome.pairing.new[outcome.cases_in(answer)[0]].id)} {text}"
+            case = outcome.pairing.new[outcome.cases_in(answer)[0]]
+            text = f"The must-pass case {quoted(case.id)} {text}"
         else:
-            text = f"The slice {quoted(question.name)} {text}"
+            text = f"The cases with {quoted(question.name)} {text}"
         findings.append(Finding(level="warn", cause="change", text=text))
     findings += limit_findings(run.gate, run, comparison)
     # A trial shows each candidate's cost, so only a limit that the suite sets rules one out.

@@ -13,7 +13,7 @@ from regress.gate.questions.base import Answer, Question
 from regress.gate.questions.must_pass import MustPass, OneRow
 from regress.gate.questions.rate import Slice, Swap
 from regress.records.gate import Gate
-from regress.records.trial import Candidate
+from regress.records.trial import Candidate, Entry
 from regress.stats.margin import Losses
 from regress.stats.tally import Floats
 
@@ -149,14 +149,23 @@ def find_open_drops(decision: Decision) -> list[Answer]:
     return [answer for answer in parts if answer.too_close and not answer.level]
 
 
-def recommend(candidates: Sequence[Candidate]) -> int | None:
-    """Picks the cheapest qualifying candidate, or the best of equals. Unknown prices come last."""
+def recommend(candidates: Sequence[Candidate], base: Entry | None) -> int | None:
+    """Picks the cheapest candidate that is within the limits and improves on the base.
+
+    Of equals it picks the best, and unknown prices come last. `base` is None if it is retired,
+    and then any candidate within the limits will do.
+    """
 
     def rank(index: int) -> tuple[float, list[float]]:
         cost, changes = candidates[index].cost_usd, candidates[index].changes
         return inf if cost is None else cost, [-change.delta for change in changes]
 
-    return min((i for i, c in enumerate(candidates) if c.qualifies), key=rank, default=None)
+    worthwhile = (
+        index
+        for index, candidate in enumerate(candidates)
+        if candidate.qualifies and (base is None or candidate.improves_on(base))
+    )
+    return min(worthwhile, key=rank, default=None)
 
 
 def _estimate_widest_loss(scores: Scores) -> float:

@@ -57,7 +57,7 @@ def run_trial(
     async def work(sampler: Sampler) -> Trial:
         bench = await _screen_the_base(sampler, baseline.run, origin, len(others))
         candidates = [await bench.try_out(other) for other in others]
-        base = bench.base
+        base, entry = bench.base, summarize_entry(bench.base)
         judges = (check.model for check in sampler.suite.checks if isinstance(check, Judging))
         notices = [*suite.notices, *note_unobserved_clients(suite, runtime.env)]
         return Trial(
@@ -70,9 +70,10 @@ def run_trial(
             risk=rules.RISK,
             has_pass_rate=not all(check.is_preference for check in base.checks),
             judges=list(dict.fromkeys(filter(None, judges))),
-            base=summarize_entry(base),
+            base=entry,
+            is_base_retired=bench.is_retired,
             candidates=candidates,
-            recommended=rules.recommend(candidates),
+            recommended=rules.recommend(candidates, None if bench.is_retired else entry),
             findings=[*notices, *bench.notes, *error_findings(base)],
             spend=sampler.session.spend(),
         )
@@ -80,7 +81,7 @@ def run_trial(
     try:
         return run_in_loop(with_sampler(suite, baseline, runtime, work), runtime.shared)
     except UnknownModelError as error:
-        advice = "The checks use it. For another judge, give --judge-model."
+        advice = "It is the suite's judge. Name another judge with --judge-model."
         raise CannotEvaluateError(f"{error} {advice}") from None
 
 
@@ -94,6 +95,7 @@ class _SharedBase:
     on: EvalSet
     tried: int
     notes: list[Finding]
+    is_retired: bool
     # The base's fresh samples so far, so that no two candidates pay for the same one.
     fresh: dict[str | None, Confirmation] = field(default_factory=dict)
 
@@ -133,7 +135,9 @@ class _SharedBase:
         if untested := next((finding for finding in observed if finding.level == "warn"), None):
             raise CannotEvaluateError(untested.text)
         self.notes.extend(observed)
-        return summarize_candidate(self.base, run, outcome, self.tried)
+        return summarize_candidate(
+            self.base, run, outcome, self.tried, self.sampler.suite.config.store_text
+        )
 
     def _require_answers(self, run: Run) -> None:
         samples = [sample for case in run.cases for sample in case.samples]
@@ -146,7 +150,9 @@ class _SharedBase:
         if is_telling and (verdict := unscored_verdict(run)):
             detail = run.unscored[0].samples[0].detail
             said = (
-                f" The first said: {quoted(self.sampler.session.quote(detail))}." if detail else ""
+                f" The first error was: {quoted(self.sampler.session.quote(detail))}."
+                if detail
+                else ""
             )
             raise CannotEvaluateError(f"{verdict.headline}{said}")
 
@@ -191,14 +197,15 @@ async def _screen_the_base(
 
     old = Arm("base", suite.target, ask)
     samples, _, obstacle = await align(old, on, sampler)
-    if isinstance(obstacle, UnavailableError) and stored and stored.target.same_as(suite.target):
-        text = f"The base could not be asked, as {obstacle}, so its answers are those of run"
+    is_retired = isinstance(obstacle, UnavailableError)
+    if is_retired and stored and stored.target.same_as(suite.target):
+        text = f"The base could not be asked, because {obstacle}. Its answers were taken from run"
         notes.append(note(f"{text} {quoted(stored.run_id)}."))
         samples, _, obstacle = await align(Arm.of("base", stored, ask), on, sampler)
     if isinstance(obstacle, UnavailableError):
         raise CannotEvaluateError(
             f"{obstacle.__cause__} No stored run has its answers to these cases, "
-            "so there is nothing to hold the candidates to."
+            "so there is nothing to compare the candidates with."
         )
     if obstacle:
         raise obstacle
@@ -206,4 +213,6 @@ async def _screen_the_base(
     base = base.model_copy(update={"cases": [*old.stored.values()]})
     if verdict := unscored_verdict(base):
         raise CannotEvaluateError(f"The base gave too few answers. {verdict.headline}")
-    return _SharedBase(sampler, base, old, on, tried, notes)
+    return _SharedBase(
+        sampler=sampler, base=base, old=old, on=on, tried=tried, notes=notes, is_retired=is_retired
+    )

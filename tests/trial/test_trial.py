@@ -85,10 +85,42 @@ def test_a_small_set_is_too_small_to_tell_and_the_size_that_is_named_would_do(pr
     result = trial(project, "cheap", "fair")
     needed = by_model(result)["cheap"]["cases_needed"]
     assert result["recommended"] is None
-    assert f"too small to tell. About {needed} cases" in result["headline"]
+    assert f"`cheap` would save 90%, but it needs about {needed} cases" in result["headline"]
     project.cases(make_cases(needed))
     assert needed <= 60
     assert trial(project, "cheap", "fair")["recommended"] == "cheap"
+
+
+def test_the_base_is_kept_over_a_dearer_equal_and_the_cheap_ones_saving_is_named(project):
+    project.cases(make_cases(60))
+    project.suite(prices=PRICES | {"cheap": {"input": 1.6, "output": 1.6}})
+    project.model.degraded = {"cheap": [7]}
+    result = trial(project, "dear", "cheap")
+    needed = by_model(result)["cheap"]["cases_needed"]
+    assert result["recommended"] is None
+    assert result["headline"] == (
+        "Keep the base, `model-a`. `dear` is about as good, but costs 100% more than the base. "
+        f"`cheap` would save 84%, but it needs about {needed} cases to show that it is no worse, "
+        "and the suite has 60."
+    )
+
+
+@pytest.mark.parametrize("store_text", [True, False])
+def test_every_view_shows_the_cases_that_a_candidate_lost(project, store_text):
+    cases = make_cases(20)
+    cases[9]["must_pass"] = True
+    project.cases(cases)
+    project.suite(prices=PRICES, store_text=store_text)
+    project.model.degraded = {"cheap": [3, 9]}
+    out = trial(project, "cheap", flags=()).out
+    assert "`cheap` did worse than the base on 2 of 20 cases:\n  c9 (must-pass): It fails" in out
+    result = trial(project, "cheap", "fair")
+    assert [c["lost_cases"] for c in result["candidates"]] == [["c9", "c3"], []]
+    page = project.folder / result["report_path"]
+    assert "c9 (must-pass)" in page.read_text()
+    for stored in page, page.with_name("trial.json"):
+        assert ("question 3" in stored.read_text()) == store_text
+    assert ("expected `yes`, got `no`" in out) == store_text
 
 
 def test_more_candidates_need_more_proof(project):
@@ -157,6 +189,7 @@ def test_a_lower_mean_score_bars_a_candidate_that_passes_every_case(project):
     cheap = by_model(result)["cheap"]
     assert (cheap["pass_rate"], cheap["verdict"], cheap["scores"]) == (1, "fail", {"summary": 4})
     assert result["recommended"] == "fair"
+    assert "`summary` fell from 5 to 4" in trial(project, "cheap", flags=()).out
 
 
 def test_a_suite_that_only_compares_answers_is_decided_by_net_wins(project):
@@ -168,8 +201,10 @@ def test_a_suite_that_only_compares_answers_is_decided_by_net_wins(project):
 
     judging(project, verdict)
     out = trial(project, "cheap", "fair", flags=()).out
-    assert "Recommended: `fair`. It is shown to lose less than 20% in net wins" in out
-    assert "Dropped after 25 cases, on which it lost 100% in net wins" in out
+    assert "Recommended: `fair`." in out
+    assert "rule out a loss of 20% of the cases, as judged by `better`" in out
+    assert "dropped after 25 cases, as it was behind by 100% of the cases" in out
+    assert "The judge of `better` preferred the base's answer." in out
     assert "Pass rate" not in out
 
 
@@ -205,9 +240,8 @@ def test_cases_that_a_candidate_refuses_count_against_it(project):
 
 
 def test_an_unpriced_candidate_ranks_last_and_is_left_out_under_a_cost_cap(project):
-    result = trial(project, "homemade", "dear")
-    assert (result["recommended"], by_model(result)["homemade"]["shown"]) == ("dear", True)
-    assert "100% more than the base" in result["headline"]
+    result = trial(project, "homemade", "fair")
+    assert (result["recommended"], by_model(result)["homemade"]["shown"]) == ("fair", True)
     assert "No cost is known for `homemade`" in result["notes"][0]
     assert "its cost is unknown" in trial(project, "homemade")["headline"]
 
@@ -246,6 +280,8 @@ def test_a_retired_base_is_its_stored_run(project):
     result = trial(project, "poor", "cheap")
     assert (result["recommended"], by_model(result)["poor"]["verdict"]) == ("cheap", "fail")
     assert stored in result["notes"][-1]
+    # The base cannot be kept, so even a model that costs more will do.
+    assert trial(project, "dear")["recommended"] == "dear"
 
 
 def test_a_retired_judge_is_replaced_for_the_base_too(project):
@@ -280,8 +316,8 @@ def test_every_model_is_tried_with_every_prompt_and_none_twice(project):
         (None, ["--model= "], "--model is empty"),
         (None, ["--prompt=absent.yaml"], "absent.yaml"),
         ({"type": "command", "command": ["cat"]}, ["--model=cheap"], "Set `observe: true`"),
-        ({"type": "command", "command": ["cat"]}, ["--prompt=prompts/main.yaml"], "cannot reach"),
-        ({"type": "recorded", "column": "expected"}, ["--model=cheap"], "cannot reach"),
+        ({"type": "command", "command": ["cat"]}, ["--prompt=prompts/main.yaml"], "has no effect"),
+        ({"type": "recorded", "column": "expected"}, ["--model=cheap"], "has no effect"),
     ],
 )
 def test_what_cannot_be_tried_is_refused_before_any_call(project, target, flags, said):

@@ -97,7 +97,7 @@ def render(trial: Trial) -> str:
     cost = panel("Cost of 1,000 answers", lambda e: e.cost_usd, cost_of_1000)
     latency = panel("Median latency", lambda e: e.latency_ms, style.duration)
     unit = ", in points" if measure == PASS_RATE else ""
-    rule = "A candidate is within the limit when its whole interval is above the dashed line."
+    rule = "A candidate is within the limit when its whole bar is above the dashed line."
     return (
         f"<h2>{escape(measure.title)} against the base{unit}</h2>"
         f'<p class="muted">{rule if limit is not None else ""}</p>'

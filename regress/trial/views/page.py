@@ -2,10 +2,12 @@
 
 from html import escape
 
-from regress.records.trial import Entry, Trial
-from regress.report.text import style
+from regress.records.trial import Candidate, Entry, LostCase, Trial
+from regress.report.text import answer, style
 from regress.trial.views import chart, text
 
+# Of one candidate's lost cases, those after this many are only named.
+MAX_LOST_SHOWN, MAX_TEXT = 100, 1500
 STYLE = f"""
 .trial {{ --line: light-dark(#d8dee4, #30363d); --muted: light-dark(#59636e, #9aa4af);
   --card: light-dark(#fff, #161b22); --red: light-dark({style.VERMILION}, #f0843c);
@@ -48,6 +50,12 @@ STYLE = f"""
 .trial .point {{ top: 0; bottom: 0 }} .trial .point span {{ translate: -50% 50% }}
 .trial .point i {{ width: 3px; left: -1.5px; background: var(--tone) }}
 .trial .point small {{ left: 22px; color: var(--tone); font-size: 14px }}
+.trial summary {{ cursor: pointer; font-weight: 600 }}
+.trial .lost {{ border-top: 1px solid var(--line); margin-top: 10px; padding-top: 8px }}
+.trial dl {{ display: grid; gap: 4px 24px; margin: 4px 0 0;
+  grid-template-columns: repeat(auto-fit, minmax(min(240px, 100%), 1fr)) }}
+.trial dt {{ color: var(--muted); font-size: 13px; font-weight: 400 }}
+.trial dd {{ margin: 0; white-space: pre-wrap }}
 @media (max-width: 700px) {{
   .trial h1 {{ font-size: 18px }} .trial thead {{ display: none }}
   .trial tr {{ display: grid; padding: 8px 0; border-bottom: 1px solid var(--line) }}
@@ -79,14 +87,16 @@ def draw_cards(trial: Trial) -> str:
     about = f"Trial of {trial.suite} · {trial.created_at:%Y-%m-%d %H:%M} UTC"
     remarks = "".join(f"<li>{_draw_prose(remark)}</li>" for remark in text.list_remarks(trial))
     plots = chart.render(trial)
+    lost = "".join(_draw_lost_cases(c, trial) for c in trial.candidates if c.lost)
+    advice, *reasons = text.list_headline_sentences(trial)
     return (
-        f'<div class="trial"><section class="{"within" if trial.choice else "warned"}">'
+        f'<div class="trial"><section class="{"within" if trial.choice else "open"}">'
         f'<p class="muted">{escape(about)} · {escape(text.describe_spend(trial))}</p>'
-        f"<h1>{_draw_prose(text.headline(trial))}</h1>"
+        f"<h1>{_draw_prose(advice)}</h1><p>{_draw_prose(' '.join(reasons))}</p>"
         f"{f'<ul>{remarks}</ul>' if remarks else ''}</section>"
         f'<section><div class="scroll">{_draw_table(trial)}</div>'
         f'<p class="muted">{_draw_prose(text.describe_method(trial))}</p></section>'
-        f"{f'<section>{plots}</section>' if plots else ''}</div>"
+        f"{f'<section>{plots}</section>' if plots else ''}{lost}</div>"
     )
 
 
@@ -103,6 +113,34 @@ def _draw_table(trial: Trial) -> str:
         body += "</tr>"
     titles = "".join(f"<th>{escape(title)}</th>" for title in header)
     return f"<table><thead><tr>{titles}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _draw_lost_cases(candidate: Candidate, trial: Trial) -> str:
+    lost = candidate.lost or []
+    body = "".join(map(_draw_lost_case, lost[:MAX_LOST_SHOWN]))
+    if rest := ", ".join(map(text.name_case, lost[MAX_LOST_SHOWN:])):
+        body += f'<p class="lost">The others are {escape(rest)}.</p>'
+    title = _draw_prose(text.introduce_lost_cases(candidate, trial))
+    # Those of a candidate that may still be chosen are the ones to read.
+    state = " open" if candidate.verdict == "pass" else ""
+    return f"<section><details{state}><summary>{title}</summary>{body}</details></section>"
+
+
+def _draw_lost_case(lost: LostCase) -> str:
+    shown, values = {}, lost.case.values
+    if values:
+        shown["Input"] = answer.of_value(
+            next(iter(values.values())) if len(values) == 1 else values
+        )
+    shown["The base's answer"] = answer.of_sample(lost.before)
+    shown["The candidate's answer"] = answer.of_sample(lost.after)
+    cells = "".join(
+        f"<div><dt>{title}</dt><dd>{escape(said.line(MAX_TEXT))}</dd></div>"
+        for title, said in shown.items()
+    )
+    why = _draw_prose(text.explain_loss(lost, MAX_TEXT))
+    name = escape(text.name_case(lost))
+    return f'<div class="lost"><p><b>{name}</b> {why}</p><dl>{cells}</dl></div>'
 
 
 def _draw_prose(sentence: str) -> str:
