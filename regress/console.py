@@ -11,9 +11,11 @@ import re
 import sys
 import traceback
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from time import monotonic
 from typing import Literal, TextIO
 
 from regress.masking import masked
@@ -22,6 +24,8 @@ from regress.records.words import plural
 from regress.report.view import Report
 from regress.secrets import Secrets
 
+# How often a log, which has no moving bar, is told how far a stage has come.
+PROGRESS_EVERY_SECONDS = 30
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -40,7 +44,7 @@ class BaseConsole(ABC):
 
     @abstractmethod
     def stage(
-        self, title: str, total: int, unit: str = "sample"
+        self, title: str, total: int, unit: str = "answer"
     ) -> AbstractContextManager[Callable[[], None]]:
         """Yields a function to call as each of `total` steps ends."""
 
@@ -57,7 +61,9 @@ class BaseConsole(ABC):
         if isinstance(fault, OSError):
             return CannotEvaluateError(str(fault))
         self.say("".join(traceback.format_exception(fault)))
-        return CannotEvaluateError(f"A bug in regress, not a regression: {fault!r}")
+        return CannotEvaluateError(
+            f"This is a bug in regress, and not a regression. Please report it: {fault!r}"
+        )
 
 
 class SilentConsole(BaseConsole):
@@ -71,7 +77,7 @@ class SilentConsole(BaseConsole):
         self.messages.append(self.secrets.hide(message).removeprefix("warning: "))
 
     def stage(
-        self, title: str, total: int, unit: str = "sample"
+        self, title: str, total: int, unit: str = "answer"
     ) -> AbstractContextManager[Callable[[], None]]:
         return nullcontext(lambda: None)
 
@@ -86,6 +92,9 @@ class Console(BaseConsole):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
         self.is_animated = sys.stderr.isatty() and not env.get("CI")
+        # A retest takes several rounds of one stage, or of two in turn, and is announced once.
+        self._announced: deque[str] = deque(maxlen=2)
+        self._progress_said_at = monotonic()
 
     def say(self, message: str) -> None:
         _write(sys.stderr, self._without_commands(self.secrets.hide(message)))
@@ -125,10 +134,9 @@ class Console(BaseConsole):
         _write(sys.stdout, f"::{level}{place}::{escaped(message[:4000], '%' + chr(10))}")
 
     @contextmanager
-    def stage(self, title: str, total: int, unit: str = "sample") -> Iterator[Callable[[], None]]:
+    def stage(self, title: str, total: int, unit: str = "answer") -> Iterator[Callable[[], None]]:
         if not self.is_animated:
-            self.say(f"{title}: {plural(total, unit)}")
-            yield lambda: None
+            yield self._log_stage(title, total, unit)
             return
         from rich.console import Console as Rich
         from rich.progress import (
@@ -148,6 +156,25 @@ class Console(BaseConsole):
         with Progress(*columns, console=Rich(stderr=True)) as progress:
             task = progress.add_task(self._without_commands(title), total=total)
             yield lambda: progress.advance(task)
+
+    def _log_stage(self, title: str, total: int, unit: str) -> Callable[[], None]:
+        """Announces a stage, and returns a function that counts its steps and seldom prints."""
+        done = 0
+
+        def say(progress: str) -> None:
+            self._progress_said_at = monotonic()
+            self.say(f"{title}: {progress}")
+
+        def advance() -> None:
+            nonlocal done
+            done += 1
+            if monotonic() - self._progress_said_at >= PROGRESS_EVERY_SECONDS:
+                say(f"{done:,} of {plural(total, unit)} done")
+
+        if title not in self._announced:
+            self._announced.append(title)
+            say(plural(total, unit))
+        return advance
 
     def _without_commands(self, text: str) -> str:
         """Replaces control characters, and breaks up anything that GitHub's runner would obey.

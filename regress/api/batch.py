@@ -133,7 +133,7 @@ class _NamedProgress:
         self.console.say(f"{self.name}: {message}")
 
     def stage(
-        self, title: str, total: int, unit: str = "sample"
+        self, title: str, total: int, unit: str = "answer"
     ) -> AbstractContextManager[Callable[[], None]]:
         if self.console.is_animated:
             return nullcontext(lambda: None)

@@ -74,7 +74,7 @@ class RunOptions(Options):
             )
         if self.against is not None and self.baseline_run:
             raise UsageError(
-                "--against and --baseline-run each name the base. Leave one of them out."
+                "--against and --baseline-run both say what to compare with. Leave one of them out."
             )
         if self.only is not None and (self.accept or self.shard):
             flag = "--accept" if self.accept else "--shard"

@@ -74,7 +74,10 @@ def read_records(
         documents = parse_yaml(files.text(path, encoding), place, cases=True)
         records = find_cases(documents, place, wanted, notices)
     else:
-        raise UsageError(f"{place}: save it as .json, .jsonl, .yaml, .csv, .tsv or .xlsx.")
+        raise UsageError(
+            f"{place} is not a kind of file that regress reads. "
+            f"Save it as .json, .jsonl, .yaml, .csv, .tsv or .xlsx."
+        )
 
     found = list(islice(records, MAX_CASES + 1))
     if len(found) > MAX_CASES:

@@ -66,7 +66,7 @@ def _split_rows(
     try:
         for cells in reader:
             if strict and delimiter == "\t" and reader.line_num > line and _swallows_rows(cells):
-                raise csv.Error("it runs on over whole rows")
+                raise csv.Error("it takes in the rows that follow")
             if "".join(cells).strip():
                 yield line, cells
             line = reader.line_num + 1

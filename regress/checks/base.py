@@ -262,7 +262,7 @@ class Graded(Check):
     @model_validator(mode="after")
     def _higher_is_better(self) -> Self:
         if self.negate and self.mean:
-            raise ValueError("`mean` limits a fall, so it cannot go with `negate`. Remove one")
+            raise ValueError("`mean` cannot be used together with `negate`. Remove one of them")
         return self
 
     def mean_limits(self) -> MeanLimits | None:
@@ -278,11 +278,11 @@ class ModelCheck(Graded):
 
     model: str | None = None
     base_url: Annotated[str, AfterValidator(checked_url)] | None = None
-    """By default, the suite's."""
+    """The address of this check's model. By default, the suite's `base_url`."""
     api_key_env: str | None = None
     """The variable that holds the key for `base_url`."""
     api: ApiName | None = None
-    """A judge's wire format. By default, the suite's at the suite's endpoint, and else chat."""
+    """The API of the judge. By default, the suite's, or chat if the judge has its own address."""
 
     def connection(self, suites: Connection) -> Connection:
         connection = suites.elsewhere(self.base_url, self.api_key_env)

@@ -76,7 +76,9 @@ class Checklist(Judging):
                 "a checklist takes no `negate`. Say in the item what the answer must not do"
             )
         if self.mean:
-            raise ValueError("a checklist takes no `mean`, as each item is gated by itself")
+            raise ValueError(
+                "a checklist takes no `mean`, as each item passes or fails alone. Remove it"
+            )
         return self
 
     def relative_mean_limits(self) -> None:

@@ -37,11 +37,11 @@ class Judging(ModelCheck):
     reference: Any = None
     """A right answer, shown to the judge."""
     context: Any = None
-    """The material that the answer should rest on."""
+    """The material that the answer should be supported by."""
     model: str | None = None
     """By default, the baseline's judge, else the suite's model."""
     params: dict[str, Any] = Field(default_factory=dict)
-    """Sent to the judge only if given."""
+    """Temperature and the like, for the judge. Sent only if given."""
 
     def skips(self, values: dict[str, Any]) -> bool:
         return any(

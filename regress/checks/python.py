@@ -23,7 +23,7 @@ class PythonCheck(Graded):
     function: Function
     """`file.py:function`, sync or async. It may also take `tool_calls` and `steps`."""
     argument: Any = None
-    """Passed in place of the whole case, so that other columns can change unheeded."""
+    """Passed in place of the whole case, so that editing other columns needs no new score."""
     python: str | None = None
     """The interpreter that has the function's dependencies."""
     depends_on: list[str] = Field(default_factory=list)

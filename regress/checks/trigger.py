@@ -11,7 +11,7 @@ from regress.skills.triggers import find_chosen_skill
 
 
 class Trigger(Check):
-    """The model chooses a skill on just those of its trigger queries that it should."""
+    """The model chooses the skill for the queries that should trigger it, and for no others."""
 
     type: Literal["trigger"]
     _skill: Skill | None = PrivateAttr(default=None)

@@ -250,7 +250,7 @@ async def _screen_and_store_shard(job: Job, runtime: Runtime, number: int, of: i
     shard = await screen_shard(job.suite, job.baseline, runtime, number, of)
     files = {f"{_shards_folder(job)}{number}-of-{of}/{SHARD_FILE}": encode(shard)}
     job.store.commit(f"{job.suite.name}: shard {number}/{of}", lambda: files)
-    headline = f"Shard {number}/{of} is screened. The merge job gives the verdict."
+    headline = f"Shard {number}/{of} is done. The merge job gives the verdict."
     return Verdict(status="skipped", headline=headline)
 
 

@@ -114,7 +114,7 @@ class Workspace:
         paths |= {top / suite / name: content for name, content in files.items()}
         for path, content in paths.items():
             if path.is_symlink():
-                raise OSError(f"{path.name} is a link, and is not written through")
+                raise OSError(f"{path.name} is a symbolic link, which regress does not write to")
             if content is None:
                 path.mkdir(exist_ok=True)
             else:

@@ -30,7 +30,8 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     )
     if run.verdict.comparison is None:
         raise UsageError(
-            f"The run {run.run_id} was compared with nothing. Name another with --run."
+            f"The run {run.run_id} had no baseline, so it has no edit to blame. "
+            "Name another with --run."
         )
     fetched = FetchedStore(store, project.clone, arguments.data_branch, suite.name)
     base = fetched.load(run.verdict.comparison.baseline_run_id)
@@ -76,7 +77,8 @@ def _load_as_it_was_run(project: Project, suite: Suite, run: Run) -> Suite:
     if not run.has_text:
         if suite.blank_run(run.origin).fingerprints.cases != run.fingerprints.cases:
             raise UsageError(
-                "That run stored no text, and its cases have changed since. Run again."
+                "That run did not store its cases' text (`store_text: false`), and the cases have "
+                "changed since. Make a new run with `regress run`."
             )
         values = {case.id: case.values for case in suite.cases}
         for case in run.cases:

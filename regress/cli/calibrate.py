@@ -67,7 +67,10 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         if each.label is not None and each.score.value is not None
     ]
     if not known:
-        raise CannotEvaluateError(f"No row of {files.show(name)} has both a label and a score.")
+        raise CannotEvaluateError(
+            f"No row of {files.show(name)} has both a label and a score. "
+            "Check --label-column and the other column flags."
+        )
     truth, values = [label for _, label, _ in known], [value for _, _, value in known]
     found, best = (
         measure_agreement(truth, values, pass_score),
@@ -220,13 +223,13 @@ def _render(result: dict[str, Any], agreed: Count, passes: Count, fails: Count) 
         ).rstrip()
 
     scale = f", passing at {result['pass_score']}" if has_scale else ""
-    order = ", the widest first" if has_scale else ""
+    order = ", the largest first" if has_scale else ""
     return [
-        f"The judge against {labels}{scale}:",
+        f"The judge, compared with your {labels}{scale}:",
         f"  Agreement        {rate(agreed)}",
         f"  Cohen's kappa    {kappa(result['kappa'])} (0 is chance, 1 is perfect)",
-        f"  False passes     {rate(passes)}",
-        f"  False fails      {rate(fails)}",
+        f"  False passes     {rate(passes)} of the answers that you labelled bad",
+        f"  False fails      {rate(fails)} of the answers that you labelled good",
         *([best] if has_scale else []),
         *([f"  Left out         {left_out:,} with no label or no score"] if left_out else []),
         *(["", f"Disagreements ({len(wrong):,}){order}:"] if wrong else []),

@@ -12,7 +12,7 @@ from regress.coverage.measure import Measurement
 from regress.coverage.result import Coverage, CoveredRule
 from regress.coverage.search import estimate_answers
 from regress.coverage.views import page, text
-from regress.engine.estimate import estimate_pass
+from regress.engine.estimate import describe_cost, estimate_pass
 from regress.engine.runtime import Runtime, with_session
 from regress.engine.sampler import Sampler
 from regress.engine.variants.prompt_rules import PromptRules
@@ -83,8 +83,9 @@ def _describe_estimate(suite: Suite, prompt: PromptRules) -> str:
     passes = estimate_answers(rules, cases) / cases
     return (
         f"Trying {plural(rules, 'rule')} on {plural(cases, 'case')} takes about "
-        f"{plural(round(calls * passes), 'call')}; estimated cost: "
-        f"{style.money(cost and cost * passes)}. Answers that are in the cache cost nothing."
+        f"{plural(round(calls * passes), 'call')}; "
+        f"{describe_cost(cost and cost * passes, suite)}. "
+        "Answers that are in the cache cost nothing."
     )
 
 

@@ -15,12 +15,12 @@ MAX_PORT = 65535
 def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     if find_spec("streamlit") is None:
         raise UsageError(
-            "The dashboard needs Streamlit, which is an extra. Install it with "
+            "The dashboard needs Streamlit, which is not installed. Install it with "
             "`pip install streamlit`, or with pipx: "
             "`pipx inject llm-regression-detector streamlit`."
         )
     if arguments.data_branch and not arguments.repo:
-        raise UsageError("--data-branch needs --repo, to say whose branch it is.")
+        raise UsageError("--data-branch needs --repo, to name the repository that has it.")
     if arguments.port > MAX_PORT:
         raise UsageError(f"--port takes a number up to {MAX_PORT}.")
     settings = {

@@ -57,7 +57,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     comment = markdown.render(replace(report, chart_url=CHART)).encode()
     files |= {CHART: chart.render(report), COMMENT: comment}
     folder = FolderStore(arguments.runs_dir).write(folder.name, files)
-    console.show(["", f"In full, {report.run and report.run.target.label}:", ""])
+    console.show(["", f"The full result for {report.run and report.run.target.label}:", ""])
     report = replace(report, fix_path=report.fix_path and shown_path(folder / FIX))
     caught = report.verdict.status == "fail"
     # The guilty edit comes last here, where the terminal leaves it in view.

@@ -154,7 +154,8 @@ def _init_from_prompt(
         )
     if not drafting.kept:
         why = drafting.stopped or (
-            "No drafted case was shown to guard a rule. Try a stronger `--draft-model` or "
+            "No drafted case passed with its rule and failed without it. "
+            "Try a stronger `--draft-model` or "
             "`--judge-model`, or give cases of your own with `--dataset`."
         )
         raise CannotEvaluateError(f"{why} No suite was written.")
@@ -163,7 +164,7 @@ def _init_from_prompt(
     flag = "" if config == SUITE else f" --config {shlex.quote(config)}"
     steps = [
         f"Review the cases in {drafting.path}.",
-        f"Edit the prompt, and run `regress run{flag}`. It fails if a guarded rule is lost.",
+        f"Edit the prompt, and run `regress run{flag}`. It fails if a drafted case breaks.",
         "Add OPENAI_API_KEY to the repository's secrets, and commit these files.",
     ]
     _show_plan(lines, said, steps, console)
@@ -217,7 +218,9 @@ def _choose_config(
     usual = [path for path in configs if re.fullmatch(r"promptfooconfig\.\w+", path)]
     chosen = usual[0] if len(usual) == 1 else questions.ask_for_config(configs)
     others = listed([path for path in configs if path != chosen], 20)
-    return chosen, [f"Not gated yet: {others}. Run `regress init --config F` for each."]
+    return chosen, [
+        f"These configs are not set up yet: {others}. Run `regress init --config F` for each."
+    ]
 
 
 def _load_planned_suite(plan: Plan, place: Place, arguments: Namespace) -> tuple[Suite, bool]:
@@ -283,7 +286,7 @@ def _plan_for_golden_set(
     else:
         keys |= {"prompt": prompt, "template": None if own.template == JINJA else own.template}
         if keys["template"]:
-            said.append(f"The prompt's braces are read with `template: {own.template}`.")
+            said.append(f"The suite has `template: {own.template}`, to suit the prompt's braces.")
 
     examples = (own.file.prompt.few_shot_examples if own else None) or []
     keys |= {"dataset": dataset, **reading, "input": input_column}

@@ -28,7 +28,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         url = git.ask("remote", "get-url", "origin")
         if not url:
             raise UsageError(
-                "There is no git remote named origin here. Run it in a clone, or give --runs-dir."
+                "There is no git remote named origin here. Run this in a clone, or give --runs-dir."
             )
         address = str(Path(url).absolute()) if Path(url).is_dir() else url
         remote = Remote(address, env.get("GITHUB_TOKEN"), git.object_format())

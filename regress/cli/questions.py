@@ -33,7 +33,7 @@ class Questions:
 
         return self._ask(
             ["There are several promptfoo configs:", *_number(configs)],
-            "Which one should be gated? Type its number.",
+            "Which one should regress run? Type its number.",
             "Name one with `--config`, and run `regress init` again for each other.",
             read,
         )

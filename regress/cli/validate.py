@@ -8,7 +8,12 @@ from regress.api.running import OpenSuite, open_suites
 from regress.checks.checklist import Checklist
 from regress.checks.pairwise import Pairwise
 from regress.console import Console
-from regress.engine.estimate import ASSUMED_OUTPUT_TOKENS, count_checked_cases, estimate_pass
+from regress.engine.estimate import (
+    ASSUMED_OUTPUT_TOKENS,
+    count_checked_cases,
+    describe_cost,
+    estimate_pass,
+)
 from regress.gate.budgets import CAP
 from regress.harnesses.base import Harness
 from regress.providers.apis import APIS
@@ -18,7 +23,6 @@ from regress.records.drafted import MODEL_DRAFTED, is_drafted
 from regress.records.errors import MissingKeyError
 from regress.records.run import Origin
 from regress.records.words import listed, plural
-from regress.report.text.style import money
 from regress.suite.harness import find_harness_sources
 from regress.suite.suite import Suite
 from regress.targets.model import request_for
@@ -67,8 +71,9 @@ def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[st
     has_marks = suite.config.slices or any(case.must_pass for case in suite.cases)
     if has_marks and all(isinstance(check, Pairwise) for check in suite.checks):
         lines.append(
-            "  A pairwise check fails no single case, so `must_pass`, `slices` and `gate` see only "
-            "replies that are cut off, refused or malformed."
+            "  A pairwise check compares answers, and fails no single case. So `must_pass`, "
+            "`slices` and `gate` catch only replies that are cut off, refused or malformed. Add "
+            "another check to make them count."
         )
     findings = [*suite.notices, *leak_findings(suite.blank_run(Origin()), None)]
     lines += [f"  {finding.text}" for finding in findings]
@@ -81,9 +86,10 @@ def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[st
 
     calls, cost = estimate_pass(suite)
     repeats = suite.config.repeats
+    assumed = "" if cost is None else f", if each answer is {ASSUMED_OUTPUT_TOKENS} tokens long"
     estimate = (
-        f"A run makes {plural(calls * repeats, 'call')}; estimated cost: "
-        f"{money(cost and cost * repeats)} (at {ASSUMED_OUTPUT_TOKENS} tokens an answer)."
+        f"A run makes {plural(calls * repeats, 'call')}; "
+        f"{describe_cost(cost and cost * repeats, suite)}{assumed}."
     )
     if is_brief:
         return [*lines, f"  {estimate}"]
@@ -111,8 +117,8 @@ def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[st
         lines.append("That counts one call a case. Each further turn or round of tools is another.")
     if suite.config.gate.confirm:
         lines.append(
-            "Confirming a drop takes about 5 times one pass over the cases, and at most "
-            f"{2 * CAP} times."
+            "If the results drop, regress retests before it fails. That takes about 5 times as "
+            f"many calls as asking each case once, and at most {2 * CAP} times as many."
         )
     return lines
 
@@ -125,5 +131,6 @@ def _describe_harness(suite: Suite, harness: Harness) -> list[str]:
         "so its cases are not yet known.",
         f"  It is skipped unless one of these changes: {paths}."
         if is_complete
-        else "  It is never skipped, as it may depend on any file. `depends_on` can name them.",
+        else "  It runs on every change, as it may depend on any file. To skip unrelated changes, "
+        "list its files under `depends_on`.",
     ]

@@ -16,7 +16,7 @@ from regress.draft.request import CASES, Draft, DraftRequests
 from regress.draft.results import Drafting, Fate, RuleResult
 from regress.draft.verify import REPEATS, verify
 from regress.engine.arm import Arm
-from regress.engine.estimate import ASSUMED_OUTPUT_TOKENS, estimate_pass
+from regress.engine.estimate import ASSUMED_OUTPUT_TOKENS, describe_cost, estimate_pass
 from regress.engine.runtime import Runtime, with_session
 from regress.engine.sampler import Sampler
 from regress.engine.variants.prompt_rules import PromptRules
@@ -33,7 +33,6 @@ from regress.records.drafted import drafted_rule
 from regress.records.errors import CannotEvaluateError, RegressError, SampleError, UsageError
 from regress.records.run import Run
 from regress.records.words import plural
-from regress.report.text.style import money
 from regress.suite.suite import Suite
 from regress.targets.json_reply import UnreadableReplyError, ask_for_json
 from regress.targets.session import Session
@@ -93,7 +92,7 @@ async def _mark_guarded(
     passes = estimate_answers(len(drafting.unguarded), len(cases)) / len(cases)
     sampler.progress.say(
         f"Finding the rules that are already guarded takes about "
-        f"{plural(round(calls * passes), 'call')}; estimated cost: {money(cost and cost * passes)}."
+        f"{plural(round(calls * passes), 'call')}; {describe_cost(cost and cost * passes, suite)}."
     )
     known = [result.rule.number for result in drafting.rules if result.was_guarded]
     coverage = await Measurement(rules, sampler, baseline, leave_out=known).run()
@@ -247,10 +246,11 @@ class _Drafter:
         for calls, model, address, tokens in planned:
             price = total.price(model, address, Usage(tokens, ASSUMED_OUTPUT_TOKENS))
             total.charge(price and price * calls, calls)
+        drafter = self._model.endpoint.address, self._model.name
         return (
             f"Drafting cases for {plural(rules, 'rule')} with {self._model.name}. If every case is "
-            f"kept, that takes about {plural(total.calls, 'call')}; estimated cost: "
-            f"{money(total.cost_usd)}."
+            f"kept, that takes about {plural(total.calls, 'call')}; "
+            f"{describe_cost(total.cost_usd, suite, drafter)}."
         )
 
 

@@ -41,7 +41,9 @@ def read_inputs(text: str, suite: Suite) -> dict[str, Any]:
         if all(given.get(name) is not None for name in needed):
             known = set(map(column_key, suite.input_columns))
             if unknown := [name for name in data if column_key(name) not in known]:
-                raise UsageError(f"The prompt does not read {listed(unknown)}. Leave that out.")
+                raise UsageError(
+                    f"The prompt does not read {listed(unknown)}. Take that out of the JSON."
+                )
             return data
     if len(needed) != 1:
         shape = as_text(dict.fromkeys(needed or suite.input_columns, "..."))

@@ -35,7 +35,7 @@ class Fate(Enum):
     UNANSWERED = "could not be verified"
     DUPLICATE = "repeated another case"
     REPEATS_RULE = "only repeated the rule"
-    MALFORMED = "did not fit the prompt or had nothing to expect"
+    MALFORMED = "did not fit the prompt or had no expected result"
     SURPLUS = "came after enough others"
 
 

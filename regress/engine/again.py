@@ -18,6 +18,6 @@ async def ask_again(
     async def draw(case: CaseResult) -> None:
         drawn[case.id].append(await sampler.sample(arm, case, checks, None))
 
-    title = f"Asking the {arm.name} again on {plural(len(cases), 'case')}"
+    title = f"Retesting {plural(len(cases), 'case')} on the {arm.name}"
     await sampler.each(title, [case for case in cases for _ in range(times)], draw)
     return drawn

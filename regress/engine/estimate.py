@@ -10,6 +10,8 @@ from regress.providers.apis.base import Usage
 from regress.providers.endpoint import CHARACTERS_PER_TOKEN
 from regress.providers.meter import Meter
 from regress.records.base import as_text
+from regress.records.words import listed
+from regress.report.text.style import money
 from regress.suite.suite import Suite
 from regress.targets.model import request_for
 
@@ -68,6 +70,26 @@ def estimate_pass(suite: Suite) -> tuple[int, float | None]:
                 ASSUMED_OUTPUT_TOKENS if is_judge else 0,
             )
     return meter.calls, meter.cost_usd
+
+
+def describe_cost(cost: float | None, suite: Suite, *others: tuple[str, str]) -> str:
+    """Words an estimate, or why there is none. `others` are more addresses and models."""
+    if cost is not None:
+        return f"estimated cost: {money(cost)}"
+    meter = Meter(suite.config.prices)
+    own = [(connection.address, model) for connection, model in suite.models()]
+    unpriced = {
+        model: None
+        for address, model in [*own, *others]
+        if model and meter.price(model, address, Usage(1, 1)) is None
+    }
+    if not unpriced:
+        return "the cost is unknown, as regress cannot tell what your own target will spend"
+    return (
+        f"the cost is unknown, as regress has no price for {listed(list(unpriced))}. Add each "
+        "model's dollars per million tokens to the suite file, as in "
+        f"`prices: {{{json.dumps(next(iter(unpriced)))}: {{input: 0.5, output: 2}}}}`"
+    )
 
 
 def count_checked_cases(suite: Suite) -> dict[str, int]:

@@ -17,7 +17,11 @@ from regress.records.words import plural
 
 # Past this share of errors or of copies, "nothing was proven" would mean that nothing was measured.
 MAX_USELESS_SHARE = 0.5
-QUALIFIERS = {"baseline": "", "anchor": " against the anchor", "base_test": " on the base's test"}
+QUALIFIERS = {
+    "baseline": "",
+    "anchor": " against the long-term baseline",
+    "base_test": " on the base's test",
+}
 OLD, NEW = 0, 1
 # The gate's column, row and side.
 Cell = tuple[int, int, int]
@@ -68,7 +72,7 @@ class FreshSamples:
             drawn[cell] = await self._sample(*cell)
 
         try:
-            await self._sampler.each(f"Asking again on {which}", cells, fetch)
+            await self._sampler.each(f"Retesting {which}", cells, fetch)
         except BudgetSpentError as spent:
             self.ran_out = spent
         self._keep_originals(drawn)
@@ -144,4 +148,6 @@ class FreshSamples:
             drawn = [sample for sides in self._samples.values() for sample in sides[side].values()]
             errors = [sample.error for sample in drawn if sample.error and not sample.crashed]
             if len(errors) > MAX_USELESS_SHARE * len(drawn):
-                raise CannotEvaluateError(f"Most confirming samples failed: {errors[0]}.")
+                raise CannotEvaluateError(
+                    f"Most requests of the retest failed ({errors[0]}). Run again."
+                )

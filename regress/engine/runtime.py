@@ -17,6 +17,7 @@ from regress.providers.meter import Meter
 from regress.providers.wire import OpenAIWire
 from regress.report.formats import html
 from regress.secrets import Secrets
+from regress.skills.skill_file import is_skill_file
 from regress.suite.suite import Suite
 from regress.targets.session import Connect, Session
 from regress.targets.shared import Shared
@@ -30,7 +31,7 @@ class Progress(Protocol):
     def say(self, message: str) -> None: ...
 
     def stage(
-        self, title: str, total: int, unit: str = "sample"
+        self, title: str, total: int, unit: str = "answer"
     ) -> AbstractContextManager[Callable[[], None]]:
         """Yields a function to call as each of `total` steps ends."""
 
@@ -73,7 +74,13 @@ async def in_session(suite: Suite, runtime: Runtime, work: Callable[[Session], A
     session = Session(
         # With this, code in an earlier checkout can tell which paths are the working copy's.
         {**runtime.env, "REGRESS_HOME": str(suite.folder.absolute())},
-        Limits(config.concurrency, config.timeout, config.rate_limit, _flex_timeout(suite)),
+        Limits(
+            concurrency=config.concurrency,
+            timeout=config.timeout,
+            rate_limit=config.rate_limit,
+            model_timeout=_flex_timeout(suite),
+            is_skill_alone=is_skill_file(suite.place),
+        ),
         meter,
         runtime.cache_folder,
         runtime.progress.say,

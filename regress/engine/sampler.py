@@ -112,7 +112,7 @@ class Sampler:
         title: str,
         jobs: Sequence[T],
         work: Callable[[T], Awaitable[None]],
-        unit: str = "sample",
+        unit: str = "answer",
     ) -> None:
         """Runs `work` on every job, as many at a time as the suite allows.
 

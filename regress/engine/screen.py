@@ -58,7 +58,10 @@ async def screen_shard(
     suite: Suite, baseline: Baseline, runtime: Runtime, number: int, of: int
 ) -> Shard:
     if suite.harness:
-        raise UsageError("A harness cannot be sharded, as only it knows its cases. Run one job.")
+        raise UsageError(
+            "A suite with a `harness` cannot be split into shards, as only that tool knows the "
+            "cases. Run it as one job."
+        )
 
     async def work(sampler: Sampler) -> Shard:
         run = sampler.suite.blank_run(Origin())

@@ -23,7 +23,9 @@ def parse_shard(text: str) -> tuple[int, int]:
 
 def require_all(shards: Sequence[Shard]) -> None:
     if not shards:
-        raise CannotEvaluateError("There are no shards to merge. Run them first.")
+        raise CannotEvaluateError(
+            "There are no shards to merge. Run each first, as in `--shard 1/4`."
+        )
     if len({shard.of for shard in shards}) > 1:
         raise UsageError("The shards were split in different ways. Give them all the same total.")
     total = shards[0].of

@@ -1,7 +1,7 @@
 """Sandboxed Jinja over a case's columns. What a column holds is data, and is never rendered."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +9,7 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta, nodes
 
 from regress.prompt.sandbox import OverLimitError, Sandbox, format_value
 from regress.prompt.turns import FILTERS, TURNS, mark_printed_values
-from regress.records.case import Case
+from regress.records.case import Case, column_key
 
 _ONE_COLUMN = re.compile(r"\s*\{\{\s*([^\W\d]\w*)\s*\}\}\s*")
 _ABSENT = object()
@@ -83,6 +83,19 @@ def find_optional_names(source: str) -> set[str]:
     parts += [branch.test for branch in tree.find_all((nodes.If, nodes.CondExpr))]  # type: ignore[attr-defined]
     parts += [f.node for f in tree.find_all(nodes.Filter) if f.node and f.name in ("default", "d")]
     return {name.name for name in nodes.Output(parts).find_all(nodes.Name)}
+
+
+def find_names_only_tested(sources: Sequence[str]) -> set[str]:
+    """Finds the names, as column keys, that valid templates use in conditions and nowhere else."""
+    tested: set[str] = set()
+    used: set[str] = set()
+    for source in filter(_is_template, sources):
+        tree = _parse(source)[1]
+        tests = [branch.test for branch in tree.find_all((nodes.If, nodes.CondExpr))]  # type: ignore[attr-defined]
+        in_a_test = set(map(id, nodes.Output(tests).find_all(nodes.Name)))
+        for name in tree.find_all(nodes.Name):
+            (tested if id(name) in in_a_test else used).add(column_key(name.name))
+    return tested - used
 
 
 def find_constant_outputs(value: object) -> Iterator[str]:

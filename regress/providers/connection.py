@@ -40,7 +40,10 @@ class Connection:
         if api == self.api:
             return self
         if api not in get_args(ApiName):
-            raise UsageError("The run used an `api` that this release does not have. Upgrade.")
+            raise UsageError(
+                "The run used an `api` that this release does not have. "
+                "Upgrade llm-regression-detector."
+            )
         return replace(self, api=api)
 
     def elsewhere(self, base_url: str | None, key_env: str | None) -> "Connection":
@@ -53,7 +56,9 @@ class Connection:
         """Returns the key, or None for a local server without one. Others must have one."""
         key = env.get(self.key_env or "", "").strip()
         if not (key.isascii() and key.isprintable()):
-            raise UsageError(f"{self.key_env} holds a character that no key has. Paste it again.")
+            raise UsageError(
+                f"{self.key_env} holds a character that cannot be in a key. Paste it again."
+            )
         if key or is_local(urlsplit(self.base_url).hostname or ""):
             return key or None
         if self.key_env is None:

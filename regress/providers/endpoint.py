@@ -42,6 +42,8 @@ MAX_OPENING_REFUSALS = 30
 # One suite's own prompt may hang a model. When this many give up on it, the others do too.
 MAX_SUITES_GIVING_UP = 3
 SAY_EVERY_SECONDS = 10
+# A silence is worth a line once it has lasted this many times as long as the slowest answer.
+UNUSUAL_SILENCE = 2
 CHARACTERS_PER_TOKEN = 4
 # An image is billed by its size in pixels, and not by the length of its encoding.
 TOKENS_PER_IMAGE = 1000
@@ -58,6 +60,8 @@ class Limits:
     rate_limit: RateLimit
     # In place of `timeout`, for a model's endpoint.
     model_timeout: float | None = None
+    # A skill that is tested by itself has no file in which to change these.
+    is_skill_alone: bool = False
 
 
 class Answered(NamedTuple):
@@ -97,6 +101,7 @@ class Traffic:
         # By model: why each suite has given up since the model last answered.
         self.given_up: defaultdict[str, dict[Endpoint, str]] = defaultdict(dict)
         self.throttled_in_a_row = 0
+        self.slowest_seconds = 0.0
         self._say, self._said_at = say, -float("inf")
 
     def raise_if_given_up(self, model: str, timeout: float) -> None:
@@ -128,6 +133,7 @@ class Endpoint:
         self.address, self._wire, self.timeout, self._say = address, wire, limits.timeout, say
         self._key_name, self._has_key, self.quote = key_name, has_key, quote
         self._traffic, self.pacer, self._say_seldom = traffic, traffic.pacer, traffic.say_seldom
+        self._is_skill_alone = limits.is_skill_alone
         self._succeeded_at = 0.0
         self._last_good: dict[str, _Success] = {}
         self._probe: asyncio.Future[bool] | None = None
@@ -178,10 +184,9 @@ class Endpoint:
         async with self.pacer.turn(_input_tokens(body) + _reserved_tokens(path, body)):
             self._traffic.raise_if_given_up(_model_of(body, is_answer), self.timeout)
             sent_at = monotonic()
+            unusual = max(SAY_EVERY_SECONDS, UNUSUAL_SILENCE * self._traffic.slowest_seconds)
             try:
-                async with self._traffic.timeouts.limit(
-                    self.timeout, SAY_EVERY_SECONDS, self._say_if_silent
-                ):
+                async with self._traffic.timeouts.limit(self.timeout, unusual, self._say_if_silent):
                     reply = await (send() if send else self._wire.post(path, body))
             except ConnectionError as error:
                 return Fault(Kind.TRANSIENT, "no connection", str(error))
@@ -196,6 +201,7 @@ class Endpoint:
         self.pacer.widen()
         self._succeeded_at = now = monotonic()
         self._last_good[_model_of(body, is_answer)] = _Success(path, body, elapsed, now)
+        self._traffic.slowest_seconds = max(self._traffic.slowest_seconds, elapsed)
         self._traffic.timeouts.answered(sent_at, now)
         self._traffic.throttled_in_a_row = 0
         if elapsed > self.timeout:
@@ -277,7 +283,10 @@ class Endpoint:
                     f"{self.address} refused the key in {self._key_name} {said}."
                 )
             case Kind.QUOTA:
-                return self.pacer.stop(f"The quota or credit at {self.address} is spent {said}.")
+                return self.pacer.stop(
+                    f"The quota or credit at {self.address} is spent {said}. "
+                    "Add credit, then run again."
+                )
             case Kind.MODEL:
                 advice = "Check its name, or move to a current model."
                 problem = f"The model {model!r} is unknown or retired at {self.address} {said}."
@@ -321,10 +330,11 @@ class Endpoint:
             self._probe = asyncio.ensure_future(self._answers_again(latest))
         if not (self._probe and await self._probe):
             why = (
-                f"{self.address} gave no answer within {self.timeout:g} s. Check that it is up; "
-                "for a slow model, raise `timeout` or lower `concurrency` in the suite. "
-                "A skill needs a suite file for that, with its SKILL.md as the `prompt`."
+                f"{self.address} gave no answer within {self.timeout:g} s. Check that it is up. "
+                "For a slow model, raise `timeout` or lower `concurrency` in the suite file."
             )
+            if self._is_skill_alone:
+                why += " To give this skill a suite file, write one with its SKILL.md as `prompt`."
             if not wait.overtaken:
                 self._traffic.given_up[model][self] = why
             raise CannotEvaluateError(why)
@@ -342,7 +352,8 @@ class Endpoint:
     def _say_if_silent(self, sent_at: float) -> None:
         if self._succeeded_at < sent_at:
             self._say_seldom(
-                f"Still waiting for {self.address}; the timeout is {self.timeout:g} s."
+                f"Still waiting for {self.address}, which has sent no answer in the last "
+                f"{monotonic() - sent_at:.0f} s. The timeout is {self.timeout:g} s."
             )
 
 

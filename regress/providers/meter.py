@@ -66,11 +66,19 @@ class Meter:
     def start_call(self) -> None:
         """Counts a call that is about to be made. Raises BudgetSpentError if none may be."""
         if self._max_calls is not None and self.calls >= self._max_calls:
-            raise BudgetSpentError(f"The suite's max_calls ({self._max_calls:,}) is used up.")
+            raise BudgetSpentError(
+                f"The suite's max_calls ({self._max_calls:,}) is used up. Raise it to go further."
+            )
         if self._max_cost is not None and not self._all_priced:
-            raise BudgetSpentError("A reply gave no token counts, so max_cost_usd cannot be kept.")
+            raise BudgetSpentError(
+                "A reply gave no token counts, so spending cannot be held to max_cost_usd. "
+                "Use max_calls instead."
+            )
         if self._max_cost is not None and self._known_cost >= self._max_cost:
-            raise BudgetSpentError(f"The suite's max_cost_usd (${self._max_cost:g}) is used up.")
+            raise BudgetSpentError(
+                f"The suite's max_cost_usd (${self._max_cost:g}) is used up. "
+                "Raise it to go further."
+            )
         self.calls += 1
 
     def charge(self, cost_usd: float | None, calls: int = 0) -> None:

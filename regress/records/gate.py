@@ -58,7 +58,7 @@ class Gate(Settings):
     slice_fail: float = Field(default=0.3, ge=0, le=1)
     """Fail when one slice drops by this fraction, and by at least three cases."""
     confirm: bool = True
-    """Ask again before deciding. False gives plain thresholds on the first samples."""
+    """Retest a drop before deciding. False applies `warn` and `fail` to the first answers."""
     min_pass_rate: float | None = Field(default=None, ge=0, le=1)
     """Fail below this pass rate, whatever the baseline scored."""
     # None stands for the default, which so stays out of fingerprints. Read `cost_limit`.
@@ -71,11 +71,11 @@ class Gate(Settings):
     """Warn when the median latency rises by this fraction."""
     # Left out of stored runs and fingerprints at their defaults, so that 1.0 can still read them.
     versions: int = Field(default=VERSIONS, ge=0, le=20, exclude_if=lambda n: n == VERSIONS)
-    """How many earlier passing versions show what a rewording does. 0 excuses nothing."""
+    """How many earlier passing prompts are used to learn how much a rewording moves results."""
     controls: int = Field(default=CONTROLS, ge=0, le=30, exclude_if=lambda n: n == CONTROLS)
     """How many other wordings of the old prompt a drop is compared with. 0 makes none."""
     control_model: str | None = Field(default=None, exclude_if=lambda name: name is None)
-    """The model that rewords sentences for controls. By default, the judge's, else the suite's."""
+    """The model that rewords the old prompt. By default, the judge's, or else the suite's."""
     blame: bool = Field(default=True, exclude_if=bool)
     """After a failure that the change caused, find the edit that did it."""
 

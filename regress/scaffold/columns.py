@@ -243,7 +243,7 @@ def choose_inputs(columns: Sequence[Column], prompt: PromptFacts) -> list[Column
         notes = [column for column in columns if column.is_named(_NOTE_OR_INPUT)]
         candidates = [column for column in worded + notes if column.texts and not column.labels]
     if not (named or any(column.holds_sentences for column in candidates)):
-        return Doubt("No column is plainly the input.")
+        return Doubt("It is not clear which column is the input.")
     chosen = candidates[0]
     if any(is_conversation(cell) and cell[-1]["role"] == "assistant" for cell in chosen.cells):
         return Doubt(
@@ -291,7 +291,7 @@ def choose_expected(
         notes = [c for c in columns if c not in inputs and c.is_incidental and c.labels]
         unexplained += [column for column in notes if _mentions(prompt.text, column.labels)]
     if unexplained:
-        return Doubt(f"The right answer may or may not be in {_list(unexplained)}.")
+        return Doubt(f"It is not clear whether the right answer is in {_list(unexplained)}.")
     return None
 
 

@@ -32,7 +32,9 @@ def plan_for_prompt(
     reader = PromptReader(place.files, prompt, place.in_repository)
     own = reader.read(template, reader.list_placed(template) or reader.list_placed(FORMAT))
     if not (model or own.file.model):
-        raise UsageError("Cases are verified on the model to test. Name it with `--model`.")
+        raise UsageError(
+            "Name the model to test with `--model`, so that new cases can be tried on it."
+        )
     input_column = input_column or _choose_input(own.facts)
     said = []
     if own.facts.placed:

@@ -22,7 +22,7 @@ _PAIRWISE = """\
   - name: better
     type: pairwise  # a model compares each new answer with the old one, in both orders
     rubric: Which answer is more correct, and more helpful to the person who asked?
-    mean: {warn: 0.1, fail: 0.2}  # the share of cases lost, less the share won"""
+    mean: {warn: 0.1, fail: 0.2}  # share of cases where the old answer won, minus the new"""
 
 
 class Roles(NamedTuple):
@@ -93,7 +93,7 @@ def suite_file(
     if roles.expected is None:
         return "\n".join([*lines, "checks:", _PAIRWISE, ""])
 
-    lines += ["checks:  # a sample passes when every check does", *_write_check(roles.expected)]
+    lines += ["checks:  # an answer passes when every check does", *_write_check(roles.expected)]
     if labelled := [name for name, kind in output.items() if kind == roles.labels]:
         lines.append(f"    field: {format_inline_yaml(labelled[0])}")
     # A check skips a case whose cell is empty, and a case that nothing checks is refused.
@@ -101,8 +101,8 @@ def suite_file(
         lines.append(_PAIRWISE)
     slices = format_inline_yaml([column.name for column in roles.slices])
     lines += [
-        f"slices: {slices}  # a collapse in one of these groups fails on its own",
-        "gate: {warn: 0.03, fail: 0.08}  # drops in pass rate, confirmed by asking again",
+        f"slices: {slices}  # a sharp drop in one group of cases fails the run",
+        "gate: {warn: 0.03, fail: 0.08}  # drops in pass rate: 0.03 is 3 points",
     ]
     return "\n".join([*lines, ""])
 

@@ -80,7 +80,7 @@ def _check_output(fields: dict[str, Any]) -> dict[str, Any]:
 
 class SuiteFile(Settings):
     name: str | None = Field(default=None, pattern=r"^\w[\w. -]*$", max_length=100)
-    """Suites in one repository share the data branch. By default, from this file's path."""
+    """The name that its runs are stored under. By default, it comes from this file's path."""
     dataset: str | list[str]
     """The golden set: a file in JSON, JSONL, YAML, CSV, TSV or xlsx, or a list of such files."""
     encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
@@ -100,7 +100,7 @@ class SuiteFile(Settings):
     base_url: Annotated[str, AfterValidator(checked_url)] | None = None
     """The endpoint, up to its /v1. By default, OPENAI_BASE_URL, else OpenAI."""
     api: ApiName = DEFAULT_API
-    """The wire format: chat completions, OpenAI's Responses or Anthropic's Messages."""
+    """The API to call: chat completions, OpenAI's Responses or Anthropic's Messages."""
     api_key_env: str = Field(default=DEFAULT_KEY_ENV, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The name of the variable that holds the key."""
     params: Annotated[dict[str, Any], AfterValidator(_check_params)] = Field(default_factory=dict)
@@ -116,25 +116,25 @@ class SuiteFile(Settings):
     turns: str | None = None
     """The column of the user's messages. Each is sent after the model's reply to the one before."""
     max_steps: int = Field(default=MAX_STEPS, ge=1, le=100)
-    """The most model calls in one turn. A model that has not replied by then fails the sample."""
+    """The most model calls in one turn. A model that has not replied by then fails the case."""
     checks: list[dict[str, Any]] = Field(min_length=1)
-    """A sample passes when every check does."""
+    """What to test in each answer. An answer passes when every check does."""
     slices: list[str] = Field(default_factory=list)
     """Columns whose values group the cases."""
     gate: Gate = Field(default_factory=Gate)
     """When to warn and when to fail."""
     repeats: int = Field(default=1, ge=1, le=100)
-    """Samples of each case in the screen."""
+    """How many times each case is asked, before any retest."""
     concurrency: int = Field(default=10, ge=1, le=1000)
     """Requests at a time."""
     timeout: float = Field(default=60, gt=0)
     """Seconds to wait for one answer. With `service_tier: flex`, a model has 900 by default."""
     rate_limit: RateLimit = Field(default_factory=RateLimit)
-    """For an endpoint that sends no rate-limit headers."""
+    """The most to send in a minute, for an endpoint that sends no rate-limit headers."""
     prompt_cache: bool = True
     """False sends no markers that ask the provider to cache the prompt's shared start."""
     prices: dict[str, Price] = Field(default_factory=dict)
-    """By model, where the bundled price list lacks it or is wrong for you."""
+    """Each model's price, where the built-in price list lacks it or is wrong for you."""
     max_calls: int | None = Field(default=None, ge=1)
     """Stop after this many calls."""
     max_cost_usd: float | None = Field(default=None, gt=0)

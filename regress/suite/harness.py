@@ -86,7 +86,7 @@ def load_harness_suite(
     for flag in ("prompt", "model", "judge_model"):
         if getattr(overrides, flag):
             problems.add(
-                f"The {flag.replace('_', ' ')} that was given cannot reach the {harness.type} "
+                f"The {flag.replace('_', ' ')} that was given has no effect on the {harness.type} "
                 "harness. Leave it out, and edit the harness's own files."
             )
     problems.raise_any()

@@ -171,7 +171,10 @@ def load_suite(
         if not (config.input or (inputs and not sends_input(target))):
             hint = suggest("input", cases[0].values, "columns")
             if config.prompt == path.name:
-                raise UsageError(f"{place}: no message places a column, as `{{{{input}}}}`. {hint}")
+                raise UsageError(
+                    f"{place}: no message has a placeholder such as `{{{{input}}}}`, so "
+                    f"every case would be asked the same. Add one. {hint}"
+                )
             raise UsageError(f"{place}: `input` is missing. Name the column to send. {hint}")
         read_turns(cases, target, dataset, problems)
         fit.check_prompt(target, cases, prompt_place, problems, config.store_text)

@@ -130,7 +130,10 @@ class Suite:
             fix = "Use `max_calls`"
             if self.target.is_code:
                 fix += ", or set `observe: true` on the target"
-            raise UsageError(f"`max_cost_usd` cannot see what your own target spends. {fix}.")
+            raise UsageError(
+                f"`max_cost_usd` cannot be kept, as regress does not see what your own "
+                f"target spends. {fix}."
+            )
 
     @cached_property
     def check_records(self) -> list[CheckRecord]:

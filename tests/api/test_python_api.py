@@ -108,7 +108,7 @@ def test_a_stored_verdict_of_error_raises(here):
 
 def test_a_bug_raises_with_its_traceback_and_no_secret(here, monkeypatch):
     monkeypatch.setattr("regress.api.running.open_scope", lambda *_, **__: {}[KEY])
-    with pytest.raises(regress.CannotEvaluateError, match="A bug in regress") as raised:
+    with pytest.raises(regress.CannotEvaluateError, match="a bug in regress") as raised:
         regress.run()
     shown = "".join(traceback.format_exception(raised.value))
     assert ("KeyError: '***'" in shown, KEY in shown) == (True, False)

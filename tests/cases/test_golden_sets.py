@@ -217,7 +217,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" fo
         ("a.yaml", "- !!python/name:os.system", "broken YAML"),
         ("a.yaml", "- {question: !!set {a}}", "broken YAML"),
         ("a.xlsx", "id,question", "not an xlsx workbook"),
-        ("a.xls", "", "save it as"),
+        ("a.xls", "", "Save it as"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )

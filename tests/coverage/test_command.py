@@ -129,7 +129,7 @@ def test_cases_that_fail_or_waver_guard_nothing(team):
     assert {"c3", "c5", "c6"} <= set(result["unsteady"])
     team.model.degraded["model-a"] = range(8)
     result = cover(team, "--no-cache")
-    assert result["headline"].startswith("No case passes steadily")
+    assert result["headline"].startswith("No case passes every time")
     assert states(result)[:4] == ["not_tried"] * 4
 
 

@@ -22,7 +22,7 @@ def test_drift_that_is_cut_short_is_still_raised(project, cases, broken, max_cal
     result = project.run(prompt=breaking(*range(broken)))
     assert (result["verdict"] != "pass", result["causes"]) == (True, ["drift"])
     assert "unconfirmed" in result["headline"]
-    assert "against the anchor was cut short" in texts(result)
+    assert "against the long-term baseline was cut short" in texts(result)
 
 
 def test_drift_from_a_retired_model_says_what_it_rests_on(project, model):

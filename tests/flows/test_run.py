@@ -160,7 +160,7 @@ def test_the_report_is_self_contained_and_junit_and_slack_follow_the_verdict(pro
 
 
 def test_a_terminal_gets_a_progress_bar_and_a_log_gets_plain_lines(project):
-    assert project.run().err == "Asking model-a: 20 samples\n"
+    assert project.run().err == "Asking model-a: 20 answers\n"
     # A command spares the new process the import of a model's client.
     echo = {"type": "command", "command": ["echo", '{"label": "yes", "summary": ""}']}
     project.suite(target=echo, prompt=None, model=None)

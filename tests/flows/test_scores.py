@@ -590,7 +590,7 @@ def test_validate_counts_both_orders_and_says_what_a_pairwise_check_cannot_guard
     use(project, BETTER, slices=["group"], prices={"model-a": {"input": 0, "output": 100}})
     shown = project.regress("validate").out
     assert "60 calls; estimated cost: $0.60" in shown
-    assert "`must_pass`, `slices` and `gate` see only" in shown
+    assert "`must_pass`, `slices` and `gate` catch only" in shown
 
 
 @pytest.mark.parametrize(
@@ -602,7 +602,7 @@ def test_validate_counts_both_orders_and_says_what_a_pairwise_check_cannot_guard
         (HELPFUL | {"mean": True}, "{warn: 0.25, fail: 0.5}"),
         (HELPFUL | {"mean": {"fial": 1}}, "fial"),
         (HELPFUL | {"mean": {"fail": 5}}, "cannot fall by more than 4"),
-        (LIMITED | {"negate": True}, "cannot go with `negate`"),
+        (LIMITED | {"negate": True}, "cannot be used together with `negate`"),
         (BETTER | {"mean": False}, "neither `negate` nor `mean: false`"),
         (BETTER | {"mean": {"fail": 20}}, "write 0.1 for 10%"),
         (HAS_TEXT | {"mean": {"fail": 1}}, "mean"),

@@ -264,8 +264,8 @@ def test_a_test_file_that_cannot_be_imported_is_not_taken_for_removed(repo, eval
     ("keys", "flags", "message"),
     [
         ({"model": "model-b"}, [], "`model` cannot go with `harness`"),
-        ({}, ["--model", "model-b"], "cannot reach the pytest harness"),
-        ({}, ["--shard", "1/2"], "cannot be sharded"),
+        ({}, ["--model", "model-b"], "has no effect on the pytest harness"),
+        ({}, ["--shard", "1/2"], "cannot be split into shards"),
         ({"slices": ["topic"]}, [], "no case has a variable or a parameter"),
     ],
 )

@@ -195,7 +195,7 @@ def test_junit_may_fail_a_test_by_its_status_alone():
 @pytest.mark.parametrize(
     ("content", "suffix", "message"),
     [
-        ({"results": {"results": [{}]}}, "json", "is not as its tool writes it"),
+        ({"results": {"results": [{}]}}, "json", "is not in the format that its tool writes"),
         ({"testCases": []}, "json", "holds no result"),
         ({"eval": {}, "status": "cancelled"}, "json", "did not finish"),
         ("PK", "eval", "inspect log convert"),

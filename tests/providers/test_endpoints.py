@@ -212,6 +212,17 @@ def test_an_endpoint_that_hangs_is_exit_3_and_says_so_meanwhile(project, model, 
     result = project.run()
     assert (result.code, "gave no answer within 1 s" in result.err) == (3, True)
     assert "Still waiting for" in result.err
+    assert "skill" not in result.err
+
+
+@through_the_sdk
+def test_answers_that_come_slowly_and_steadily_are_not_a_silence(project, model, monkeypatch):
+    monkeypatch.setattr("regress.providers.endpoint.SAY_EVERY_SECONDS", 0.05)
+    monkeypatch.setattr("regress.providers.endpoint.UNUSUAL_SILENCE", 20)
+    project.cases(make_cases(4))
+    project.suite(concurrency=1)
+    model.intercept = lambda request: time.sleep(0.1)
+    assert project.run().err.count("Still waiting for") == 1
 
 
 @pytest.mark.parametrize("trouble", ["overflow", "hang"])

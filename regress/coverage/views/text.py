@@ -31,7 +31,7 @@ def headline(coverage: Coverage) -> str:
     if not coverage.removable:
         return "The prompt has no rule that can be removed, so there is nothing to measure."
     if coverage.has_no_steady_case and not coverage.in_state("guarded"):
-        return "No case passes steadily with the whole prompt, so no rule could be tried."
+        return "No case passes every time with the whole prompt, so no rule could be tried."
     guarded, untried = len(coverage.in_state("guarded")), len(coverage.in_state("not_tried"))
     counts = f"{guarded:,} of {plural(coverage.removable, 'rule')}"
     said = f"{counts} {'is' if guarded == 1 else 'are'} guarded ({coverage.share:.0%})"
@@ -46,13 +46,13 @@ def list_remarks(coverage: Coverage) -> list[str]:
         remarks.append(f"The search stopped early. {coverage.stopped}")
     if ids := coverage.unsteady:
         remarks.append(
-            f"Left out for not passing steadily: {plural(len(ids), 'case')} ({listed(ids)})."
+            f"Left out, as they do not pass every time: {plural(len(ids), 'case')} ({listed(ids)})."
         )
     if ids := coverage.errored:
         remarks.append(f"Left out for errors: {plural(len(ids), 'case')} ({listed(ids)}).")
     if coverage.first_error and (ids or coverage.in_state("not_tried")):
         remarks.append(
-            "Some answers could not be had, which shows nothing about a rule. The first error was "
+            "Some requests failed, and they count for no rule. The first error was "
             f"{quoted(coverage.first_error, 200)}."
         )
     return remarks

@@ -61,6 +61,6 @@ def _read_by_format(files: Files, path: str) -> Imported | None:
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         what = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
         raise UsageError(
-            f"{place} is not as its tool writes it ({what}). Export it again."
+            f"{place} is not in the format that its tool writes ({what}). Export it again."
         ) from None
     return None

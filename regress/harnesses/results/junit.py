@@ -70,7 +70,7 @@ def _require_every_suite_ran(root: ElementTree.Element, place: str) -> None:
             said = _describe_error(own[0]) if own else "it counts an error that no test has"
             raise UsageError(
                 f"{place} says that the suite {suite.get('name', '')!r} could not run "
-                f"({' '.join(said.split())[:300].rstrip('.')}). Mend it, and run it again."
+                f"({' '.join(said.split())[:300].rstrip('.')}). Fix it, and run it again."
             )
 
 

@@ -31,8 +31,9 @@ def constants(source: Source) -> dict[str, Constant]:
     except (SyntaxError, RecursionError, MemoryError) as error:
         where = f", line {error.lineno}" if isinstance(error, SyntaxError) else ""
         raise UsageError(
-            f"{source.place}{where}: this Python cannot read it: {getattr(error, 'msg', error)}. "
-            "Mend it, or keep the prompt in a file of its own."
+            f"{source.place}{where}: this version of Python cannot read it: "
+            f"{getattr(error, 'msg', error)}. "
+            "Fix it, or keep the prompt in a file of its own."
         ) from None
     lines = program.split("\n")
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))

@@ -7,10 +7,15 @@ from difflib import get_close_matches
 from regress.checks.base import Check
 from regress.files.problems import Problems, suggest
 from regress.prompt.includes import expand_includes, list_templates
-from regress.prompt.messages import messages_for, prompt_columns, sends_input
+from regress.prompt.messages import messages_for, prompt_columns, prompt_templates, sends_input
 from regress.prompt.placeholders import NoPlaceholders
 from regress.prompt.prompt_file import PromptFile
-from regress.prompt.templates import LITERAL_ADVICE, TemplateError, forget_overruns
+from regress.prompt.templates import (
+    LITERAL_ADVICE,
+    TemplateError,
+    find_names_only_tested,
+    forget_overruns,
+)
 from regress.records.base import as_text
 from regress.records.case import Case, column_key
 from regress.records.errors import WITHHELD
@@ -69,12 +74,22 @@ def check_prompt(
             f"{place} writes the user's message itself, and leaves out `{target.input}`, the "
             f"suite's `input`. Put {{{{ {column_key(target.input)} }}}} in it."
         )
+    only_tested = used & find_names_only_tested(prompt_templates(target.prompt))
+    asked = {column_key(target.input)} if target.input else used
+    if asked and asked <= only_tested and not (sends_input(target) or target.turns):
+        name = min(asked)
+        problems.add(
+            f"{place} uses `{name}` only in a condition, so the model is never sent the case's "
+            f"text. Put {{{{ {name} }}}} where that text belongs."
+        )
     for case in cases:
         try:
             messages_for(target, case)
         except TemplateError as error:
             why = error if store_text else WITHHELD
-            problems.add(f"{place} does not fit case {case.id!r}: {why}. Fix one or the other.")
+            problems.add(
+                f"{place} does not fit case {case.id!r}: {why}. Fix the prompt or that case."
+            )
             return
 
 
