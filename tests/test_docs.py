@@ -27,19 +27,18 @@ PAGES = {
         ROOT / "README.md",
         ROOT / "SECURITY.md",
         ROOT / "CHANGELOG.md",
-        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("docs/**/*.md"),
     ]
 }
 EXAMPLES = [
     block for text in PAGES.values() for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
 ]
-REFERENCE = ["suite.md", "checks.md", "harnesses.md", "applications.md"]
+REFERENCE = ROOT / "docs/reference"
+SUITE_PAGES = ["suite.md", "checks.md", "harnesses.md", "applications.md"]
 
 
 def named_in(page):
-    return set(
-        re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", PAGES[ROOT / "docs" / page])))
-    )
+    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", PAGES[REFERENCE / page]))))
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +62,7 @@ def test_the_schema_accepts_our_suites_and_not_a_typo(schema, path):
 
 def test_the_suite_reference_names_every_key_and_check(schema):
     keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
-    assert keys <= set().union(*map(named_in, REFERENCE))
+    assert keys <= set().union(*map(named_in, SUITE_PAGES))
     for name, kind in check_types().items():
         own = {field.alias or key for key, field in kind.model_fields.items()}
         assert {name, *own} <= named_in("checks.md")
@@ -123,6 +122,10 @@ def test_every_link_heading_and_picture_is_there():
             assert not anchor or anchor in anchors_in(target), f"{page.name}: {path}#{anchor}"
 
 
-def test_the_readme_links_to_every_page():
-    linked = set(re.findall(r"\]\(([^)#]+)", PAGES[ROOT / "README.md"]))
-    assert {page.relative_to(ROOT).as_posix() for page in PAGES} - linked == {"README.md"}
+def test_the_readme_or_the_reference_index_links_to_every_page():
+    linked = {
+        (index.parent / path).resolve()
+        for index in (ROOT / "README.md", REFERENCE / "README.md")
+        for path in re.findall(r"\]\(([^)#]+)", PAGES[index])
+    }
+    assert PAGES.keys() - linked <= {ROOT / "README.md"}

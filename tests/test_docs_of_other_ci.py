@@ -17,8 +17,8 @@ import regress
 from tests.support.project import ROOT, breaking, make_cases
 from tests.support.server import Response, Server
 
-PAGE = (ROOT / "docs/other-ci.md").read_text(encoding="utf-8")
-PYTHON_PAGE = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/other-ci.md").read_text(encoding="utf-8")
+PYTHON_PAGE = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
 
 
 def block(language, page=PAGE):

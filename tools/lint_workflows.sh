@@ -16,7 +16,7 @@ awk -v folder="$scratch/.github/workflows" '
   /^```yaml/ { file = folder "/line-" FNR ".yml"; next }
   /^```/ { file = "" }
   file { print > file }
-' docs/workflows.md
+' docs/reference/workflows.md
 
 cd "$scratch"
 # The docs name actions by tag, since a commit id in a page would go stale unnoticed.

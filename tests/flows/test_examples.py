@@ -75,7 +75,7 @@ def refunds_every_order(system, said, results):
 
 def test_the_refunds_example_and_the_agents_page_run_as_printed(tmp_path, model):
     TalkingModel(model, refunds_every_order)
-    page = (ROOT / "docs/agents.md").read_text()
+    page = (ROOT / "docs/reference/agents.md").read_text()
     for name, text in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(text)
     env = {"OPENAI_BASE_URL": model.base_url, "OPENAI_API_KEY": KEY}

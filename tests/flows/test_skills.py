@@ -302,7 +302,7 @@ def test_init_writes_only_a_workflow(tmp_path, model):
 
 
 def test_the_manuals_recipe_gates_a_command_on_the_same_checklist(repo):
-    page = (ROOT / "docs/skills.md").read_text()
+    page = (ROOT / "docs/reference/skills.md").read_text()
     [recipe] = [b for b in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) if "command" in b]
     recipe = yaml.safe_load(recipe.replace("release-notes", "mail"))
     recipe["target"]["command"] = "cat .claude/skills/mail/references/facts.md"
