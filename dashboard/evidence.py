@@ -11,7 +11,7 @@ from regress.records.drafted import list_marks
 from regress.records.items import item_of
 from regress.records.run import Run
 from regress.report.differences import find_differences
-from regress.report.shown_cases import ASSERTED_COLUMNS
+from regress.report.shown_cases import ASSERTED_COLUMNS, holds_test_code
 from regress.report.text import answer, diff, style, transcript
 
 _ONE_COLUMN = re.compile(r"\{\{\s*(\w+)\s*\}\}")
@@ -53,7 +53,7 @@ def find_reasons(sample: Sample, case: CaseResult, run: Run) -> list[Reason]:
         read = answer.of_value(difference.part_after)
         if _is_its_only_field(read, answer.of_sample(sample)):
             read = answer.Answer()
-        is_code = run.target.is_harness and not case.get("expected")
+        is_code = holds_test_code(run) or (run.target.is_harness and not case.get("expected"))
         why = difference.reason or ""
         found.append(Reason(what, answer.of_value(expected), read, why, is_code))
     return found
@@ -123,16 +123,23 @@ def draw_sides(shown: Sequence[Side]) -> Html:
 def draw_answers(shown: Sequence[Side]) -> Sequence[Html]:
     """Draws each answer, or its whole transcript if any of them took several steps."""
     if transcript.has_steps(samples := [side.sample for side in shown]):
-        return transcript.draw(samples)
-    answers = [side.answer for side in shown]
-    return diff.AnswerPair(*answers).html() if len(answers) == 2 else [a.html() for a in answers]
+        drawn = transcript.draw(samples)
+    elif len(shown) == 2:
+        drawn = list(diff.AnswerPair(shown[0].answer, shown[1].answer).html())
+    else:
+        drawn = [side.answer.html() for side in shown]
+    return [join([x, answer.draw_raw(sample)]) for x, sample in zip(drawn, samples, strict=True)]
 
 
 def _draw_side(side: Side, written: Html) -> Html:
     passed = side.sample.passed
     usual = {True: ("passed", "good"), False: ("failed", "bad"), None: ("not scored", "plain")}
     word, tone = side.result or usual[passed]
-    title = tag("div", muted(f"{side.name}: "), tag(f"span.delta.{tone}", word))
+    title = tag(
+        "div",
+        muted(f"{answer.name_side(side.name, side.sample)}: "),
+        tag(f"span.delta.{tone}", word),
+    )
     said = written if side.run.has_text else None
     return tag(f"div.side.{tone}", title, said, draw_reasons(side.sample, side.case, side.run))
 

@@ -1,15 +1,16 @@
 """From a failed run to its guilty edits: search for them, and check the fix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from regress.blame.culprits import Guilty, Locator, list_items
 from regress.blame.mixes import MixRunner
 from regress.blame.search import MAX_CALLS, search
 from regress.blame.sentences import FixOutcome, describe_culprits, describe_no_culprit
-from regress.edits.patch import format_patch, locate_culprit
+from regress.edits.patch import format_patch
 from regress.engine.eval_set import EvalSet
 from regress.engine.sampler import Sampler
 from regress.engine.variants.change import SplitChange
@@ -17,28 +18,22 @@ from regress.engine.variants.code_change import split_code_change
 from regress.engine.variants.model_change import ModelChange
 from regress.history.revision import Revisions
 from regress.records.errors import RegressError, UnavailableError
-from regress.records.items import item_of
 from regress.records.run import Run
-from regress.records.verdict import Blame, CaseChange, Comparison, Culprit, ScoreShift, quoted
+from regress.records.verdict import Blame, CaseChange, Comparison, ScoreShift, quoted
 from regress.verdict.guards.suite_edits import renamed_fields
 
 T = TypeVar("T")
 # Past this many edits, neighbours are tried as one.
 MAX_EDITS = 24
-MAX_SEARCHED_CASES, MAX_CHECKED_CASES = 8, 100
+MAX_SEARCHED_CASES = 8
+# A small fall in a score may be noise, so only this many of the largest steer the search.
+MAX_FALLS_SEARCHED = 10
 
 
 class FoundCause(NamedTuple):
     edits: frozenset[int]
     # Whether two edits do harm only together.
     together: bool
-
-
-class Guilty(NamedTuple):
-    edits: frozenset[int]
-    cases: list[CaseChange]
-    # Whether two edits do harm only together.
-    together: bool = False
 
 
 async def find_blame(run: Run, base: Run, revisions: Revisions, sampler: Sampler) -> Blame:
@@ -86,16 +81,17 @@ async def _search_change(run: Run, base: Run, revisions: Revisions, sampler: Sam
             guilty,
             FixOutcome(len(harmed), len(harmed), is_score=bool(shift), is_only_edit=True),
         )
+    clues = harmed[:MAX_FALLS_SEARCHED] if shift else harmed
     if not everything or (
-        change.may_miss_edits and not await _reproduces_harm(runner, everything, harmed)
+        change.may_miss_edits and not await _reproduces_harm(runner, everything, clues)
     ):
         return Blame(text=describe_no_culprit(len(everything)))
 
-    guilty, outcomes = await _search_and_check(runner, everything, harmed)
+    guilty, outcomes = await _search_and_check(runner, everything, harmed, clues)
     if not guilty:
         return Blame(text=describe_no_culprit(len(everything)))
     kept = everything.difference(*(g.edits for g in guilty))
-    fixed = [] if shift else _pick_evenly(comparison.fixed, MAX_CHECKED_CASES)
+    fixed = [] if shift else comparison.fixed
     still_fixed = (await runner.run(kept, fixed)).count(True) if fixed else 0
     checked = FixOutcome(
         mended=outcomes.count(True),
@@ -113,13 +109,9 @@ async def _search_change(run: Run, base: Run, revisions: Revisions, sampler: Sam
 
 def _split_by_item(case: CaseChange) -> list[CaseChange]:
     """Lists a case once for each item that it lost, since each may have a cause of its own."""
-    if not _list_items(case):
+    if not list_items(case):
         return [case]
     return [case.model_copy(update={"checks": [name]}) for name in case.checks or ()]
-
-
-def _list_items(case: CaseChange) -> list[str]:
-    return list(filter(None, map(item_of, case.checks or ())))
 
 
 def choose_harm(run: Run, comparison: Comparison) -> tuple[ScoreShift | None, list[CaseChange]]:
@@ -127,36 +119,39 @@ def choose_harm(run: Run, comparison: Comparison) -> tuple[ScoreShift | None, li
 
     Fragile cases are left out, since any edit may lose them.
     """
-    shift = next((shift for shift in comparison.scores if shift.fell), None)
+    # A preference lists its losses even where they raised no alarm.
+    named = {finding.check for finding in run.verdict.findings}
+    fallen = (s for s in comparison.scores if s.fell and (s.name in named or not s.is_preference))
+    shift = next(fallen, None)
     alarms = [f for f in run.verdict.findings if f.cause == "change" and f.level != "note"]
     worst = [f for f in alarms if f.level == "fail"] or alarms
     is_about_cases = comparison.delta <= -run.gate.fail or any(f.check is None for f in worst)
     if shift is None or (comparison.broken and is_about_cases):
-        return None, _pick_evenly(comparison.broken, MAX_CHECKED_CASES)
+        return None, comparison.broken
     fragile = {case.id for case in comparison.fragile}
     return shift, [case for case in shift.fell if case.id not in fragile] or shift.fell
 
 
 async def _search_and_check(
-    runner: MixRunner, everything: frozenset[int], harmed: list[CaseChange]
+    runner: MixRunner, everything: frozenset[int], harmed: list[CaseChange], clues: list[CaseChange]
 ) -> tuple[list[Guilty], list[bool | None]]:
-    """Finds the guilty edits, and asks the harmed cases again without them.
+    """Finds the guilty edits from `clues`, and asks every harmed case again without them.
 
-    Cases that stay broken are searched again. Returns the guilty edits, and each harmed case's
+    Clues that stay broken are searched again. Returns the guilty edits, and each harmed case's
     outcome once they are undone.
     """
     guilty: list[Guilty] = []
     outcomes: list[bool | None] = []
-    kept, left, calls = everything, harmed, MAX_CALLS
+    kept, left, unexplained, calls = everything, clues, harmed, MAX_CALLS
     is_by_item = False
     while (
-        kept and calls > 0 and len(left) > (1 if guilty and not any(map(_list_items, left)) else 0)
+        kept and calls > 0 and len(left) > (1 if guilty and not any(map(list_items, left)) else 0)
     ):
         searched = [case for case in left if not is_by_item or case.checks == left[0].checks]
         causes, calls = await _find_causes(
             runner, kept, _pick_evenly(searched, MAX_SEARCHED_CASES), calls
         )
-        if not (causes or is_by_item) and len({i for case in left for i in _list_items(case)}) > 1:
+        if not (causes or is_by_item) and len({i for case in left for i in list_items(case)}) > 1:
             # One search can name only two edits, and each of several items may have its own.
             is_by_item, calls = True, MAX_CALLS
             continue
@@ -164,15 +159,17 @@ async def _search_and_check(
             break
         without = kept.difference(*(cause.edits for cause in causes))
         tried = await runner.run(without, harmed)
-        mended = [case for case in compress(harmed, tried) if case in left]
+        still_harmed = _without(unexplained, compress(harmed, tried))
+        mended = _without(unexplained, still_harmed)
+        still_left = _without(left, mended)
         # If only a few of the cases pass again, that may be noise, so no edit is named.
-        if len(mended) < max(len(searched) / 4, 1):
+        if len(left) - len(still_left) < max(len(searched) / 4, 1):
             break
-        left = [case for case in left if case not in mended]
+        left, unexplained = still_left, still_harmed
         for edits, together in causes[:-1]:
             own = list(compress(mended, await runner.run(kept - edits, mended)))
             guilty.append(Guilty(edits, own, together))
-            mended = [case for case in mended if case not in own]
+            mended = _without(mended, own)
         guilty.append(Guilty(causes[-1].edits, mended, causes[-1].together))
         kept, outcomes = without, tried
     return guilty, outcomes
@@ -224,14 +221,7 @@ def _split_change(run: Run, base: Run, revisions: Revisions, sampler: Sampler) -
 
 
 def _build_blame(change: SplitChange, guilty: list[Guilty], checked: FixOutcome) -> Blame:
-    culprits = []
-    for edits, cases, _ in guilty:
-        ids = list(dict.fromkeys(case.id for case in cases))
-        items = list(dict.fromkeys(item for case in cases for item in _list_items(case))) or None
-        for edit in sorted(edits):
-            what, fixes = change.names[edit], change.build_undo_fixes([edit])
-            found = locate_culprit(fixes[0], what, ids) if fixes else Culprit(what=what, cases=ids)
-            culprits.append(found.model_copy(update={"items": items}))
+    culprits = Locator(change).list_culprits(guilty)
     fixes = change.build_undo_fixes({edit for g in guilty for edit in g.edits})
     text = describe_culprits(
         culprits, len(change.names), checked, together=any(g.together for g in guilty)
@@ -239,6 +229,12 @@ def _build_blame(change: SplitChange, guilty: list[Guilty], checked: FixOutcome)
     return Blame(
         culprits=culprits, text=text, patch="".join(map(format_patch, fixes)) if fixes else None
     )
+
+
+def _without(cases: list[CaseChange], others: Iterable[CaseChange]) -> list[CaseChange]:
+    # A case is listed once for each item that it lost, so its own id does not identify it.
+    gone = set(map(id, others))
+    return [case for case in cases if id(case) not in gone]
 
 
 def _pick_evenly(items: Sequence[T], most: int) -> list[T]:

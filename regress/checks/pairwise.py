@@ -75,10 +75,16 @@ class Pairwise(Judging):
             verdicts.append(
                 await self.verdict(Request(messages, self.params, SCHEMA), _read_winner, context)
             )
-        (lead, reason), (old_lead, _) = verdicts
+        # Views show the old answer first, so the reason is the one that was given in that order.
+        (lead, _), (old_lead, reason) = verdicts
         if lead != -old_lead:
-            return Score(passed=True, value=0, reason="The verdict changed with the order.")
-        return Score(passed=True, value=lead, reason=shown(f"With the new answer first: {reason}"))
+            return Score(
+                passed=True,
+                value=0,
+                reason="The verdict changed with the order.",
+            )
+        reason = f"(first is the old answer, second the new) {reason}"
+        return Score(passed=True, value=lead, reason=shown(reason))
 
     async def answer_in(self, sample: Sample, context: Context) -> Any:
         """Returns the part of the sample that is compared, or None if it has no such part."""

@@ -40,9 +40,12 @@ def _mismatch(expected: Any, given: Any, path: str) -> str | None:
         return None
     if isinstance(expected, str) and _stands_for(expected, given):
         return None
-    return shown(
-        f"{path} is {as_text(given) or repr(given)}, not {as_text(expected) or repr(expected)}"
+    # Only JSON's quotes tell 15 from "15", or show a space at the end of a text.
+    are_plain = all(
+        isinstance(x, str) and x and x == " ".join(x.split()) for x in (given, expected)
     )
+    got, wanted = (x if are_plain else json.dumps(x, ensure_ascii=False) for x in (given, expected))
+    return shown(f"{path} is {got}, not {wanted}")
 
 
 def _stands_for(cell: str, given: Any) -> bool:

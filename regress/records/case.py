@@ -121,6 +121,8 @@ class Sample(CompactRecord):
     gateway_hit: bool | None = None
     # A secret was taken out of its output, tool calls or steps, so they are not what was scored.
     masked: bool | None = None
+    # The reply's text began with reasoning, which was taken out of `output`.
+    had_reasoning: bool | None = None
 
     @property
     def scored(self) -> bool:

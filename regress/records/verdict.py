@@ -27,6 +27,11 @@ class Culprit(Record):
     # Those lines, and the ones that undo the edit.
     now: list[str] = Field(default_factory=list)
     was: list[str] = Field(default_factory=list)
+    # If harmless edits share those lines, no version had `was`. These are the two real versions.
+    whole_now: list[str] | None = None
+    whole_was: list[str] | None = None
+    # If it only removed lines: the first and the last, counted from 1 in the old file.
+    removed_lines: tuple[int, int] | None = None
     cases: list[str]
     # The items of a checklist that those cases lost through it.
     items: list[str] | None = None
@@ -110,7 +115,8 @@ class Shift(Record):
 
     @property
     def delta(self) -> float:
-        return (self.after.rate or 0) - (self.before.rate or 0)
+        before, after = self.before.rate, self.after.rate
+        return 0 if before is None or after is None else after - before
 
 
 class CaseChange(Record):
@@ -139,9 +145,9 @@ class ScoreShift(Record):
     # The best estimate of the change, which may rest on fresh samples.
     delta: float
     p_value: float
-    # The cases that fell most, if the mean fell by enough to be tested.
+    # The cases that fell, worst first, if it is a preference or the mean fell enough to be tested.
     fell: list[CaseChange] = Field(default_factory=list)
-    # How many fell in all, if any are listed.
+    # How many fell in all, if any are listed. Earlier releases listed only ten of them.
     fallen: int | None = None
 
     @property

@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from regress.records.base import as_text
 from regress.records.case import Sample
 from regress.records.items import check_of, item_of
 from regress.records.run import Run
 from regress.records.target import PASS_SCORE
 from regress.records.verdict import ScoreShift
-from regress.report.text import style
+from regress.report.text import answer, style
 
 
 class Difference(NamedTuple):
@@ -66,8 +67,12 @@ def find_differences(
     for name, new in after.scores.items():
         old = sides[0].scores.get(name)
         if new.passed != (old.passed if old else True):
-            values = [f"{s.value:.2g}" for s in (old, new) if s and s.value is not None]
+            values = [style.score(s.value) for s in (old, new) if s and s.value is not None]
             failed = old if old and new.passed else new
+            parts = [_find_part_read(side, name, run) for side in sides]
+            if parts[0] == parts[1]:
+                # They differ in something that a part's text does not keep, such as its type.
+                parts = [None, None]
             found.append(
                 Difference(
                     check=name,
@@ -78,8 +83,8 @@ def find_differences(
                     grades=" → ".join(values) if name in judges else None,
                     reason=failed.reason,
                     by_judge=name in judges or bool(item_of(name)),
-                    part_before=_find_part_read(sides[0], name, run),
-                    part_after=_find_part_read(after, name, run),
+                    part_before=parts[0],
+                    part_after=parts[1],
                     fails=not new.passed,
                     passed_before=bool(old and old.passed),
                 )
@@ -94,19 +99,14 @@ def compare_scores(before: Sample, after: Sample, shift: ScoreShift, run: Run | 
     return Difference(
         check=shift.name,
         expected=new.expected if new else None,
-        before=(old and old.actual) or answer_of(before) or None,
-        after=(new and new.actual) or answer_of(after) or None,
+        before=(old and old.actual) or answer.write_raw(before) or None,
+        after=(new and new.actual) or answer.write_raw(after) or None,
         grades=None if shift.is_preference else " → ".join(values),
         reason=new.reason if new else None,
         by_judge=shift.is_preference or shift.name in _find_judges(run),
         part_before=_find_part_read(before, shift.name, run),
         part_after=_find_part_read(after, shift.name, run),
     )
-
-
-def answer_of(sample: Sample) -> str:
-    calls = [f"{call.name}({call.arguments})" for call in sample.tool_calls or ()]
-    return "\n".join(filter(None, [sample.output, *calls]))
 
 
 def _find_part_read(sample: Sample, check: str, run: Run | None) -> str | None:
@@ -116,8 +116,11 @@ def _find_part_read(sample: Sample, check: str, run: Run | None) -> str | None:
     score = sample.scores.get(check)
     if not (score and (settings.get("field") or settings.get("extract"))):
         return None
+    if not score.passed and as_text(score.actual).split() == as_text(score.expected).split():
+        # "Expected 15, got 15" would hide that one is a string. The whole answer shows it.
+        return None
     # Where the part is missing, the score holds the whole reply.
-    whole = answer_of(sample)
+    whole = answer.write_raw(sample)
     return score.actual if whole.strip() and score.actual != whole else None
 
 

@@ -14,13 +14,12 @@ from typing import NamedTuple
 
 from regress.records.base import as_text
 from regress.records.case import CaseResult, Sample, column_key
-from regress.records.labels import expected_column, has_labels, spell_labels
+from regress.records.labels import MAX_LABEL_CHARACTERS, expected_column, has_labels, spell_labels
 from regress.records.run import Run, count, count_check
 from regress.records.target import CheckRecord
 from regress.records.verdict import Comparison, Count
 from regress.records.words import plural
-
-OTHER = "(not a label)"
+from regress.report.text.names import short_ids
 
 
 class Label(NamedTuple):
@@ -179,9 +178,9 @@ def _break_down_by_label(
         if case.id in expected:
             members[spelling[expected[case.id].casefold()]].append(case)
 
-    def answered(cases: Iterable[CaseResult]) -> list[tuple[str, str]]:
+    def answered(label: str, cases: Iterable[CaseResult]) -> list[tuple[str, str]]:
         return [
-            (case.id, spelling.get(as_text(score and score.actual).strip().casefold(), OTHER))
+            (case.id, _name_wrong_answer(sample, check.name, label, spelling))
             for case in cases
             for sample in case.samples
             if ((score := sample.scores.get(check.name)) and not score.passed) or sample.failure
@@ -197,11 +196,27 @@ def _break_down_by_label(
             Label(name, before, count_check(_collect_samples(now), check.name), ids, broken)
         )
         is_known = shared and baseline and baseline.has_text
-        mistakes += _count_mistakes(name, answered(then) if is_known else None, answered(now))
+        old_answers = answered(name, then) if is_known else None
+        mistakes += _count_mistakes(name, old_answers, answered(name, now))
+    short = short_ids((mistake.answered for mistake in mistakes), MAX_LABEL_CHARACTERS)
+    mistakes = [mistake._replace(answered=short[mistake.answered]) for mistake in mistakes]
     mistakes.sort(key=lambda m: (not m.is_new, (m.before or 0) - m.now, -m.now, m.expected))
     title = column or check.name
     right = [(x.name, x.before.passed if x.before else None, x.after.passed) for x in labels]
     return Breakdown(title, _sort_worst_first(labels), column, check.name, mistakes, note, right)
+
+
+def _name_wrong_answer(sample: Sample, check: str, label: str, spelling: dict[str, str]) -> str:
+    """Returns what was answered in place of `label`, whether or not any case expects it."""
+    if sample.failure:
+        detail = (sample.detail or "").strip().rpartition("\n")[2]
+        return f"({sample.failure}: {detail})" if detail else f"({sample.failure})"
+    given = as_text(sample.scores[check].actual)
+    spelled = spelling.get(given.strip().casefold(), given.strip())
+    if spelled == label:
+        # It is wrong only in its capitals or its spaces, which have to stay in view.
+        return f'"{given}"'
+    return spelled or "(an empty answer)"
 
 
 def _find_expected_column(check: CheckRecord, run: Run, expected: dict[str, str]) -> str | None:

@@ -104,9 +104,15 @@ def _list_fallen(shift: ScoreShift, comparison: Comparison) -> Listing:
         if not change.checks or shift.name in change.checks
     }
     changes = [change for change in shift.fell if change.id not in shown]
-    cases = "Other cases" if len(changes) < len(shift.fell) else "Cases"
-    fell = "lost most clearly" if shift.is_preference else "fell most"
+    cases = plural(len(changes), "other case" if len(changes) < len(shift.fell) else "case")
     note = ""
     if shift.fallen and shift.fallen > len(shift.fell):
-        note = f"Of {shift.fallen:,} that did worse, the {len(shift.fell)} worst are listed."
-    return Listing("fell", f"{cases} that {fell} on {quoted(shift.name)}", changes, shift, note)
+        # Earlier releases stored only the worst.
+        cases = "Cases"
+        note = f"Of {shift.fallen:,} that did worse, this run stored the {len(shift.fell)} worst."
+    if shift.is_preference:
+        heading = f"{cases} where {quoted(shift.name)} preferred the old answer"
+    else:
+        heading = f"{cases} that fell on {quoted(shift.name)}"
+        heading += ", worst first" if len(changes) > 1 else ""
+    return Listing("fell", heading, changes, shift, note)

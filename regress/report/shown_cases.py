@@ -15,6 +15,7 @@ from regress.records.words import listed, plural
 from regress.report.differences import Difference, find_differences
 from regress.report.listings import Listing
 from regress.report.text import answer, diff, style, transcript
+from regress.report.text.tags import join
 from regress.report.view import Report
 
 T = TypeVar("T")
@@ -50,9 +51,14 @@ class ShownCase:
     def draw_answers(self, most: int) -> dict[str, Markup]:
         """Draws each answer, or its whole transcript if any of them took several steps."""
         samples = list(self.samples.values())
-        if not transcript.has_steps(samples):
-            return self.answers.html(most)
-        return dict(zip(self.samples, transcript.draw(samples, most), strict=True))
+        if transcript.has_steps(samples):
+            drawn = dict(zip(self.samples, transcript.draw(samples, most), strict=True))
+        else:
+            drawn = self.answers.html(most)
+        return {
+            name: join([side, answer.draw_raw(self.samples[name], most)])
+            for name, side in drawn.items()
+        }
 
     def find_parting(self) -> tuple[int, "Sides"] | None:
         """Finds the step at which two transcripts part, unless only their last replies differ."""
@@ -85,14 +91,15 @@ class ShownCase:
 
     def values(self, reason: Difference, *, is_brief: bool = True) -> dict[str, answer.Answer]:
         """Returns what the check expected, and the label or number that it read if it failed."""
-        expected = answer.of_value(reason.expected)
+        name, expected = "expected", answer.of_value(reason.expected)
         if not expected and self.run.target.is_harness:
             asserted = filter(None, (self.case.values.get(column) for column in ASSERTED_COLUMNS))
             expected = answer.of_value(next(asserted, None))
+            name = "the test" if holds_test_code(self.run) else name
             # A test's whole code says less than the assertion that failed.
             if is_brief and reason.reason and "\n" in expected.plain:
                 return {}
-        found = {"expected": expected} if expected else {}
+        found = {name: expected} if expected else {}
         if (part := _find_short_part(reason)) is not None:
             found["got" if reason.fails else "was"] = answer.of_value(part)
         return found
@@ -176,6 +183,11 @@ class Group(NamedTuple):
     cases: list[ShownCase]
 
 
+def holds_test_code(run: Run) -> bool:
+    """Tells whether each case's `expected` is the source of a test, and not an answer."""
+    return run.target.is_harness and run.target.settings.get("type") == "pytest"
+
+
 def of_listing(report: Report, listing: Listing) -> list[ShownCase]:
     if (run := report.run) is None:
         return []
@@ -185,7 +197,7 @@ def of_listing(report: Report, listing: Listing) -> list[ShownCase]:
         if listing.kind == "flaky":
             sides = zip(names, (change.before, change.after), strict=True)
             names = [f"{name}, {'passing' if s.passed else 'failing'}" for name, s in sides]
-        samples = dict(zip(names, (change.before, change.after), strict=True))
+        samples = _name_sides(dict(zip(names, (change.before, change.after), strict=True)))
         reasons, record = listing.differences(change, run), listing.record_of(change)
         shown.append(ShownCase(run, report.cases[change.id], record, reasons, samples))
     return shown
@@ -206,9 +218,8 @@ def of_run(run: Run, cases: Sequence[CaseResult]) -> list[ShownCase]:
             named = {"Passing": first[True], "Failing": worst}
         passes = count(samples)
         record = f"passed {passes}" if passes.total > 1 else ""
-        return ShownCase(
-            run, case, record, find_differences(named.get("Passing"), worst, run), named
-        )
+        reasons = find_differences(named.get("Passing"), worst, run)
+        return ShownCase(run, case, record, reasons, _name_sides(named))
 
     return list(map(shown, cases))
 
@@ -237,6 +248,10 @@ def sort_for_variety(cases: Sequence[ShownCase]) -> list[ShownCase]:
     return sorted(cases, key=lambda shown: (not shown.case.must_pass, turns[shown.case.id]))
 
 
+def _name_sides(samples: dict[str, Sample]) -> dict[str, Sample]:
+    return {answer.name_side(name, sample): sample for name, sample in samples.items()}
+
+
 def _find_short_part(reason: Difference) -> str | None:
     if reason.fails is None or reason.grades:
         return None
@@ -250,6 +265,8 @@ def _describe_failure(shown: ShownCase) -> str:
         return "Failed"
     if (first := shown.reasons[0]).is_problem:
         return quoted(first.check)
+    if first.fails is None:
+        return f"Did worse on {quoted(first.check)}"
     *others, last = (reason.check for reason in shown.reasons)
     if 0 < len(others) < 5:
         return f"Failed {listed(others)} and {quoted(last)}"

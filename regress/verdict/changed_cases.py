@@ -17,9 +17,6 @@ from regress.stats.exact import shuffled_p_value
 from regress.stats.means import mean_gap, row_means
 from regress.stats.tally import Mask
 
-MAX_FALLEN_CASES = 10
-
-
 Classify = Callable[[Evidence], Changes]
 
 
@@ -35,7 +32,7 @@ class ChangedCases(NamedTuple):
 
 
 def case_changes(outcome: Outcome, classify: Classify = classify) -> ChangedCases:
-    """Lists the cases whose result changed, with must-pass cases first in each list.
+    """Lists the cases whose result changed, must-pass first and then by their fall in score.
 
     A case is broken if it broke as a whole, or if any one check broke on it.
     """
@@ -65,8 +62,16 @@ def case_changes(outcome: Outcome, classify: Classify = classify) -> ChangedCase
             failed_before=bool(check) or None,
         )
 
+    falls = np.zeros(len(cases))
+    for index, scores in enumerate(evidence.screen.scores):
+        if not scores.is_preference:
+            before, after = map(row_means, evidence.values(index))
+            falls += np.nan_to_num(before - after)
+
     def listed(mask: Mask) -> list[CaseChange]:
-        indexes = sorted(np.flatnonzero(mask).tolist(), key=lambda i: not cases[i].must_pass)
+        indexes = sorted(
+            np.flatnonzero(mask).tolist(), key=lambda i: (not cases[i].must_pass, -falls[i])
+        )
         return [describe(index) for index in indexes]
 
     lost = changes.broken | np.isin(np.arange(len(cases)), list(broken_checks))
@@ -111,7 +116,8 @@ def score_shifts(outcome: Outcome) -> list[ScoreShift]:
         fall = answer.drop if answer else mean_gap((scores.old - scores.new)[:, None])[0]
         on_screen = np.column_stack([scores.new, scores.old])
         is_notable = answer and (answer.level or answer.too_close or answer.is_excused)
-        fell, fallen = _fell_most(outcome, index) if is_notable else ([], None)
+        # A judge's preference has no other list, so its losses are kept even when the run passes.
+        fell = _list_fallen(outcome, index) if is_notable or scores.is_preference else []
         shift = ScoreShift(
             name=scores.name,
             is_preference=scores.is_preference,
@@ -120,14 +126,14 @@ def score_shifts(outcome: Outcome) -> list[ScoreShift]:
             delta=float(-fall),
             p_value=answer.p_value if answer else shuffled_p_value(on_screen),
             fell=fell,
-            fallen=fallen,
+            fallen=len(fell) or None,
         )
         shifts.append((answer.level if answer else Level.PASS, shift))
     return [shift for _, shift in sorted(shifts, key=lambda pair: -pair[0])]
 
 
-def _fell_most(outcome: Outcome, index: int) -> tuple[list[CaseChange], int]:
-    """Returns the few cases whose score fell most, and how many fell in all."""
+def _list_fallen(outcome: Outcome, index: int) -> list[CaseChange]:
+    """Lists every case whose score fell, worst first."""
     evidence = outcome.decision.evidence
     scores, samples = evidence.screen.scores[index], _all_samples(outcome)
     before, after = map(row_means, evidence.values(index))
@@ -149,7 +155,7 @@ def _fell_most(outcome: Outcome, index: int) -> tuple[list[CaseChange], int]:
     # A pairwise verdict is shown with the two answers that it was about: the screen's.
     shows_loss = scores.new < 0 if scores.is_preference else after < before
     rows = [row for row in worst_first if after[row] < before[row] and shows_loss[row]]
-    return list(map(describe, rows[:MAX_FALLEN_CASES])), len(rows)
+    return list(map(describe, rows))
 
 
 def _all_samples(outcome: Outcome) -> list[tuple[list[Sample], list[Sample]]]:

@@ -67,7 +67,8 @@ def test_a_broken_case_has_both_its_reply_and_what_was_expected(odd):
         "UserI am off to China.AssistantWhich city?",
         "Calls weathercity上海",
         "It may well rain.Tool failedExpectedweather()",
-        "answer: Lyon\nsources: atlas.pdf, faq.mdCity failedExpectedParisGotLyon",
+        "answer: Lyon\nsources: [atlas.pdf, faq.md]Raw text{",
+        "City failedExpectedParisGotLyon",
         "Paris, I thinkThe reply is not JSONExpectedParis",
         "An empty replyThe reply is not JSONExpectedParis",
     ):
@@ -129,9 +130,9 @@ def test_a_harness_shows_its_assertions_and_its_edits_to_the_cases(store):
     runs = kept(store, "evals", *histories.harness_runs())
     broken = Screen("compare", run=runs[1].run_id).text
     assert "The harness's files changed" in broken
-    assert "Assertions failedExpectedyesBecauseassert 'no' == 'yes'" in broken
+    assert "Assertions failedThe testyesBecauseassert 'no' == 'yes'" in broken
     assert csv_of(store, runs[1])[f"{PREFIX}[0]"]["Why"] == (
-        "Assertions failed: expected yes. assert 'no' == 'yes'."
+        "Assertions failed. assert 'no' == 'yes'."
     )
     assert "20 cases1 added, 1 removed" in Screen("compare").text
     assert [row[1] for row in Screen("trends").rows[1:]] == [

@@ -2,7 +2,6 @@
 
 import json
 import re
-from html import unescape
 from io import BytesIO
 from xml.etree import ElementTree
 
@@ -13,7 +12,7 @@ from dashboard.run_panels import draw_runs
 from regress.records.state import State
 from regress.records.summary import summarize
 from regress.report import figures
-from regress.report.formats import badge, chart, html, junit, markdown, slack, terminal
+from regress.report.formats import badge, chart, html, junit, markdown, slack
 from regress.report.view import Report
 from tests.support.graded import (
     BETTER,
@@ -27,6 +26,7 @@ from tests.support.graded import (
 )
 from tests.support.project import LABEL, breaking, make_cases
 from tests.support.screen import PAGES
+from tests.support.views import texts
 
 NO_CONTROLS = {"controls": 0}
 
@@ -59,17 +59,6 @@ def reworded(tmp_path_factory):
     lost = [(22, 23), (23, 24), (22, 24), (0, 1), (0, 1, 22, 23, 24)]
     prompts = [breaking(*cases) for cases in lost]
     return Story(tmp_path_factory.mktemp("reworded"), [LABEL], prompts, cases=40)
-
-
-def texts(report):
-    page = html.render(report, report.run).decode().partition("</style>")[2]
-    return {
-        "comment": markdown.render(report),
-        "terminal": "\n".join(terminal.render(report)),
-        "slack": unescape("\n".join(block["text"]["text"] for block in slack.render(report)[1])),
-        "junit": unescape(junit.render(report).decode()),
-        "report": unescape(re.sub("<[^>]*>", " ", page)),
-    }
 
 
 def marked(report, outcome):

@@ -28,8 +28,8 @@ def test_tool_arguments_and_json_read_as_fields():
     shown = answer.of_sample(
         Sample(output='{"answer": "Hi", "sources": ["a", "b"]}', tool_calls=[call])
     )
-    assert shown.plain == "answer: Hi\nsources: a, b\nCalls weather:\n  city: 上海"
-    assert shown.line(80) == "answer: Hi · sources: a, b · weather(city: 上海)"
+    assert shown.plain == "answer: Hi\nsources: [a, b]\nCalls weather:\n  city: 上海"
+    assert shown.line(80) == "answer: Hi · sources: [a, b] · weather(city: 上海)"
 
 
 def test_a_chat_reads_as_turns_with_its_images_by_name():

@@ -183,9 +183,11 @@ def test_a_reply_that_breaks_the_output_format_is_shown_with_what_was_expected(p
 def test_chats_tool_arguments_and_fields_are_not_raw_json(awkward):
     shown = views(awkward)
     for view, text in shown.items():
-        assert not re.search(r'\\u4e0a|\{"|"role"', text), view
+        assert view == "report" or not re.search(r'\\u4e0a|\{"|"role"', text), view
+    page = html.render(awkward, awkward.run).decode()
+    assert "{&#34;" not in re.sub(r"(?s)<summary>Raw text.*?</details>", "", page)
     assert "User: I am going to 上海 tomorrow. → Assistant: How can I help?" in shown["comment"]
-    assert "answer: Lyon · sources: atlas.pdf, faq.md" in shown["comment"]
+    assert "answer: Lyon · sources: [atlas.pdf, faq.md]" in shown["comment"]
 
 
 def test_the_part_that_a_check_read_is_picked_out_of_a_long_answer(awkward):

@@ -141,9 +141,11 @@ class Api(ABC):
         return False
 
     def read(self, reply: dict[str, Any], sent: Mapping[str, Any]) -> Sample:
-        usage = self.usage(reply)
+        usage, text = self.usage(reply), encodable(self.text(reply))
+        output = without_thinking(text)
         return Sample(
-            output=without_thinking(encodable(self.text(reply))),
+            output=output,
+            had_reasoning=output != text or None,
             tool_calls=self.tool_calls(reply) or None,
             failure=self.failure(reply, sent),
             input_tokens=usage.input,

@@ -109,7 +109,7 @@ class Lists:
         return join(
             [
                 self._draw_unchanged(
-                    unscored, f"{plural(len(unscored), 'case')} not scored", "worse"
+                    unscored, f"{plural(len(unscored), 'case')} not scored", "same"
                 ),
                 self._draw_unchanged(
                     failing, f"{plural(len(failing), other)} not passing", "worse"
@@ -161,7 +161,7 @@ class Lists:
     def _draw_unchanged(self, cases: Sequence[CaseResult], heading: str, tone: str) -> Markup:
         if not cases:
             return Markup()
-        kept = cases[: MAX_UNCHANGED_FAILURES if tone == "worse" else MAX_UNCHANGED_PASSES]
+        kept = cases[: MAX_UNCHANGED_PASSES if tone == "better" else MAX_UNCHANGED_FAILURES]
         most = ALL_CHARACTERS // 2 // len(kept)
         rows = [self._draw_row(shown, most) for shown in shown_cases.of_run(self.run, kept)]
         parts = [tag("div.card", fold_long_list(rows, "case"))]
@@ -180,7 +180,7 @@ class Lists:
             self.anchors[case.id], self._gists[case.id] = anchor["id"], gist
         cells = (
             tag("span", tag("code", name), *(tag("b", f" {mark}") for mark in list_marks(case))),
-            tag("span", shown.input.line(120) if shown.input else ""),
+            tag("span", shown.input.line(100) if shown.input else ""),
             tag("span.gist", gist),
         )
         if most is None:
@@ -211,7 +211,7 @@ class Lists:
             for case_id in placed[:MAX_LINKS]
         ]
         rest = len(ids) - len(links)
-        links += [tag("li.muted", f"…and {rest:,} more")] if rest else []
+        links += [tag("li.muted", f"…and {rest:,} more in the stored run")] if rest else []
         body = tag("div.body", tag("p.muted", plural(len(ids), noun)), tag("ul", *links))
         return Linked(name, body)
 
@@ -224,7 +224,13 @@ def _draw_section(heading: str, parts: Iterable[Markup], tone: str, *, is_open: 
 def _draw_evidence(shown: ShownCase, most: int) -> Markup:
     given = _draw_field("Input", shown.input.html(most)) if shown.input else None
     reasons = (_draw_reason(shown, reason, most) for reason in shown.reasons)
-    sides = [tag("div", tag("div.muted", n), side) for n, side in shown.draw_answers(most).items()]
+    # Two answers are shown with the better one first, unless the case was fixed.
+    is_fixed = [bool(sample.passed) for sample in shown.samples.values()] == [False, True]
+    tones = ("worse", "better") if is_fixed else ("better", "worse")
+    sides = [
+        tag(f"div.{tone}", tag("div.muted", name), side)
+        for tone, (name, side) in zip(tones, shown.draw_answers(most).items(), strict=False)
+    ]
     return join([given, tag("div.sides", *sides), *reasons])
 
 
@@ -232,7 +238,11 @@ def _draw_reason(shown: ShownCase, reason: Difference, most: int) -> Markup:
     values, parts = shown.values(reason, is_brief=False), shown.parts(reason).html(most)
     rows = [_draw_field("Check", tag("div", tag("b", reason.check), f" {reason.outcome}"))]
     rows += [_draw_field(style.title(name), value.html(most)) for name, value in values.items()]
-    rows += [_draw_field(name, side) for name, side in parts.items()]
+    tones = ("worse", "better") if reason.fails is False else ("better", "worse")
+    rows += [
+        _draw_field(name, tag(f"div.{tone}", side))
+        for tone, (name, side) in zip(tones, parts.items(), strict=False)
+    ]
     rows += [_draw_field("Reason", of_value(reason.reason).html(most))] if reason.reason else []
     return tag("div.reason", *rows)
 

@@ -11,11 +11,14 @@ from markupsafe import Markup
 
 from regress.records.verdict import Count, Shift, quoted
 from regress.records.words import plural
+from regress.report.check_rows import NOT_APPLIED, CheckRow, list_check_rows
 from regress.report.labels import Breakdown, Label, Mistake
 from regress.report.text import style
 from regress.report.text.tags import breakable, fold, join, prose, tag
 
 OPEN_ROWS = 10
+# An answer that is longer than this is no label, and would not fit above a column.
+MAX_HEADING = 60
 
 
 class Linked(NamedTuple):
@@ -41,7 +44,13 @@ def draw_labels(found: Breakdown, labels: Sequence[Label], add_links: AddLinks) 
 
 
 def draw_checks(shifts: Sequence[Shift]) -> Markup:
-    rows = (_draw_shift(Linked(breakable(s.name)), s.before, s.after) for s in shifts)
+    def draw(row: CheckRow) -> Markup:
+        name, kind = Linked(breakable(row.name)), "shift.item" if row.is_item else "shift"
+        if not row.is_applied:
+            return _draw_row(kind, name, tag("span.track"), tag("span.n.muted", NOT_APPLIED))
+        return _draw_shift(name, row.shift.before, row.shift.after, kind)
+
+    rows = map(draw, list_check_rows(shifts))
     return tag("div.rows", _draw_header(is_compared=True), *rows)
 
 
@@ -57,12 +66,14 @@ def draw_mistakes(mistakes: Sequence[Mistake], add_links: AddLinks) -> Markup:
 
 
 def draw_matrix(found: Breakdown, most_labels: int) -> Markup | None:
-    """Draws a check's confusion matrix. Returns None for slices, or for too many labels."""
+    """Draws a check's confusion matrix. Returns None for slices, or if it would not fit."""
     if found.check is None or len(found.labels) > most_labels:
         return None
     counts = found.matrix()
     labels = sorted({expected for expected, _ in counts})
     answers = list(dict.fromkeys([*labels, *(answered for _, answered in counts)]))
+    if len(answers) > most_labels + 2 or max(map(len, answers), default=0) > MAX_HEADING:
+        return None
     largest = max((now for _, now in counts.values()), default=0)
     has_baseline = any(mistake.before is not None for mistake in found.mistakes)
 
@@ -101,7 +112,7 @@ def _draw_header(*, is_compared: bool) -> Markup:
     return _draw_row("shift.muted", Linked(Markup()), *cells)
 
 
-def _draw_shift(linked: Linked, before: Count | None, after: Count) -> Markup:
+def _draw_shift(linked: Linked, before: Count | None, after: Count, kind: str = "shift") -> Markup:
     """Draws one pass rate on a track, with the baseline's beside it if there is one."""
     now = after.rate
     then = before.rate if before else None
@@ -113,7 +124,7 @@ def _draw_shift(linked: Linked, before: Count | None, after: Count) -> Markup:
         tone = "worse" if now < then else "better" if now > then else "same"
         figure = style.signed(now - then)
     return _draw_row(
-        f"shift.{tone}",
+        f"{kind}.{tone}",
         linked,
         tag("span.track", tag("span", *marks)),
         tag("span.n", f"{before} → {after}" if before else str(after)),

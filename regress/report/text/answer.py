@@ -12,25 +12,30 @@ An answer that is empty, not stored or never came says so, and its `plain` is em
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from markupsafe import Markup
 
 from regress.records.base import as_text
-from regress.records.case import Case, Sample, Step
+from regress.records.case import Case, Sample, Step, ToolCall
 from regress.records.run import Run
 from regress.records.words import plural
 from regress.report.text import spans, style
 from regress.report.text.tags import fold, join, tag
 
 OPEN_CHARACTERS, OPEN_LINES, OPEN_PARTS = 500, 10, 12
-MAX_DEPTH = 6
+# Of a text that is folded, this much of the end stays in view.
+OPEN_END = 150
+MAX_DEPTH, MIN_PART_CHARACTERS = 6, 24
 NOT_STORED = "The text was not stored"
 _IMAGE = re.compile(r"\[image ([^\n]{1,4096}?) #[0-9a-f]{16}\]")
 _CALL = re.compile(r"([^(){}\n]{1,100})\((\{.*\})\)", re.DOTALL)
-_FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
+# A JSON string that would be taken for another value, or for nothing, without its quotes.
+_NEEDS_QUOTES = re.compile(
+    r'(-?\d+(\.\d+)?([eE][-+]?\d+)?|true|false|null|)\Z|[\s"{]|\[(?!image )|.*\s\Z', re.DOTALL
+)
 
 
 class Part(NamedTuple):
@@ -45,6 +50,10 @@ class Answer:
     parts: Sequence[Part] = ()
     # What is said when it has no parts.
     absence: str = "Empty"
+    # The reply as it came, which its parts may not show exactly.
+    raw: str = field(default="", compare=False)
+    # An input often ends with its question, so it is cut in the middle.
+    is_input: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.parts)
@@ -58,19 +67,25 @@ class Answer:
         """The whole answer, with its parts on one line."""
         return _write_line(self.parts)
 
+    @property
+    def has_fields(self) -> bool:
+        return any(part.kind == "field" for part in self.parts)
+
     def line(self, most: int) -> str:
-        return style.clip(self.joined, most) if self.parts else f"({self.absence.lower()})"
+        if not self.parts:
+            return f"({self.absence.lower()})"
+        return _abridge(self.parts, most) if self.is_input else style.clip(self.joined, most)
 
     def markdown(self, most: int) -> str:
         """Writes the answer as inline Markdown, which fits in an item of a list."""
         if not self.parts:
             return f"*{self.line(most)}*"
         if self.parts[0].kind != "turn":
-            return spans.code(self.joined, most)
+            return spans.code(self.line(most), most)
         # The last turns are the ones that were answered.
         turns = self.parts[-3:]
         earlier = len(self.parts) - len(turns)
-        said = [spans.code(_write_line([turn]), most // len(turns)) for turn in turns]
+        said = [spans.code(_abridge([turn], most // len(turns)), most) for turn in turns]
         if earlier:
             said.insert(0, f"*({plural(earlier, 'earlier turn')})*")
         return " → ".join(said)
@@ -81,7 +96,9 @@ class Answer:
             return tag("div.answer", tag("div.absent", self.absence))
         if most is not None and len(self.plain) > most:
             rest = tag("div.absent", describe_cut(len(self.plain) - most))
-            return tag("div.answer", _draw_words(self.plain[:most]), rest)
+            end = self.plain[-(most // 2) :] if self.is_input else ""
+            start = _draw_words(self.plain[: most - len(end)])
+            return tag("div.answer", start, rest, end and _draw_words(end))
         return tag("div.answer", _draw_parts(self.parts))
 
 
@@ -97,7 +114,8 @@ def of_sample(sample: Sample, run: Run | None = None) -> Answer:
         absence = "No reply" if sample.failure and run and run.has_text else NOT_STORED
     said = _split_parts(sample.output)
     # In a conversation, the calls came before the last reply.
-    return Answer([*calls, *said] if sample.is_conversation else [*said, *calls], absence)
+    parts = [*calls, *said] if sample.is_conversation else [*said, *calls]
+    return Answer(parts, absence, write_raw(sample))
 
 
 def of_step(step: Step, *, with_results: bool = True) -> Answer:
@@ -107,7 +125,35 @@ def of_step(step: Step, *, with_results: bool = True) -> Answer:
         if with_results and call.result is not None:
             name = "Rejected" if call.is_error else "Result"
             parts.append(Part("field", name, _split_parts(call.result, 1)))
-    return Answer(parts, "An empty reply")
+    return Answer(parts, "An empty reply", _write_raw(step.text, step.calls))
+
+
+def of_text(text: str) -> Answer:
+    """Prepares a text to be shown as it is written, even if it is JSON."""
+    return Answer([Part("words", text)] if text else [], "An empty reply", text)
+
+
+def write_raw(sample: Sample) -> str:
+    """Writes a sample's text and tool calls as they came."""
+    return _write_raw(sample.output, sample.tool_calls)
+
+
+def draw_raw(sample: Sample, most: int | None = None) -> Markup | None:
+    """Draws a fold with the reply as it came, unless that is how it is shown already."""
+    shown = of_sample(sample)
+    if shown.raw.strip() == shown.plain.strip():
+        return None
+    return tag("div.answer.raw", fold("Raw text", of_text(shown.raw).html(most)))
+
+
+def name_side(name: str, sample: Sample) -> str:
+    """Adds to a name such as "Before" that the stored answer is not the whole reply."""
+    return f"{name} (reasoning left out)" if sample.had_reasoning else name
+
+
+def _write_raw(text: str | None, calls: Sequence[ToolCall] | None) -> str:
+    written = (f"{call.name}({call.arguments})" for call in calls or ())
+    return "\n".join(filter(None, [text, *written]))
 
 
 def of_input(case: Case, run: Run) -> Answer:
@@ -115,7 +161,7 @@ def of_input(case: Case, run: Run) -> Answer:
     if (column := run.target.turns) and isinstance(turns := values.get(column), list):
         values[column] = [{"role": "user", "content": turn} for turn in turns]
     parts = _split_parts(next(iter(values.values())) if len(values) == 1 else values or None)
-    return Answer(parts, "No input" if run.has_text else NOT_STORED)
+    return Answer(parts, "No input" if run.has_text else NOT_STORED, is_input=True)
 
 
 def of_value(value: object) -> Answer:
@@ -133,33 +179,46 @@ def describe_cut(characters: int) -> str:
     return f"… {plural(characters, 'more character')} in the stored run"
 
 
-def _split_parts(value: Any, depth: int = 0) -> list[Part]:
-    if isinstance(value, str):
-        value = _decode_json(value) if depth < MAX_DEPTH else value
+def _split_parts(value: Any, depth: int = 0, *, is_json: bool = False) -> list[Part]:
+    """Splits a value into parts. Within JSON text, a value's type can be told from how it reads."""
+    if isinstance(value, str) and is_json:
+        value = _write_json_value(value)
+    elif isinstance(value, str) and depth < MAX_DEPTH:
+        value = _decode_json(value)
+        is_json = True
     if not (isinstance(value, dict | list) and value) or depth >= MAX_DEPTH:
         return _split_images("null" if value is None and depth else as_text(value))
     if isinstance(value, dict):
         return [
-            Part("field", str(key), _split_parts(item, depth + 1)) for key, item in value.items()
+            Part("field", str(key), _split_parts(item, depth + 1, is_json=is_json))
+            for key, item in value.items()
         ]
     if all(isinstance(item, dict) and "role" in item for item in value):
         return [_read_turn(item, depth + 1) for item in value]
     if all(isinstance(item, dict) and item.get("type") in ("text", "image_url") for item in value):
         return [part for item in value for part in _read_content(item, depth + 1)]
     if all(isinstance(item, str | int | float) and _is_brief(as_text(item)) for item in value):
-        return [Part("words", ", ".join(map(as_text, value)))]
+        items = ", ".join(map(_write_json_value if is_json else as_text, value))
+        return [Part("words", f"[{items}]" if is_json and depth else items)]
     return [
-        Part("field", str(at), _split_parts(item, depth + 1)) for at, item in enumerate(value, 1)
+        Part("field", str(at), _split_parts(item, depth + 1, is_json=is_json))
+        for at, item in enumerate(value, 1)
     ]
 
 
 def _decode_json(text: str) -> Any:
     """Parses text that holds a JSON object or list. Any other text is returned as it is."""
-    inner = fenced[1].strip() if (fenced := _FENCED.fullmatch(text.strip())) else text.strip()
+    inner = text.strip()
     try:
         return (json.loads(inner) or text) if inner.startswith(("{", "[")) else text
     except (ValueError, RecursionError):
         return text
+
+
+def _write_json_value(value: object) -> str:
+    if isinstance(value, str) and not _NEEDS_QUOTES.match(value):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _is_brief(text: str) -> bool:
@@ -226,6 +285,27 @@ def _write_line(parts: Sequence[Part]) -> str:
     return " · ".join(map(written, parts))
 
 
+def _abridge(parts: Sequence[Part], most: int) -> str:
+    """Writes parts on one line, with the start and the end of each that is too long for it."""
+    if len(parts) > most // MIN_PART_CHARACTERS:
+        return _cut_middle(_write_line(parts), most)
+    texts = [_write_line([part]) for part in parts]
+    room = most - len(" · ") * (len(texts) - 1)
+    # The shortest go first, and leave what they do not need to the others.
+    for done, at in enumerate(sorted(range(len(texts)), key=lambda at: len(texts[at]))):
+        texts[at] = _cut_middle(texts[at], room // (len(texts) - done))
+        room -= len(texts[at])
+    return " · ".join(texts)
+
+
+def _cut_middle(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    if len(line) > most:
+        start = most // 3
+        line = f"{line[:start]}…{line[start + 1 - most :]}"
+    return style.printable(line)
+
+
 def _is_flat(part: Part) -> bool:
     return len(part.parts) <= 1 and all(inner.kind in ("words", "image") for inner in part.parts)
 
@@ -252,10 +332,14 @@ def _draw_parts(parts: Sequence[Part]) -> Markup:
 
 
 def _draw_words(text: str) -> Markup:
-    start = "\n".join(text[:OPEN_CHARACTERS].split("\n")[:OPEN_LINES])
-    if len(text) - len(start) < OPEN_CHARACTERS // 5:
+    """Draws a text. Of a long one, the middle is folded."""
+    start = "\n".join(text[: OPEN_CHARACTERS - OPEN_END].split("\n")[:OPEN_LINES])
+    end = "\n".join(text[-OPEN_END:].split("\n")[-3:])
+    if len(text) - len(start) - len(end) < OPEN_CHARACTERS // 5:
         return tag("div.words", text)
-    end = max(start.rfind(" "), start.rfind("\n")) + 1
-    end = end if end > len(start) // 2 else len(start)
-    rest = plural(len(text) - end, "more character")
-    return tag("div.words", text[:end], fold(rest, text[end:]))
+    # The fold begins and ends between words.
+    first = max(start.rfind(" "), start.rfind("\n")) + 1
+    first = first if first > len(start) // 2 else len(start)
+    last = len(text) - len(end) + end[:20].find(" ") + 1
+    middle = fold(plural(last - first, "more character"), text[first:last])
+    return tag("div.words", text[:first], middle, text[last:])

@@ -17,6 +17,7 @@ from functools import cached_property
 from itertools import groupby
 from textwrap import wrap
 from typing import Literal, NamedTuple
+from unicodedata import category, normalize
 
 from markupsafe import Markup
 
@@ -31,6 +32,9 @@ CONTEXT_LINES, CONTEXT_CHARACTERS, COLUMNS = 2, 90, 100
 # Answers of up to this many characters need no help to be told apart.
 AT_A_GLANCE = 240
 _SIGNS = {"removed": "-", "added": "+"}
+_WHITE_SPACE = {" ": "\N{OPEN BOX}", "\n": "\N{DOWNWARDS ARROW WITH CORNER LEFTWARDS}\n"}
+# Unicode counts these as letters or symbols, but they are drawn as nothing.
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
 _SETTINGS = {
     "model": "Model",
     "params": "Parameters",
@@ -141,7 +145,10 @@ class Diff:
 
 @dataclass(frozen=True)
 class AnswerPair:
-    """Two answers side by side. Those with little in common are shown as they are."""
+    """Two answers side by side. Those with little in common are shown as they are.
+
+    Two replies that differ never look the same: if they would, their raw texts are shown.
+    """
 
     before: answer.Answer
     after: answer.Answer
@@ -149,38 +156,91 @@ class AnswerPair:
     def html(self, most: int | None = None) -> tuple[Markup, Markup]:
         """Writes both answers as HTML. One longer than `most` keeps only what differs."""
         if self._sides is None:
-            return self.before.html(most), self.after.html(most)
+            return self._shown[0].html(most), self._shown[1].html(most)
         old, new = (_mark_differences(side, most) for side in self._sides)
         return tag("div.answer.marked.removed", old), tag("div.answer.marked.added", new)
 
     def lines(self, most: int) -> tuple[str, str]:
         """Writes each answer on one line, starting near the first difference if that is late."""
-        old, new = self.before.joined, self.after.joined
+        before, after = self._shown
+        old, new = (" ".join(side.joined.split()) for side in self._shown)
         shared = shared_start(old, new)
         if old == new or max(len(old), len(new)) <= most or shared <= most // 2:
-            return self.before.line(most), self.after.line(most)
+            return before.line(most), after.line(most)
         old, new = (style.clip(_cut_before(t, shared, most), most) for t in (old, new))
         return old, new
 
     def markdown(self, most: int) -> tuple[str, str]:
         """Writes both answers as Markdown, with what differs in bold if they are long."""
-        longest = max(len(self.before.plain), len(self.after.plain))
+        before, after = self._shown
+        longest = max(len(before.plain), len(after.plain))
         # With no answer now, the start of the old one is enough.
-        most = most if self.after else min(most, CONTEXT_CHARACTERS)
+        most = most if after else min(most, CONTEXT_CHARACTERS)
         if longest <= min(most, AT_A_GLANCE) or self._sides is None:
-            return self.before.markdown(most), self.after.markdown(most)
-        old, new = (_write_bold(side, most) for side in self._sides)
+            old, new = before.markdown(most), after.markdown(most)
+        else:
+            old, new = (_write_bold(side, most) for side in self._sides)
+        if old == new and before.plain != after.plain:
+            # Both were cut before the place where they differ.
+            old, new = (spans.code(line, most) for line in self.lines(most))
         return old, new
 
     @cached_property
+    def _shown(self) -> tuple[answer.Answer, answer.Answer]:
+        before, after = self.before, self.after
+        old, new = before.raw, after.raw
+        if old == new:
+            return before, after
+        looks_same = _as_seen(before.joined or before.absence) == _as_seen(
+            after.joined or after.absence
+        )
+        # Fields cannot be compared by eye with JSON that has a code fence or prose round it.
+        is_mixed = before.has_fields != after.has_fields and "{" in old and "{" in new
+        if not (looks_same or is_mixed):
+            return before, after
+        if _as_seen(old) == _as_seen(new):
+            old, new = _spell_out_difference(old, new)
+        return answer.of_text(old), answer.of_text(new)
+
+    @cached_property
     def _sides(self) -> tuple[list[Segment], list[Segment]] | None:
-        texts = self.before.plain, self.after.plain
+        texts = self._shown[0].plain, self._shown[1].plain
         if not all(texts) or texts[0] == texts[1]:
             return None
         found = between(*texts)
         old, new = found.side("removed"), found.side("added")
         shared = sum(len(segment.text) for segment in old if not segment.differs)
         return (old, new) if shared >= MIN_SHARED * min(map(len, texts)) else None
+
+
+def _is_invisible(character: str) -> bool:
+    """Tells whether a character is white space, a control, or a mark on another character."""
+    return category(character) in ("Cc", "Cf", "Mn", "Zl", "Zp", "Zs") or character in _BLANKS
+
+
+def _as_seen(text: str) -> str:
+    """Returns a text without the white space and the characters that a reader would overlook."""
+    text = normalize("NFKC", "".join(text.split()))
+    if text.isascii() and text.isprintable():
+        return text
+    return "".join(character for character in text if not _is_invisible(character))
+
+
+def _spell_out_difference(old: str, new: str) -> tuple[str, str]:
+    """Writes what cannot be seen as symbols and escapes, in the passage where two texts differ."""
+    start = shared_start(old, new)
+    end = shared_start(old[start:][::-1], new[start:][::-1])
+
+    def spell(character: str) -> str:
+        if not _is_invisible(character):
+            return character
+        return _WHITE_SPACE.get(character) or character.encode("unicode_escape").decode()
+
+    old, new = (
+        text[:start] + "".join(map(spell, text[start : len(text) - end])) + text[len(text) - end :]
+        for text in (old, new)
+    )
+    return old, new
 
 
 def between(old: str, new: str) -> Diff:

@@ -45,7 +45,8 @@ def draw(samples: Sequence[Sample], most: int | None = None) -> list[Markup]:
     """
     parting = find_parting(samples)
     ends = [answer.of_step(sample.transcript[-1]) for sample in samples]
-    drawn = diff.AnswerPair(*ends).html(most) if parting else [end.html(most) for end in ends]
+    is_pair = len(samples) == 2 and all(map(_has_a_reply, samples))
+    drawn = diff.AnswerPair(*ends).html(most) if is_pair else [end.html(most) for end in ends]
     return [
         _draw_steps(sample.transcript, end, parting.number if parting else 0, most)
         if _has_a_reply(sample)
