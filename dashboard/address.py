@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from dashboard.markup import Html, tag
+from regress.records.summary import Summary
 
 # What follows the visitor to another page. Page numbers do not, nor what was opened from a list.
 CARRIED = ("suite", "run", "baseline", "runs", "q", "slice", "check", "outcome", "trial")
@@ -31,6 +32,20 @@ class Address:
         carried = {name: self.query[name] for name in CARRIED if name in self.query}
         return Address(page, carried).changed(**values)
 
-    def link(self, text: str) -> Html:
-        """Draws a link to this address. It is relative, so it works wherever the app is mounted."""
-        return tag("a", text, href=f"{self.page}?{urlencode(self.query, doseq=True)}")
+    def in_suite(self, suite: str, page: str, **values: Value) -> "Address":
+        """Goes to a suite's page. Choices that were made in another suite are left behind."""
+        start = self if self.get("suite") == suite else Address(page)
+        return start.on(page, suite=suite, **values)
+
+    def of_comparison(self, run: Summary) -> "Address":
+        """Goes to a run's comparison with its own baseline."""
+        return self.in_suite(run.suite, "compare", run=run.run_id, baseline=run.baseline_run_id)
+
+    @property
+    def url(self) -> str:
+        """It is relative, so it works wherever the app is mounted."""
+        return f"{self.page}?{urlencode(self.query, doseq=True)}"
+
+    def link(self, text: str, section: str = "") -> Html:
+        """Draws a link to this address, or to the element of its page with the id `section`."""
+        return tag("a", text, href=f"{self.url}#{section}" if section else self.url)

@@ -26,7 +26,7 @@ def main() -> None:
     # On the data branch nothing is installed: both packages lie in the folder above.
     if str(HERE.parent) not in sys.path:
         sys.path.insert(0, str(HERE.parent))
-    from dashboard import shell
+    from dashboard import scroll, shell
     from regress.report.text.tags import stylesheet
 
     st.set_page_config(page_icon=ICON, layout="wide")
@@ -43,6 +43,7 @@ def main() -> None:
     st.html(HERE / "style.css")
     st.html(f"<style>{stylesheet()}</style>")
     shell.frame(name, pages | {name: page})
+    scroll.keep_place()
 
 
 main()

@@ -12,7 +12,7 @@ from itertools import islice
 from dashboard.outcomes import Outcomes, outcomes_of
 from regress.records.formats import decode
 from regress.records.run import Run
-from regress.records.state import State, main_state
+from regress.records.state import State, main_state, mark_superseded
 from regress.records.summary import Summary
 from regress.records.trial import TRIAL, TRIALS_FOLDER, Trial
 from regress.store.base import FIRST_BATCH, Store
@@ -99,7 +99,9 @@ class Archive:
         with self._lock:
             runs = self._store.summaries_as_needed(self._still_stored(self._all_runs))
             found = islice((run for run in runs if run.origin.event != "base"), most)
-            return sorted(found, key=lambda run: in_utc(run.created_at), reverse=True)
+            return mark_superseded(
+                sorted(found, key=lambda run: in_utc(run.created_at), reverse=True)
+            )
 
     def read_ahead(self) -> None:
         """Reads each suite's latest summaries in one request, instead of one for each suite."""

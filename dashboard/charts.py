@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from dashboard import history
 from dashboard.history import Step
+from dashboard.navigation import here
 from dashboard.run_words import ACCEPTED, describe_changes, is_accepted_drop
 from regress.records.summary import Summary
 from regress.report.measures import Measure
@@ -31,7 +32,9 @@ class Chart(NamedTuple):
 
 # Beyond this many runs, only those that did not pass get a point.
 MAX_POINTS = 100
-AVERAGE, ANCHOR = "Average of the runs before", "Drift anchor"
+AVERAGE, ANCHOR = "Average of the runs before", "Long-term baseline"
+# A click on a mark opens the address in this field of its row.
+LINK = {"field": "link"}
 # A fixed width, so that the strip of changes lines up with the chart above it.
 _GUTTER = {"minExtent": 92, "maxExtent": 92, "labelFlush": False}
 _VERDICTS = {
@@ -92,11 +95,7 @@ def plot_pass_rate(steps: Sequence[Step]) -> Chart:
             "encoding": strokes,
         },
         _verdict_points(y | {"field": "Pass rate"}, crowded=crowded),
-        # A point is hard to hit with a pointer, so a wide, invisible rule carries the tooltip.
-        {
-            "mark": {"type": "rule", "strokeWidth": 16, "opacity": 0},
-            "encoding": {"tooltip": tooltip},
-        },
+        _wide_targets(tooltip),
     ]
     spec = _start_chart(steps, rows, height=320) | {"layer": layers}
     drawn = (key for key in _LINES if any(row[key.name] is not None for row in rows))
@@ -118,10 +117,18 @@ def plot_score(steps: Sequence[Step], measure: Measure) -> Chart:
     }
     tooltip = [{"field": name} for name in ("Run", "Verdict", "Changed")]
     points = _verdict_points(y, crowded=len(rows) > MAX_POINTS)
-    points["encoding"]["tooltip"] = [*tooltip, value | {"format": number_format}]
+    targets = _wide_targets([*tooltip, value | {"format": number_format}])
     line = {"mark": {"type": "line", "color": style.BLUE}, "encoding": {"y": y}}
-    spec = _start_chart(steps, rows, height=260) | {"layer": [line, points]}
+    spec = _start_chart(steps, rows, height=260) | {"layer": [line, points, targets]}
     return Chart(spec, _verdict_keys(rows))
+
+
+def _wide_targets(tooltip: Sequence[Spec]) -> Spec:
+    """A point is hard to hit, so a wide, invisible rule carries its tooltip and its link."""
+    return {
+        "mark": {"type": "rule", "strokeWidth": 16, "opacity": 0},
+        "encoding": {"tooltip": tooltip, "href": LINK},
+    }
 
 
 def _marked_verdicts(*, crowded: bool) -> list[Key]:
@@ -166,6 +173,7 @@ def plot_changes(steps: Sequence[Step]) -> Chart:
             "axis": {"grid": True, "labelPadding": 6, **_GUTTER},
         },
         "tooltip": [{"field": "Run"}, {"field": "Changed"}],
+        "href": LINK,
     }
     mark = {"type": "point", "shape": "triangle-up", "filled": True, "size": 80, "opacity": 1}
     return Chart(
@@ -202,13 +210,14 @@ def plot_series(
         "color": encode_by_key("Measure", colours),
         "tooltip": [{"field": "Run"}, {"field": "Measure"}, value | {"format": number_format}],
     }
-    spec["mark"] = {"type": "line", "point": len(steps) <= MAX_POINTS // 2}
+    points = {"type": "circle", "size": 40, "opacity": int(len(steps) <= MAX_POINTS // 2)}
+    spec["layer"] = [{"mark": "line"}, {"mark": points, "encoding": {"href": LINK}}]
     return Chart(spec, [Key(name, colour, "━━") for name, colour in colours.items()])
 
 
 def _describe_steps(steps: Sequence[Step]) -> list[tuple[Spec, Step]]:
     """Gives each step its place on the axis and the words of its tooltip."""
-    named = history.name_in_full([step.run for step in steps])
+    named, at = history.name_in_full([step.run for step in steps]), here()
 
     def about(index: int, step: Step) -> Spec:
         run = step.run
@@ -217,6 +226,7 @@ def _describe_steps(steps: Sequence[Step]) -> list[tuple[Spec, Step]]:
             "Run": named[run.run_id],
             "Verdict": ACCEPTED if is_accepted_drop(run) else style.STATUS_NAMES[run.status],
             "Changed": describe_changes(step.changes).replace("`", ""),
+            "link": at.of_comparison(run).url,
         }
 
     return [(about(index, step), step) for index, step in enumerate(steps)]

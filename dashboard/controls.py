@@ -1,6 +1,5 @@
 """Widgets. A control's state lives in the address, so that every view has one."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -14,6 +13,7 @@ from dashboard.address import CARRIED, OPENED
 from dashboard.charts import Chart
 from dashboard.markup import Html, join, muted, tag
 from dashboard.navigation import change_address, here
+from regress.report.text import names
 
 T = TypeVar("T")
 
@@ -68,8 +68,7 @@ def choose(
     value = value if value in options else next(iter(options))
     key, write = _bind(name, value, resets)
     # Streamlit tells options apart by what they show.
-    uses = Counter(options.values())
-    shown = {k: text if uses[text] == 1 else f"{text} · {k[-9:]}" for k, text in options.items()}
+    shown = names.number_repeats(options)
     st.selectbox(
         label,
         list(options),
@@ -121,7 +120,8 @@ def show_paged(
     count = f"{start + 1:,} to {end:,} of {len(items):,}"
     if may_be_more:
         count += " or more"
-    show(draw(items[start:end]), muted(count) if pages > 1 else None)
+    drawn = draw(items[start:end])
+    show(tag("div.paged", drawn, muted(count)) if pages > 1 else drawn)
     if pages > 1:
         # This widget objects to having its state set, so each page number gets a new one.
         key = f"control-{name}-{number}"

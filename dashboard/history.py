@@ -6,19 +6,26 @@ from dataclasses import dataclass, replace
 from dashboard import run_words
 from dashboard.archive import Archive, in_utc
 from regress.records.migrate import was_experiment
-from regress.records.state import State, state_of
+from regress.records.state import LOOK_BACK, State, is_aside, mark_superseded, state_of
 from regress.records.summary import Summary
 from regress.records.verdict import quoted
 from regress.records.words import plural
 from regress.report import average
-from regress.report.average import TRAILING_RUNS
 from regress.report.measures import PASS_RATE, Measure, lead_measure
 from regress.report.text import names, style
 from regress.stats.intervals import wilson_interval
 
+REPEAT = "The latest run asked nothing new: it reused an earlier run's answers."
+
+
+def _is_whole_and_local(run: Summary) -> bool:
+    return run.origin.event == "local" and not (run.origin.demo or run.partial)
+
+
 # With no run on the default branch, the first of these kinds that a suite has is its history.
 _OTHER_KINDS: tuple[Callable[[Summary], bool], ...] = (
-    lambda run: run.origin.event == "local" and not (run.origin.demo or run.partial),
+    lambda run: _is_whole_and_local(run) and not run.origin.trial,
+    _is_whole_and_local,
     lambda run: run.origin.demo and run.origin.event != "base",
     lambda run: run.origin.event == "imported",
 )
@@ -34,6 +41,10 @@ class Step:
     golden_set_change: str
     anchor: Summary | None
     changes: list[run_words.RunChange]
+    # How far this run alone moved the pass rate.
+    delta: float | None
+    # All of its answers are an earlier run's.
+    is_repeat: bool
 
 
 def state(archive: Archive, suite: str, most: int) -> State:
@@ -46,26 +57,26 @@ def state(archive: Archive, suite: str, most: int) -> State:
 
 def trend(archive: Archive, suite: str, most: int) -> list[Step]:
     # The extra runs give the first point its average and its changes.
-    runs = state(archive, suite, most + TRAILING_RUNS).runs
+    runs = state(archive, suite, most + LOOK_BACK).runs
     return [build_step(archive, runs[:end]) for end in range(1, len(runs) + 1)[-most:]]
 
 
-def list_averaged(archive: Archive, run: Summary) -> list[Summary]:
-    """Lists the runs in the average of this run's verdict, oldest first."""
+def list_earlier(archive: Archive, run: Summary) -> list[Summary]:
+    """Lists the runs from which the average of this run's verdict is taken, oldest first."""
 
     def is_of_its_line(other: Summary) -> bool:
         both_or_neither = (other.origin.event == "local") == (run.origin.event == "local")
         return other.may_be_baseline and both_or_neither
 
-    most = run.drift.trailing_runs if run.drift else 0
+    most = LOOK_BACK if run.drift else 0
     return archive.newest(run.suite, most, is_of_its_line, before=run.run_id)[::-1]
 
 
 def build_step(archive: Archive, runs: Sequence[Summary]) -> Step:
     """Builds the trend's point for the last of `runs`."""
-    run, earlier = runs[-1], runs[-1 - TRAILING_RUNS : -1]
+    run, earlier = runs[-1], runs[-1 - LOOK_BACK : -1]
     found = average.of(run, earlier)
-    averaged = earlier[-found.runs :] if found else []
+    averaged = average.list_averaged(run, earlier)[-found.runs :] if found else []
     return Step(
         run=run,
         rate=run.screened.rate or 0,
@@ -74,7 +85,46 @@ def build_step(archive: Archive, runs: Sequence[Summary]) -> Step:
         golden_set_change=average.describe_golden_set_change(run, averaged),
         anchor=archive.summary(run.anchor_run_id),
         changes=run_words.find_changes(earlier[-1], run) if earlier else [],
+        delta=measure_own_change(run, earlier[-1] if earlier else None),
+        is_repeat=average.is_repeat(run, earlier),
     )
+
+
+def measure_own_change(run: Summary, before: Summary | None) -> float | None:
+    """Measures how far the pass rate moved since the run `before`, or else since the baseline.
+
+    After a failure the baseline stays put, so the change against it includes earlier runs' losses.
+    """
+    if before is None:
+        return run.delta
+    is_same_test = before.fingerprints.checks == run.fingerprints.checks and not (
+        run.errors or before.errors or average.describe_golden_set_change(run, [before])
+    )
+    if is_same_test:
+        return (run.screened.rate or 0) - (before.screened.rate or 0)
+    # The two rates are of different cases, but each verdict compared like with like.
+    if run.delta is not None and before.baseline_run_id == run.baseline_run_id:
+        return run.delta - (before.delta or 0)
+    return run.delta
+
+
+def find_own_change(archive: Archive, run: Summary) -> float | None:
+    """Measures what a run itself did to the pass rate, whatever kind of run it is."""
+
+    def place(one: Summary) -> tuple[bool, bool, str | None] | None:
+        is_apart = one.origin.trigger.has_base_commit or one.origin.event in ("base", "imported")
+        if is_apart or one.partial or is_aside(one) or not one.is_evaluated:
+            return None
+        is_local = one.origin.event == "local"
+        if is_local and not one.may_be_baseline:
+            # It was compared with a git ref.
+            return None
+        return is_local, one.origin.demo, None if is_local else one.origin.branch
+
+    if (own := place(run)) is None:
+        return run.delta
+    earlier = mark_superseded(archive.newest(run.suite, LOOK_BACK, before=run.run_id))
+    return measure_own_change(run, next((one for one in earlier if place(one) == own), None))
 
 
 def _fill_in_average(archive: Archive, found: State) -> State:
@@ -104,7 +154,8 @@ def describe_step(step: Step, before: Summary | None) -> str:
         sentence = f"{style.percent(now.screened.rate)} of {scored} pass{where}"
         if step.average and not step.golden_set_change:
             sentence += f", {step.average.in_words()}"
-    return f"{sentence}; {now.errors:,} could not be scored." if now.errors else f"{sentence}."
+    sentence += f"; {now.errors:,} could not be scored." if now.errors else "."
+    return f"{sentence} {REPEAT}" if step.is_repeat else sentence
 
 
 def _describe_score(measure: Measure, now: Summary, before: Summary | None, cases: str) -> str:
@@ -112,7 +163,13 @@ def _describe_score(measure: Measure, now: Summary, before: Summary | None, case
     if (value := measure.of(now)) is None:
         return f"Answered {cases}, with no old answers to compare with"
     if measure.kind == "net wins":
-        return f"{name} has {measure.show(value)} net wins over its baseline in {cases}"
+        if not round(value, 2):
+            return f"On {name}, the old and the new answers won equally often in {cases}"
+        won, lost = ("new", "old") if value > 0 else ("old", "new")
+        if abs(value) == 1:
+            return f"On {name}, the {won} answer won every one of {cases}"
+        lead = f"by {abs(value):.0%} of {cases}"
+        return f"On {name}, the {won} answer won more often than the {lost} one, {lead}"
     was = (
         measure.of(before)
         if before and not average.describe_golden_set_change(now, [before])
@@ -136,8 +193,10 @@ def describe_source(run: Summary) -> str:
         return "Partial"
     if origin.pr:
         return f"PR #{origin.pr}"
-    if origin.on_default_branch and was_experiment(run):
-        return "Experiment"
+    if origin.trial or (origin.on_default_branch and was_experiment(run)):
+        return "Local experiment" if origin.event == "local" else "Experiment"
+    if origin.superseded:
+        return "Re-run of an older commit"
     sources = {
         "local": "Local",
         "imported": "Imported",
@@ -149,6 +208,7 @@ def describe_source(run: Summary) -> str:
 
 def name_in_full(runs: Sequence[Summary]) -> dict[str, str]:
     """Names runs for a list to choose from, each with its verdict, source, commit and time."""
+    runs = mark_superseded(runs)
     named = names.of_runs(runs)
 
     def long_name(run: Summary) -> str:

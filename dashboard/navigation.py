@@ -8,13 +8,14 @@ from streamlit.navigation.page import Page
 from dashboard import history
 from dashboard.address import Address, Value
 from dashboard.archive import Archive
+from regress.records.state import LOOK_BACK, is_aside, mark_superseded
 from regress.records.summary import Summary
 
 _ADDRESS, _CHANGES = "address", "address-changes"
 
 
 def here() -> Address:
-    address: Address = st.session_state[_ADDRESS]
+    address: Address = st.session_state.get(_ADDRESS, Address("overview"))
     return address
 
 
@@ -64,8 +65,8 @@ def pick_default_run(archive: Archive, suite: str, page: str) -> Summary | None:
         return None
     if page == "cases" and (known := history.state(archive, suite, 10).known):
         return known
-    newest = archive.newest(suite, 1, lambda run: run.origin.event != "base")
-    return next(iter(newest or archive.newest(suite, 1)), None)
+    newest = mark_superseded(archive.newest(suite, LOOK_BACK))
+    return min(newest, key=lambda run: (run.origin.event == "base", is_aside(run)), default=None)
 
 
 def pick_default_baseline(archive: Archive, run: Summary) -> str | None:

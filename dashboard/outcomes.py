@@ -1,12 +1,13 @@
 """What a run says of each case, small enough to keep for dozens of runs."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from regress.records.case import CaseResult, Sample
 from regress.records.run import Run
-from regress.records.summary import Summary
+from regress.records.summary import Summary, is_reused
 from regress.report import measures
 
 Result = Literal["pass", "mixed", "fail", "unscored", "won", "tied", "lost", "uncompared"]
@@ -29,15 +30,28 @@ class Answers(NamedTuple):
     total: int
 
 
+class Reply(NamedTuple):
+    """One scored answer, with enough to recognise it when a later run reuses it."""
+
+    passed: bool
+    is_reused: bool
+    # Hashes of its text with its target, and of its text with its call, if that is known.
+    marks: tuple[int, ...]
+
+
 class Outcome(NamedTuple):
     fingerprint: str
     result: Result
     # Every scored sample, those drawn to confirm included.
-    answers: Answers
+    replies: tuple[Reply, ...]
     # What each graded or pairwise check made of it, in words.
     scores: tuple[str, ...]
     # `moved`: it broke or was fixed, and not by chance.
     gate_saw: Literal["flaky", "moved"] | None
+
+    @property
+    def answers(self) -> Answers:
+        return Answers(sum(reply.passed for reply in self.replies), len(self.replies))
 
     @property
     def ever_passed(self) -> bool:
@@ -75,15 +89,54 @@ def outcomes_of(run: Run) -> Outcomes:
     )
     cases = {}
     for case in run.cases:
-        scored = [sample.passed for sample in samples[case.id] if sample.passed is not None]
         cases[case.id] = Outcome(
             fingerprint=case.fingerprint,
             result=result_of(case) if has_pass_rate else preference_of(case, run),
-            answers=Answers(sum(scored), len(scored)),
+            replies=tuple(_reply_of(sample, run) for sample in samples[case.id] if sample.scored),
             scores=tuple(measures.describe_scores(case, run)),
             gate_saw=seen.get(case.id),
         )
     return Outcomes(_setup_of(run), run.columns, cases)
+
+
+def _reply_of(sample: Sample, run: Run) -> Reply:
+    call = sample.reply_id, sample.latency_ms
+    sources = (run.fingerprints.target, call) if any(call) else (run.fingerprints.target,)
+    marks = tuple(hash((source, sample.output)) for source in sources)
+    return Reply(bool(sample.passed), is_reused(sample, run), marks)
+
+
+def count_each_reply_once(past: Sequence[Outcome | None]) -> list[Outcome | None]:
+    """Takes out of a case's outcomes, oldest first, the replies that an earlier one already has.
+
+    An outcome with no new reply becomes None. If new checks scored the same replies differently,
+    it takes the place of the earlier one instead.
+    """
+    counted: list[Outcome | None] = []
+    first_seen: dict[int, int] = {}
+    for outcome in past:
+        replies = outcome.replies if outcome else ()
+        sources = [
+            next((first_seen[m] for m in reply.marks if reply.is_reused and m in first_seen), None)
+            for reply in replies
+        ]
+        new = tuple(reply for reply, at in zip(replies, sources, strict=True) if at is None)
+        if outcome and replies and not new:
+            at = sources[0] or 0
+            if (earlier := counted[at]) and _were_scored_differently(earlier.replies, replies):
+                counted[at], new = None, replies
+        first_seen |= {mark: len(counted) for reply in new for mark in reply.marks}
+        counted.append(outcome._replace(replies=new) if outcome and (new or not replies) else None)
+    return counted
+
+
+def _were_scored_differently(old: Sequence[Reply], new: Sequence[Reply]) -> bool:
+    results = {(reply.marks[-1], reply.passed) for reply in old}
+    return any(
+        (reply.marks[-1], not reply.passed) in results
+        and (reply.marks[-1], reply.passed) not in results
+        for reply in new
+    )
 
 
 def collect_samples(run: Run) -> dict[str, list[Sample]]:

@@ -1,9 +1,9 @@
 """The HTML about runs that several pages share: links, notes and a table of runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from dashboard import history, run_words
-from dashboard.address import Address
+from dashboard.archive import Archive
 from dashboard.markup import (
     Html,
     dotted,
@@ -17,6 +17,7 @@ from dashboard.markup import (
     tag,
     tone_of_change,
 )
+from dashboard.navigation import here
 from regress.records.summary import MAX_LISTED_CASES, Summary
 from regress.records.words import plural
 from regress.report.measures import PASS_RATE, Measure, has_pass_rate, score_measures
@@ -26,8 +27,7 @@ NOTHING = tag("span.muted.nothing", "\N{EN DASH}")
 
 
 def link_comparison(text: str, run: Summary) -> Html:
-    query = {"suite": run.suite, "run": run.run_id, "baseline": run.baseline_run_id}
-    return Address("compare").changed(**query).link(text)
+    return here().of_comparison(run).link(text)
 
 
 def link_origin(run: Summary) -> Html:
@@ -55,16 +55,19 @@ def draw_outage(run: Summary) -> Html:
 
 def golden_set_caveat(step: history.Step) -> str:
     text = (
-        f"The golden set {step.golden_set_change} within the last few runs, so this run is not "
-        "set against their average. Each verdict compares both versions on the same cases."
+        f"The golden set {step.golden_set_change} recently, so this pass rate cannot be compared "
+        "with earlier ones. Each run's verdict still compares old and new on the same cases."
     )
     return text if step.golden_set_change else ""
 
 
-def draw_runs(runs: Sequence[Summary], among: Sequence[Summary] = (), *, with_suite: bool) -> Html:
+def draw_runs(archive: Archive, runs: Sequence[Summary], among: Sequence[Summary] = ()) -> Html:
     """Draws a table of runs, each named by what sets it apart from the rest and from `among`."""
+    with_suite = len(archive.suites) > 1
     header = ["When (UTC)", *(["Suite"] if with_suite else []), "Run", "Source", "Verdict"]
-    figures = choose_figure_columns(runs)
+    figures = choose_figure_columns(
+        {run.run_id: history.find_own_change(archive, run) for run in runs}, runs
+    )
     header += ["Cause", *figures, "Spent"]
     named: dict[str, str] = {}
     for suite in {run.suite for run in runs}:
@@ -85,13 +88,19 @@ def draw_runs(runs: Sequence[Summary], among: Sequence[Summary] = (), *, with_su
     return table(header, rows, range(header.index("Cause") + 1, len(header)), kind="wide")
 
 
-def choose_figure_columns(runs: Sequence[Summary]) -> dict[str, Callable[[Summary], Html]]:
-    """Returns the columns that at least one of the runs has a figure for."""
+def choose_figure_columns(
+    deltas: Mapping[str, float | None], runs: Sequence[Summary]
+) -> dict[str, Callable[[Summary], Html]]:
+    """Returns the columns that any of the runs has a figure for. `deltas` are by run id."""
+
+    def draw_points(run: Summary) -> Html:
+        return draw_change(deltas[run.run_id] if has_pass_rate(run) else None)
+
     columns: dict[str, Callable[[Summary], Html]] = {}
     if any(run.scores for run in runs):
         columns["Scores"] = _draw_scores
     if any(map(has_pass_rate, runs)):
-        columns |= {"Pass rate": _draw_rate, "Points vs. baseline": _draw_points}
+        columns |= {"Pass rate": _draw_rate, "Change in points": draw_points}
     return columns
 
 
@@ -112,10 +121,6 @@ def _draw_scores(run: Summary) -> Html:
     return join(lines) or NOTHING
 
 
-def _draw_points(run: Summary) -> Html:
-    return draw_change(run.delta if has_pass_rate(run) else None)
-
-
 def _draw_rate(run: Summary) -> Html:
     errors = muted(f"{run.errors:,} not scored · ") if run.errors else None
     return join(
@@ -129,6 +134,8 @@ def _draw_rate(run: Summary) -> Html:
 
 
 def _draw_spend(run: Summary) -> str:
+    if run.asked_nothing and run.spend.cached and not run.spend.calls:
+        return muted("cached")
     if run.spend.cost_usd is None:
         return muted(plural(run.spend.calls, "call")) if run.spend.calls else NOTHING
     return style.money(run.spend.cost_usd)

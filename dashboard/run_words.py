@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from regress.records.base import as_text
+from regress.records.state import is_aside
 from regress.records.summary import Summary
 from regress.records.verdict import Status, Verdict, quoted
 from regress.report.average import describe_golden_set_change
@@ -30,6 +31,10 @@ class BriefVerdict(NamedTuple):
 def abridge_verdict(found: Summary | Verdict) -> BriefVerdict:
     if isinstance(found, Summary) and is_accepted_drop(found):
         return BriefVerdict(ACCEPTED, "wary")
+    if isinstance(found, Summary) and is_aside(found):
+        # With a colour, it would be read as the suite's state.
+        why = "older commit" if found.origin.superseded else "experiment"
+        return BriefVerdict(f"{style.STATUS_NAMES[found.status]} ({why})", "plain")
     if found.red_since:
         return BriefVerdict("Still red", "bad")
     if found.status == "pass" and found.headline.startswith(TOO_CLOSE):
@@ -58,7 +63,7 @@ def find_changes(old: Summary, new: Summary) -> list[RunChange]:
         found.insert(0, RunChange("Prompt", "the prompt"))
     new_causes = set(new.causes) - set(old.causes)
     if "change" in new_causes and not found:
-        found.append(RunChange("Code", "something that `depends_on` does not list"))
+        found.append(RunChange("Code", "probably a file that `depends_on` does not list"))
     if "provider" in new_causes:
         found.append(RunChange("Provider", "the provider's model"))
     if words := describe_golden_set_change(new, [old]):
@@ -84,5 +89,5 @@ def _add_values(words: str, old: Summary, new: Summary) -> str:
 
 
 def describe_changes(found: list[RunChange]) -> str:
-    words = "; ".join(change.words for change in found) or "nothing that the run records"
+    words = "; ".join(change.words for change in found) or "no edit was recorded"
     return words[0].upper() + words[1:]

@@ -17,6 +17,7 @@ from dashboard.outcomes import (
     Outcome,
     Outcomes,
     Setup,
+    count_each_reply_once,
     pick_sample,
     preference_of,
 )
@@ -33,7 +34,7 @@ from regress.verdict.guards.suite_edits import is_same_case
 # Each of these runs is opened in full, so a large golden set looks back less far.
 MAX_RUNS, MIN_RUNS, MAX_CELLS = 30, 3, 60_000
 MAX_REASON_CHARACTERS = 2000
-_GOOD = ("pass", "won", "tied")
+_GOOD, _UNKNOWN = ("pass", "won", "tied"), ("unscored", "uncompared")
 # What the run's own comparison found.
 FINDING_NAMES = {"broken": "Broken", "fragile": "Fragile", "fixed": "Fixed"}
 Habit = Literal["flaky", "always_fails", "never_differs"]
@@ -50,6 +51,8 @@ class Entry:
     now: Outcome
     # One for each run; None where the run lacked the case, or had another version of it.
     past: list[Outcome | None]
+    # The same, without the replies that a run only reused. Every count is of these.
+    counted: list[Outcome | None]
     habit: Habit | None
     finding: str | None
     # What the run's own comparison says of it, if it has a finding.
@@ -71,18 +74,22 @@ class Entry:
     @cached_property
     def record(self) -> tuple[int, int]:
         """In how many runs it passed or did not lose, of those that scored it."""
-        results = [o.result for o in self.past if o and o.result not in ("unscored", "uncompared")]
+        results = [o.result for o in self.counted if o and o.result not in _UNKNOWN]
         return sum(result in _GOOD for result in results), len(results)
 
     @cached_property
     def answers(self) -> Answers:
-        counts = [outcome.answers for outcome in self.past if outcome]
+        counts = [outcome.answers for outcome in self.counted if outcome]
         return Answers(sum(c.passed for c in counts), sum(c.total for c in counts))
 
     @property
     def was_mixed(self) -> bool:
         """Whether it both passed and failed within one run, which a count of runs would hide."""
-        return any(o and o.ever_passed and o.ever_failed for o in self.past)
+        return any(o and o.ever_passed and o.ever_failed for o in self.counted)
+
+    def is_repeat(self, index: int) -> bool:
+        """Whether that run had the case, but only the same answers as another run."""
+        return self.past[index] is not None and self.counted[index] is None
 
 
 @dataclass(frozen=True)
@@ -138,9 +145,10 @@ def open_casebook(archive: Archive, run: Run, summary: Summary) -> Casebook:
     entries = []
     for case in run.cases:
         past = [_find_outcome(found, case, run) for _, found in read]
-        habit = find_habit([(s, o) for s, o in zip(setups, past, strict=True) if o])
+        counted = count_each_reply_once(past)
+        habit = find_habit([(s, o) for s, o in zip(setups, counted, strict=True) if o])
         finding, change = findings.get(case.id, (None, None))
-        entries.append(Entry(case, own.cases[case.id], past, habit, finding, change))
+        entries.append(Entry(case, own.cases[case.id], past, counted, habit, finding, change))
     entries.sort(key=lambda e: (e.now.result in _GOOD, not e.finding, e.record[0] - e.record[1]))
     targets = {setup.target for setup in setups}
     return Casebook(run, [step for step, _ in read], entries, len(targets) > 1)

@@ -19,6 +19,9 @@ from dashboard.views.casebook import (
     open_casebook,
     write_csv,
 )
+from dashboard.views.compare_panels import pair_runs
+from regress.records.errors import UsageError
+from regress.records.run import Run
 from regress.records.verdict import quoted
 from regress.records.words import plural
 from regress.report.measures import PREFERENCE_NAMES, has_pass_rate
@@ -28,14 +31,17 @@ ROWS, RUNS, MAX_MAPPED_CASES = 20, 8, 70
 
 
 def draw(archive: Archive) -> None:
-    left, middle, right = st.columns([1, 2, 2])
+    left, middle, beside, right = st.columns([1, 2, 2, 1.5])
     with left:
         suite = picking.choose_suite(archive)
-    with middle:
-        # The baseline was chosen for another run, on a page that is out of sight.
+    with beside:
         summary = picking.choose_run(archive, suite, resets=["baseline"])
     if summary is None or (run := picking.open_run(archive, summary)) is None:
         return
+    with middle:
+        baseline_id = picking.choose_baseline(archive, summary)
+    if baseline_id and baseline_id != summary.baseline_run_id:
+        run = _compare_with(archive, run, baseline_id)
     book = open_casebook(archive, run, summary)
     entries = {entry.case.id: entry for entry in book.entries}
     with right:
@@ -48,6 +54,25 @@ def draw(archive: Archive) -> None:
     if asked := here().get("case"):
         controls.show(note(prose(f"This run has no case {quoted(asked)}."), tone="wary"))
     _draw_all(book)
+
+
+def _compare_with(archive: Archive, run: Run, baseline_id: str) -> Run:
+    """Returns the run with the verdict that Compare gives it against another baseline."""
+    instead = "Cases are marked broken or fixed against the run's own baseline instead."
+    if (baseline := archive.run(baseline_id)) is None:
+        picking.show_missing(baseline_id, instead)
+        return run
+    try:
+        verdict = pair_runs(run, baseline, []).report.verdict
+    except UsageError as error:
+        controls.show(note(f"{error} {instead}", tone="wary"))
+        return run
+    text = (
+        "Cases are marked broken or fixed against the baseline chosen above. No case was retested "
+        "for this pair of runs, so some of the difference may be chance. "
+    )
+    controls.show(note(text, here().on("compare").link("Open the comparison")))
+    return run.model_copy(update={"verdict": verdict})
 
 
 def _draw_one(archive: Archive, book: Casebook, entry: Entry) -> None:
@@ -73,7 +98,9 @@ def _draw_all(book: Casebook) -> None:
     which = which if len(mapped) == len(entries) else f"The worst {len(mapped)} of {which}"
     title = heading("Cases by run", f"{which} in {plural(len(book.runs), 'run')}, oldest first")
     controls.show_chart(
-        title, cases_panels.plot_heat_map(book.runs, mapped), "Each case's result in each run"
+        title,
+        cases_panels.plot_heat_map(book.runs, mapped, here()),
+        "Each case's result in each run",
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         controls.show(
@@ -82,7 +109,7 @@ def _draw_all(book: Casebook) -> None:
         st.download_button(
             "Download CSV",
             partial(write_csv, book.run, entries),
-            file_name=f"cases-{book.run.run_id}.csv",
+            file_name=f"cases-{book.run.suite}-{book.run.created_at:%Y%m%d-%H%M%S}.csv",
             mime="text/csv",
             on_click="ignore",
             icon=":material/download:",

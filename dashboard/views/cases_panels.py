@@ -6,6 +6,7 @@ from dashboard import evidence, history
 from dashboard.address import Address
 from dashboard.archive import Archive
 from dashboard.charts import (
+    LINK,
     Chart,
     Key,
     encode_by_key,
@@ -32,6 +33,7 @@ from regress.report.measures import PREFERENCE_NAMES, has_pass_rate
 from regress.report.text import answer, diff, names, style
 
 MAX_NAMED = 6
+REUSED = "Answer reused"
 _TONES: dict[Result, str] = {
     "pass": "good",
     "won": "good",
@@ -79,12 +81,14 @@ def draw_habits(book: Casebook, at: Address) -> Html:
         advice = _ADVICE[habit] if has_pass_rate(book.run) else "Tied under every prompt tried."
         if habit == "never_differs" and not book.has_several_targets:
             advice = "No other prompt or model has been recorded yet."
+        elif all(entry.answers.total <= 1 for entry in book.entries):
+            advice = "No case has been asked twice yet. `regress run --no-cache` asks again."
         ids = [entry.case.id for entry in book.entries if entry.habit == habit]
         named = [at.changed(case=id_).link(book.short_ids[id_]) for id_ in ids[:MAX_NAMED]]
         if len(ids) > MAX_NAMED:
             all_of_them = at.on("cases", outcome=habit, q=None, slice=None, check=None)
             named.append(all_of_them.link(f"and {len(ids) - MAX_NAMED:,} more"))
-        parts = muted(name), tag("b", f"{len(ids):,}"), muted(advice)
+        parts = muted(name), tag("b", f"{len(ids):,}"), muted(prose(advice))
         cards.append(tag("div.card.tile", *parts, tag("div.row", *named)))
     return tag("div.tiles.habits", *cards)
 
@@ -96,6 +100,8 @@ def draw_marks(entry: Entry) -> list[Html]:
 
 def describe_record(book: Casebook, entry: Entry) -> str:
     good, runs = entry.record
+    if entry.answers.total == 1:
+        return "Asked once"
     if not has_pass_rate(book.run):
         return f"Won or tied in {good} of {plural(runs, 'run')}"
     if entry.was_mixed:
@@ -183,6 +189,9 @@ def draw_case_history(
         if outcome is None or side is None:
             absent = muted("This run lacked the case, or had another version of it.")
             return tag("div.card.case.plain", top, absent)
+        if entry.is_repeat(index):
+            same = muted("The same answer as in another run here. It is counted only once.")
+            return tag("div.card.case.plain", top, same, _draw_answer(side, []))
         neighbours = filter(None, (found.get(index - 1), found.get(index + 1)))
         shown = _draw_mixed_answers(side) or _draw_answer(side, list(neighbours))
         tone = tone_of_result(outcome)
@@ -232,7 +241,7 @@ def _draw_pass_and_failure(
     )
 
 
-def plot_heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Chart:
+def plot_heat_map(runs: Sequence[Summary], entries: Sequence[Entry], at: Address) -> Chart:
     named, long_names = names.of_runs(runs), history.name_in_full(runs)
     short = names.short_ids((entry.case.id for entry in entries), 20)
     rows = [
@@ -241,7 +250,8 @@ def plot_heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Chart:
             "Run": long_names[run.run_id],
             "column": column,
             "Case": style.clip(entry.case.id, 300),
-            "Result": RESULT_NAMES[outcome.result],
+            "Result": REUSED if entry.is_repeat(index) else RESULT_NAMES[outcome.result],
+            "link": at.changed(case=entry.case.id).url,
         }
         for column, entry in enumerate(entries)
         for index, (run, outcome) in enumerate(zip(runs, entry.past, strict=True))
@@ -250,6 +260,8 @@ def plot_heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Chart:
     colours = {
         name: _RESULT_COLOURS[result] for run in runs for result, name in result_names(run).items()
     }
+    if any(row["Result"] == REUSED for row in rows):
+        colours[REUSED] = f"{style.GREY}33"
     axis = {"labelOverlap": False, "labelLimit": 260, "ticks": False, "domain": False}
     place = {"type": "ordinal", "title": None, "scale": {"paddingInner": 0.12}}
     spec = {
@@ -271,6 +283,7 @@ def plot_heat_map(runs: Sequence[Summary], entries: Sequence[Entry]) -> Chart:
             "y": place | {"field": "index", "axis": axis | {"labelExpr": "runs[datum.value]"}},
             "color": encode_by_key("Result", colours),
             "tooltip": [{"field": name} for name in ("Case", "Run", "Result")],
+            "href": LINK,
         },
     }
     legend = [Key(name, colour, "■") for name, colour in colours.items()]

@@ -43,9 +43,9 @@ def draw(archive: Archive) -> None:
         picking.show_missing(baseline_id, "This is the verdict that was stored with the run.")
     links = [link_origin(summary)]
     if baseline and summary.baseline_run_id not in (None, baseline_id):
-        links.append(link_comparison("Show the pair that the gate judged", summary))
+        links.append(link_comparison("Show the run against its own baseline", summary))
     try:
-        pair = pair_runs(run, baseline, history.list_averaged(archive, summary))
+        pair = pair_runs(run, baseline, history.list_earlier(archive, summary))
     except UsageError as error:
         controls.show(note(str(error), tone="wary"), *links[1:])
         return
@@ -124,7 +124,7 @@ def _draw_label(pair: RunPair) -> bool:
 
 def _draw_cases_of(pair: RunPair, found: Breakdown, label: Label) -> None:
     at, mistakes = here(), [m for m in found.mistakes if m.expected == label.name]
-    back = at.on("compare").link("Back to the whole comparison")
+    back = at.changed(label=None, how=None, failing=None).link("Back to the whole comparison")
     controls.show(
         tag("div.heading", tag("h2", f"{style.title(found.title)}: {label.name}"), back),
         compare_panels.draw_labels(pair, found, at, [label]),

@@ -249,7 +249,7 @@ def _link_rows(pair: RunPair, found: Breakdown, at: Address) -> AddLinks:
             label, aside = row.name, muted(f"· {len(row.broken):,} {lost}") if row.broken else None
         else:
             label, aside = row.expected, pill(*_TRENDS[row.trend]) if row.trend else None
-        link = at.on("compare", label=label_key(found, label)).link(name)
+        link = at.changed(label=label_key(found, label), how=None, broken=None).link(name)
         return Linked(join([link, " ", aside]) if aside else link)
 
     return add_links
@@ -259,9 +259,9 @@ def draw_ways_of_failing(groups: Sequence[Group], at: Address) -> Html:
     """Draws links that narrow the list to the cases that failed in one way."""
 
     def choice(how: str, text: Html) -> Html:
-        return (
-            tag("b", text) if how == at.get("how") else at.changed(how=how, broken=None).link(text)
-        )
+        if how == at.get("how"):
+            return tag("b", text)
+        return at.changed(how=how, broken=None).link(text, "broken")
 
     choices = (choice(g.how, prose(f"{g.how} ({len(g.cases):,})")) for g in groups)
     return tag("div.row.ways", muted("How they failed:"), choice("", prose("Any way")), *choices)

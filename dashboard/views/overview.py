@@ -41,10 +41,10 @@ def draw(archive: Archive) -> None:
         states = suite_table.list_worst_first(archive)
         controls.show(heading("Suites", "Worst first"), suite_table.draw_tally(states))
         controls.show_paged(states, ROWS, suite_table.draw, "suites_page")
-    controls.show(heading("Recent runs", "Open one to see what changed"))
+    controls.show(heading("Recent runs", "Click a time to see what that run changed"))
     most = ROWS * (controls.page_number() + PAGES_AHEAD)
     runs = archive.recent(most)
-    table = partial(draw_runs, among=runs, with_suite=len(archive.suites) > 1)
+    table = partial(draw_runs, archive, among=runs)
     controls.show_paged(runs, ROWS, table, may_be_more=len(runs) == most)
 
 
@@ -56,10 +56,10 @@ def draw_card(archive: Archive, suite: str) -> Html:
 def draw_suite(suite: str, state: State, latest: history.Step | None) -> Html:
     outage = draw_outage(state.outage) if state.outage else None
     if latest is None:
-        sentence = tag("p.lead", "Nothing has been evaluated on the default branch yet.")
+        sentence = tag("p.lead", "This suite has no result on the default branch yet.")
         return tag("div.card.verdict.plain", tag("h3", suite), sentence, outage)
     now, before = latest.run, state.runs[-2] if len(state.runs) > 1 else None
-    which = "Last known state" if outage else "Latest run"
+    which = "Last run with a result" if outage else "Latest run"
     words = tag(
         "div",
         tag("div.row", tag("h3", suite), draw_status(now), link_origin(now)),
@@ -71,7 +71,7 @@ def draw_suite(suite: str, state: State, latest: history.Step | None) -> Html:
             dotted(
                 now.label,
                 now.model,
-                link_comparison("Latest comparison", now),
+                link_comparison("What changed", now),
                 Address("trends").changed(suite=suite).link("Trends"),
                 Address("cases").changed(suite=suite, run=now.run_id).link("Cases"),
             ),
@@ -107,7 +107,7 @@ def _draw_sparkline(runs: Sequence[Summary]) -> Html | None:
         f'<polyline points="{" ".join(map(",".join, spots))}" fill="none" '
         f'stroke="{style.GREY}" stroke-width="1.5"/>{dots}</svg>'
     )
-    caption = f"Last {len(runs)} runs, between {measure.brief(low)} and {measure.brief(high)}"
+    caption = f"Last {len(runs)} runs: lowest {measure.brief(low)}, highest {measure.brief(high)}"
     # Streamlit strips SVG from HTML, but leaves an image alone.
     source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
     return tag("div.spark", tag("img", src=source, alt=f"{measure.title} by run"), muted(caption))

@@ -55,7 +55,7 @@ def draw(states: Sequence[SuiteState]) -> Html:
 def _draw_row(state: SuiteState) -> list[str]:
     name = Address("trends").changed(suite=state.suite).link(state.suite)
     if (run := state.run) is None:
-        found = "Nothing has been evaluated on the default branch yet."
+        found = "This suite has no result on the default branch yet."
         return [name, pill(*state.verdict), NOTHING, NOTHING, found]
     measure = lead_measure(run)
     value = measure.of(run) if run.is_evaluated else None

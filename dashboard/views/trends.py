@@ -34,10 +34,15 @@ from regress.report.text import names, style
 
 WINDOWS = {str(runs): f"Last {runs:,} runs" for runs in (50, 200, 1000)}
 ROWS = 10
+_LONG_TERM = (
+    "The long-term baseline is an older run. Each change is also compared with it, so that many "
+    "small losses cannot add up unseen."
+)
+_HINT = "Click a point to open its run."
 _ASIDES = {
-    "pass rate": ", with the 95% interval",
-    "mean score": "",
-    "net wins": ", each against its own baseline",
+    "pass rate": ". The shading shows how far chance alone could move the rate (95% interval).",
+    "mean score": ".",
+    "net wins": ". Above zero, a run's new answers won more cases than the old ones.",
 }
 
 
@@ -51,11 +56,13 @@ def draw(archive: Archive) -> None:
     if outage := history.state(archive, suite, most).outage:
         controls.show(draw_outage(outage))
     if not steps:
-        controls.show(note("A trend starts with the first scored run on the default branch."))
+        controls.show(note("There is no trend yet, as no run on the default branch has a result."))
         return
     if len(steps) == 1:
-        controls.show(note("There is one run so far. The next will start the lines."))
-    caveat = golden_set_caveat(steps[-1])
+        controls.show(
+            note("There is one run so far. The charts will show a trend after the next one.")
+        )
+    caveat = history.REPEAT if steps[-1].is_repeat else golden_set_caveat(steps[-1])
     controls.show(draw_tiles(steps[-1]), note(caveat) if caveat else None)
     latest = steps[-1].run
     measures = ([PASS_RATE] if has_pass_rate(latest) else []) + score_measures(latest)
@@ -65,22 +72,26 @@ def draw(archive: Archive) -> None:
             if measure == PASS_RATE
             else charts.plot_score(steps, measure)
         )
-        title = heading(measure.title, _describe_span(steps) + _ASIDES[measure.kind])
+        title = heading(measure.title, f"{_describe_span(steps)}{_ASIDES[measure.kind]} {_HINT}")
         controls.show_chart(title, chart, f"{style.title(measure.kind)} by run")
-    changed = [step for step in reversed(steps) if step.changes]
-    if changed:
+        if measure == PASS_RATE and steps[-1].anchor:
+            controls.show(muted(_LONG_TERM))
+    if any(step.changes for step in steps):
         controls.show_chart(None, charts.plot_changes(steps), "What changed in each run")
     _draw_series(steps)
-    if changed:
+    # A run whose rate moved is listed even with no edit, so that the column adds up.
+    if changed := [step for step in reversed(steps) if step.changes or step.delta]:
         named = names.of_runs([step.run for step in steps])
-        controls.show(heading("What changed", "Since the run before"))
+        controls.show(heading("What changed", "Each run is compared with the one before it"))
         controls.show_paged(changed, ROWS, partial(draw_changes, named))
 
 
 def _draw_series(steps: list[history.Step]) -> None:
     panels = {}
     if has_pass_rate(steps[-1].run):
-        panels["Checks"] = charts.plot_series(steps, _read_checks, ".0%", from_zero=False)
+        panels["Pass rate of each check"] = charts.plot_series(
+            steps, _read_checks, ".0%", from_zero=False
+        )
     panels["Latency in seconds"] = charts.plot_series(steps, _read_latency, ",.3~r")
     panels["Cost of an answer"] = charts.plot_series(steps, _read_cost, "$,.3~r")
     if spent := charts.plot_series(steps, _read_spend, "$,.3~r"):
@@ -92,7 +103,7 @@ def _draw_series(steps: list[history.Step]) -> None:
         with column:
             controls.show_chart(heading(title), panel, f"{title} by run")
     if absent := [title.lower() for title, panel in panels.items() if not panel]:
-        controls.show(muted(f"Not recorded by these runs: {', '.join(absent)}."))
+        controls.show(muted(f"These runs did not record: {', '.join(absent)}."))
 
 
 def _describe_span(steps: list[history.Step]) -> str:
@@ -115,21 +126,21 @@ def _read_latency(run: Summary) -> dict[str, float | None]:
 
 
 def _read_cost(run: Summary) -> dict[str, float | None]:
-    return {"The mean, without the judge": run.usage.cost_usd}
+    return {"Average for one answer, not counting the judge": run.usage.cost_usd}
 
 
 def _read_spend(run: Summary) -> dict[str, float | None]:
-    return {"All calls, judge and confirmation included": run.spend.cost_usd}
+    return {"All calls, including the judge and retests": run.spend.cost_usd}
 
 
 def _read_calls(run: Summary) -> dict[str, float | None]:
-    return {"Calls, as the model has no known price": run.spend.calls or None}
+    return {"Calls are shown, because the model's price is not known": run.spend.calls or None}
 
 
 def draw_tiles(now: history.Step) -> Html:
     (low, high), usage = now.interval, now.run.usage
     unscored = f"; {plural(now.run.errors, 'case')} not scored" if now.run.errors else ""
-    interval = f"95% interval {low:.0%} to {high:.0%}{unscored}"
+    interval = f"likely between {low:.0%} and {high:.0%}{unscored}"
     rates = [
         tile("Pass rate", style.percent(now.rate), interval),
         _draw_average(now),
@@ -143,44 +154,46 @@ def draw_tiles(now: history.Step) -> Html:
     ]
     tiles = scores + rates if score_leads else rates + scores
     if usage.latency_p50_ms is not None:
-        slowest = f"95th percentile {style.duration(usage.latency_p95_ms)}"
+        slowest = f"95% of answers take at most {style.duration(usage.latency_p95_ms)}"
         tiles.append(tile("Median latency", style.duration(usage.latency_p50_ms), slowest))
     if usage.cost_usd is not None:
-        spent = f"the whole run spent {style.money(now.run.spend.cost_usd)}"
+        spent = f"the latest run spent {style.money(now.run.spend.cost_usd)}"
         tiles.append(tile("Cost of an answer", style.money(usage.cost_usd), spent))
     return tag("div.tiles", *tiles)
 
 
 def _draw_average(now: history.Step) -> Html:
     if (found := now.average) is None:
-        return tile("Average", NOTHING, "no earlier run")
+        return tile("Average", NOTHING, "no earlier answers to compare with")
     name = "The run before" if found.runs == 1 else f"Average of the {found.runs} runs before"
-    gap = "on another golden set" if now.golden_set_change else _describe_gap(found.gap)
+    gap = (
+        "measured on a different golden set" if now.golden_set_change else _describe_gap(found.gap)
+    )
     return tile(name, style.percent(found.rate), gap)
 
 
 def _draw_anchor(now: history.Step) -> Html:
     if now.anchor is None or (rate := now.anchor.screened.rate) is None:
-        return tile("Drift anchor", NOTHING, "none stored")
+        return tile(charts.ANCHOR, NOTHING, "there is none yet")
     drift = now.run.drift
     if drift and drift.anchor_delta is not None and drift.anchor_run_id == now.anchor.run_id:
         gap = _describe_gap(drift.anchor_delta)
         if round(drift.anchor_delta - (now.rate - rate), 3):
-            gap += ", as the gate measured it"
+            gap += ", on the same cases and with retests"
     elif average.describe_golden_set_change(now.run, [now.anchor]):
-        gap = "on another golden set"
+        gap = "measured on a different golden set"
     else:
         gap = _describe_gap(now.rate - rate)
-    return tile("Drift anchor", style.percent(rate), gap)
+    return tile(charts.ANCHOR, style.percent(rate), gap)
 
 
 def _describe_gap(gap: float) -> str:
-    side = f"{points(gap)} {'above' if gap > 0 else 'below'}" if round(gap, 3) else "level"
-    return f"the latest is {side}"
+    side = f"{points(gap)} {'higher' if gap > 0 else 'lower'}" if round(gap, 3) else "the same"
+    return f"the latest run is {side}"
 
 
 def draw_changes(named: Mapping[str, str], steps: Sequence[history.Step]) -> Html:
-    figures = choose_figure_columns([step.run for step in steps])
+    figures = choose_figure_columns({s.run.run_id: s.delta for s in steps}, [s.run for s in steps])
     figures.pop("Pass rate", None)
     rows = [
         [

@@ -88,12 +88,17 @@ class Project:
 
     @contextmanager
     def baseline(
-        self, suite: Suite, store: Store, pinned: str | None = None, *, demo: bool = False
+        self,
+        suite: Suite,
+        store: Store,
+        pinned: str | None = None,
+        *,
+        demo: bool = False,
+        for_experiment: bool = False,
     ) -> Iterator[Baseline]:
+        lineage = local_lineage(store, suite.name, demo=demo, for_experiment=for_experiment)
         with self.revisions() as revisions:
-            yield choose_baseline(
-                suite, local_lineage(store, suite.name, demo=demo), revisions, pinned, None
-            )
+            yield choose_baseline(suite, lineage, revisions, pinned, None)
 
     @contextmanager
     def revisions(self) -> Iterator[Revisions]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from regress.api import experiment
 from regress.api.batch import Batch
 from regress.api.options import RunOptions
 from regress.api.project import (
@@ -193,7 +194,10 @@ def _evaluate_all(
                 "--concurrency cannot reach a harness. Set that in the harness's files."
             )
         store, suite = project.store(options.runs_dir), with_sampling_options(suite, options)
-        scope = open_scope(options, project, suite, store, may_be_new=batch.is_many)
+        is_experiment = not options.accept and experiment.is_experiment(project, suite, store)
+        scope = open_scope(
+            options, project, suite, store, may_be_new=batch.is_many, is_experiment=is_experiment
+        )
         suite, baseline, subset = scopes.enter_context(scope)
         for problem in baseline.lineage.store.problems.values():
             console.say(f"warning: {problem}")
@@ -209,9 +213,11 @@ def _evaluate_all(
         progress = batch.progress_of(config)
         return _Planned(
             suite=suite,
-            baseline=baseline,
+            baseline=baseline.noting(
+                experiment.note_flags(suite, baseline, is_experiment=is_experiment)
+            ),
             subset=subset,
-            origin=project.origin(),
+            origin=project.origin().model_copy(update={"trial": is_experiment or None}),
             runtime=Runtime(env, progress, cache, secrets=console.secrets, shared=batch.shared),
             store=store,
             shards=_read_shards(_shard_store(store, suite)) if merge else {},

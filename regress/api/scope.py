@@ -25,7 +25,13 @@ from regress.suite.suite import Suite
 
 @contextmanager
 def open_scope(
-    options: RunOptions, project: Project, suite: Suite, local: FolderStore, *, may_be_new: bool
+    options: RunOptions,
+    project: Project,
+    suite: Suite,
+    local: FolderStore,
+    *,
+    may_be_new: bool,
+    is_experiment: bool,
 ) -> Iterator[tuple[Suite, Baseline, Subset | None]]:
     """Yields the suite, its baseline, and the cases that `--only` chose, if it chose any.
 
@@ -34,12 +40,13 @@ def open_scope(
     """
     ref, pinned, only = options.against, options.baseline_run, options.only
     if ref is None and only is None:
-        with project.baseline(suite, local, pinned) as baseline:
+        with project.baseline(suite, local, pinned, for_experiment=is_experiment) as baseline:
             yield suite, baseline, None
         return
 
     store = FetchedStore(local, project.clone, options.data_branch, suite.name)
-    latest = None if only is None else latest_whole_run(store, suite.name, project.origin())
+    here = project.origin().model_copy(update={"trial": is_experiment})
+    latest = None if only is None else latest_whole_run(store, suite.name, here)
     if suite.harness and only is not None:
         suite = _with_cases_of(
             latest or local_lineage(local, suite.name).load_nearest(good=False), suite, only
@@ -66,9 +73,8 @@ def open_scope(
         elif not pinned and (base := _base_if_cases_were_lost(latest, store)):
             baseline = Baseline(Lineage(store), revisions, base, pinned=True)
         else:
-            baseline = choose_baseline(
-                suite, local_lineage(local, suite.name), revisions, pinned, None
-            )
+            lineage = local_lineage(local, suite.name, for_experiment=is_experiment)
+            baseline = choose_baseline(suite, lineage, revisions, pinned, None)
         if not (subset or baseline.run):
             raise UsageError(
                 "No stored run says which cases are broken, and there is none to compare with. "

@@ -7,11 +7,14 @@ from regress.ci.job import Job
 from regress.console import Console
 from regress.records.errors import RegressError, UsageError
 from regress.records.run import Origin, Run
-from regress.records.verdict import Verdict
+from regress.records.state import is_superseded
+from regress.records.verdict import Finding, Verdict, quoted
+from regress.report.text.style import STATUS_NAMES
 from regress.report.view import build_error_report
 from regress.store.commits import DEPTHS
 from regress.store.git import GitError
 from regress.store.names import COMMIT_CHARACTERS, hints, new_run_id
+from regress.verdict.attribution import name_of
 
 # The newest commits are listed though they have no run, since their jobs may still be running.
 NEWEST_COMMITS, MAX_LATER_COMMITS = 20, 100
@@ -31,6 +34,25 @@ def origin_with_position(job: Job, console: Console) -> Origin:
         except GitError as error:
             _warn(console, f"Could not look for later commits ({error}).")
     return origin
+
+
+def mark_if_aside(job: Job, run: Run) -> None:
+    """Says in the verdict if the run is an experiment, or of a commit that is not the newest."""
+    state = read_stored_state(job.store, run.suite) if run.origin.later_commits else None
+    if run.origin.trial:
+        text = (
+            "This run is an experiment with other inputs than the branch's own, so it does not "
+            "change the suite's state."
+        )
+    elif state and state.known and is_superseded(run, [state.known]):
+        run.origin.superseded = True
+        text = (
+            "This is a run of an older commit, so it does not change the suite's state. That comes "
+            f"from {quoted(name_of(state.known))}: {STATUS_NAMES[state.known.status].lower()}."
+        )
+    else:
+        return
+    run.verdict.findings.append(Finding(level="note", text=text, is_advice=True))
 
 
 def state_is_outdated(job: Job) -> bool:

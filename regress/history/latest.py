@@ -10,11 +10,14 @@ MAX_CONSIDERED = 500
 def latest_whole_run(store: Store, suite: str, here: Origin) -> Run | None:
     """Finds this branch's latest whole run, or else the latest local one.
 
-    Only a run that was compared with another can say what broke.
+    Only a run that was compared with another can say what broke. A local experiment counts only
+    if `here` is one too.
     """
     elsewhere = None
     for run in store.summaries_as_needed(list(store.results)[::-1][:MAX_CONSIDERED]):
-        if run.suite != suite or run.partial or run.origin.demo or run.origin.trial:
+        if run.suite != suite or run.partial or run.origin.demo:
+            continue
+        if run.origin.trial and not (here.trial and run.origin.event == "local"):
             continue
         if run.status == "error" or not run.baseline_run_id:
             continue

@@ -103,11 +103,20 @@ def _passed_on_merit(run: Summary) -> bool:
     return run.is_good and (run.anchor_run_id == run.run_id or not has_lost)
 
 
-def local_lineage(store: Store, suite: str, *, demo: bool = False) -> Lineage:
+def local_lineage(
+    store: Store, suite: str, *, demo: bool = False, for_experiment: bool = False
+) -> Lineage:
+    """Lists a folder's runs. Experiments count only for another one, or if nothing else ran."""
+
     def eligible(run: Summary) -> bool:
         return run.suite == suite and run.origin.demo == demo and not run.origin.pr
 
-    return _lineage(store, list(reversed(store.results)), eligible)
+    ids = list(reversed(store.results))
+    if not for_experiment:
+        own = _lineage(store, ids, lambda run: eligible(run) and not run.origin.trial)
+        if own.runs:
+            return own
+    return _lineage(store, ids, eligible)
 
 
 def branch_lineage(

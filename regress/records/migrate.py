@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from regress.records.run import Run
 from regress.records.summary import Summary
 
 MEASUREMENTS = ("latency_ms", "input_tokens", "output_tokens")
@@ -74,6 +75,6 @@ def without_experiments(oldest_first: Sequence[Summary]) -> list[Summary]:
     return [run for run in oldest_first if run.run_id not in experiments]
 
 
-def has_earlier_job(run: Summary, other: Summary) -> bool:
+def has_earlier_job(run: Summary | Run, other: Summary) -> bool:
     """Orders runs that do not store the commits that followed them, as in release 1.0."""
     return run.origin.commit != other.origin.commit and 0 < run.origin.job_id < other.origin.job_id

@@ -39,6 +39,8 @@ class Origin(Record):
     trial: bool | None = None
     # Commits that had already followed this one on its branch, as when an old job is run again.
     later_commits: list[str] | None = None
+    # One of those already had a run, so this one does not say how the branch stands.
+    superseded: bool | None = None
     # GitHub did not say which labels its pull request had, and none was counted.
     labels_unread: bool | None = None
     # Only a maintainer's manual run of a pull request has it: a hash of the base's fingerprints.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from regress.records.migrate import has_earlier_job, was_experiment, without_experiments
+from regress.records.run import Run
 from regress.records.summary import Summary
 
 # Evaluated runs read beyond those asked for, among which a later commit's run is looked for.
@@ -48,6 +49,35 @@ def state_of(line: Sequence[Summary], most: int) -> State:
     return State(runs[-most:], outage)
 
 
+def is_superseded(run: Summary | Run, others: Iterable[Summary]) -> bool:
+    """Whether a later commit of the default branch had been tested before this run began."""
+    return run.origin.on_default_branch and any(
+        other.suite == run.suite
+        and other.origin.on_default_branch
+        and other.is_evaluated
+        and not was_experiment(other)
+        and other.created_at < run.created_at
+        and _is_behind(run, other)
+        for other in others
+    )
+
+
+def mark_superseded(runs: Sequence[Summary]) -> list[Summary]:
+    """Marks the re-runs of older commits among `runs`, which earlier releases did not do."""
+
+    def marked(run: Summary) -> Summary:
+        if run.origin.later_commits == [] or not is_superseded(run, runs):
+            return run
+        return run.model_copy(update={"origin": run.origin.model_copy(update={"superseded": True})})
+
+    return list(map(marked, runs))
+
+
+def is_aside(run: Summary) -> bool:
+    """Whether it is an experiment or a re-run of an older commit, and so is never the state."""
+    return bool(run.origin.superseded) or was_experiment(run)
+
+
 def _read_recent_runs(newest_first: Iterable[Summary], most: int) -> list[Summary]:
     runs, evaluated, has_tip = [], 0, False
     for run in newest_first:
@@ -63,7 +93,7 @@ def _read_recent_runs(newest_first: Iterable[Summary], most: int) -> list[Summar
     return runs
 
 
-def _is_behind(run: Summary, other: Summary) -> bool:
+def _is_behind(run: Summary | Run, other: Summary) -> bool:
     """Whether `other` is of a commit that had already followed that of `run`."""
     if run.origin.later_commits is not None:
         return other.origin.commit in run.origin.later_commits

@@ -43,6 +43,8 @@ class Summary(Record):
     screened: Count
     cases: int
     errors: int
+    # Whether every answer came from a cache, a file or another run. Earlier releases lack it.
+    all_reused: bool | None = None
     delta: float | None = None
     drift: Drift | None = None
     broken: list[str] = Field(default_factory=list)
@@ -71,6 +73,12 @@ class Summary(Record):
     def is_evaluated(self) -> bool:
         """An outage says nothing about quality, even if some of its cases were scored."""
         return self.status != "error" and self.screened.total > 0
+
+    @property
+    def asked_nothing(self) -> bool:
+        if self.all_reused is None:
+            return bool(self.spend.cached and not self.spend.calls)
+        return self.all_reused
 
     @property
     def is_good(self) -> bool:
@@ -113,6 +121,7 @@ def summarize(run: Run) -> Summary:
         screened=run.screened,
         cases=len(run.cases),
         errors=len(run.unscored),
+        all_reused=all(is_reused(sample, run) for sample in samples if sample.scored),
         delta=comparison.delta if comparison else None,
         drift=verdict.drift,
         broken=[case.id for case in comparison.broken[:MAX_LISTED_CASES]] if comparison else [],
@@ -135,6 +144,11 @@ def summarize(run: Run) -> Summary:
         if run.target.is_harness
         else None,
     )
+
+
+def is_reused(sample: Sample, run: Run) -> bool:
+    """Whether the run took this answer from a cache, a file or another run, without asking."""
+    return bool(sample.cached or sample.gateway_hit or run.target.is_recorded)
 
 
 def usage_of(samples: Sequence[Sample]) -> Usage:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from regress.records.state import is_aside, mark_superseded
 from regress.records.summary import Summary
 from regress.records.verdict import Drift
 from regress.records.words import points
@@ -16,9 +17,36 @@ from regress.report.text import style
 TRAILING_RUNS = 7
 
 
-def compute_trailing_average(history: Sequence[Summary]) -> tuple[int, float]:
-    """Returns how many of the last runs of `history` are averaged, and their mean pass rate."""
-    rates = [rate for run in history if (rate := run.screened.rate) is not None][-TRAILING_RUNS:]
+def list_own(history: Sequence[Summary]) -> list[Summary]:
+    """Leaves out experiments and re-runs of older commits, unless there are no other runs."""
+    return [run for run in mark_superseded(history) if not is_aside(run)] or list(history)
+
+
+def list_averaged(run: Summary, earlier: Sequence[Summary]) -> list[Summary]:
+    """Lists the runs in the average that `run` is set against. Both lists are oldest first.
+
+    A run that only reused the answers of an earlier one adds nothing, and has no average itself.
+    """
+    counted, seen = [], set()
+    for other in list_own(earlier):
+        if other.screened.total and not (other.asked_nothing and _what_was_asked(other) in seen):
+            counted.append(other)
+        seen.add(_what_was_asked(other))
+    return [] if is_repeat(run, earlier) else counted[-TRAILING_RUNS:]
+
+
+def is_repeat(run: Summary, earlier: Sequence[Summary]) -> bool:
+    """Whether all of its answers are those of one of the `earlier` runs."""
+    return run.asked_nothing and _what_was_asked(run) in map(_what_was_asked, list_own(earlier))
+
+
+def _what_was_asked(run: Summary) -> tuple[str, str]:
+    return run.fingerprints.target, run.fingerprints.cases
+
+
+def compute_trailing_average(run: Summary, earlier: Sequence[Summary]) -> tuple[int, float]:
+    """Returns how many of the `earlier` runs are averaged, and their mean pass rate."""
+    rates = [other.screened.rate or 0 for other in list_averaged(run, earlier)]
     return len(rates), fmean(rates) if rates else 0
 
 
@@ -37,9 +65,12 @@ class Average(NamedTuple):
 
 def of(run: Summary, earlier: Sequence[Summary]) -> Average | None:
     """Returns the average that the run's verdict recorded, or else works it out from `earlier`."""
-    runs, rate = compute_trailing_average(earlier)
+    runs, rate = compute_trailing_average(run, earlier)
+    # Earlier releases recorded an average that counted reused answers again.
+    counts_all = list_averaged(run, earlier) == list(earlier[-TRAILING_RUNS:])
+    recorded = run.drift if counts_all else None
     return as_recorded(
-        run.drift or Drift(trailing_runs=runs, trailing_average=rate), run.screened.rate
+        recorded or Drift(trailing_runs=runs, trailing_average=rate), run.screened.rate
     )
 
 

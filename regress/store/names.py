@@ -32,8 +32,9 @@ class Hints(NamedTuple):
 def new_run_id(created_at: datetime, origin: Origin, *, accepted: bool) -> str:
     label = origin.trigger.id_label or (origin.commit or "")[:COMMIT_CHARACTERS]
     label = "demo" if origin.demo else f"{label or origin.event.replace('_', '')}{origin.pr or ''}"
-    # Milliseconds lead the suffix, so that ids sort by time.
-    suffix = f"{created_at.microsecond // 1000:03}{secrets.token_hex(3)}"
+    # Milliseconds lead the suffix, so that ids sort by time. It has no letters, or it would be
+    # taken for a commit's hash.
+    suffix = f"{created_at.microsecond // 1000:03}{secrets.randbelow(10**6):06}"
     return f"{created_at:%Y%m%d-%H%M%S}-{label}{'-accepted' if accepted else ''}-{suffix}"
 
 

@@ -37,5 +37,8 @@ def name_losing_commits(ids: Iterable[str], steps: Sequence[Step]) -> list[Findi
 
 
 def name_of(run: Run | Summary) -> str:
+    """Names a run by its commit. A local run may have edits on top, and is named by its time."""
     commit = run.origin.commit
-    return commit[:7] if commit and run.origin.event != "local" else run.run_id
+    if commit and run.origin.event != "local":
+        return commit[:7]
+    return f"the run of {run.created_at:%b %d, %H:%M:%S} UTC"

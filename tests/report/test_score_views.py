@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from matplotlib.image import imread
 
-from dashboard.run_panels import draw_runs
+from dashboard.run_panels import draw_status
 from regress.records.state import State
 from regress.records.summary import summarize
 from regress.report import figures
@@ -195,4 +195,4 @@ def test_a_harmless_commit_on_a_red_branch_is_not_blamed(repo):
     for view, text in texts(Report(run.suite, run.verdict, run)).items():
         assert not re.search("Change:|What changed:|[Tt]he change", text), view
     assert "8 cases still broken" in job.summary
-    assert "Still red" in draw_runs([summarize(run)], with_suite=False)
+    assert "Still red" in draw_status(summarize(run))

@@ -47,7 +47,7 @@ def pair_of(store, run):
     archive = opened(store)
     summary = archive.summary(run.run_id)
     baseline = archive.run(summary.baseline_run_id) if summary.baseline_run_id else None
-    return compare_panels.pair_runs(run, baseline, history.list_averaged(archive, summary))
+    return compare_panels.pair_runs(run, baseline, history.list_earlier(archive, summary))
 
 
 def suite_card(store, suite):

@@ -11,6 +11,7 @@ from regress.gate.questions.base import Level
 from regress.gate.questions.mean import has_only_risen
 from regress.records.gate import exactly
 from regress.records.run import Run
+from regress.records.summary import summarize
 from regress.records.verdict import Comparison, Drift, Finding, note, quoted
 from regress.records.words import listed, plural
 from regress.report.average import compute_trailing_average
@@ -34,7 +35,7 @@ class Drifted:
         lineage = setup.baseline.lineage
         if lineage.nearest is None:
             return None
-        runs, average = compute_trailing_average(lineage.runs)
+        runs, average = compute_trailing_average(summarize(setup.run), lineage.runs)
         return Drift(
             trailing_runs=runs,
             trailing_average=average,

@@ -8,7 +8,7 @@ No two names, and no two short ids, are alike. Both are users' text, for a view 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC
 
 from regress.records.base import as_text
@@ -24,7 +24,7 @@ MIN_KEPT = 10
 def of_runs(runs: Sequence[Summary]) -> dict[str, str]:
     """Names each run by the prompt, model and parameters that set it apart from the others.
 
-    Runs that are alike in those are told apart by pull request, commit or time.
+    Runs that are alike in those are told apart by pull request, commit, time or order.
     """
     runs = list({run.run_id: run for run in runs}.values())
     labels = _shorten_paths(run.label for run in runs)
@@ -53,7 +53,18 @@ def of_runs(runs: Sequence[Summary]) -> dict[str, str]:
                 for run, part in zip(group, found, strict=True):
                     if part:
                         named[run.run_id].append(part)
-    return {run_id: " · ".join(parts) for run_id, parts in named.items()}
+    oldest_first = sorted(runs, key=lambda run: (run.created_at.timestamp(), run.run_id))
+    distinct = number_repeats({r.run_id: " · ".join(named[r.run_id]) for r in oldest_first})
+    return {run_id: distinct[run_id] for run_id in named}
+
+
+def number_repeats(texts: Mapping[str, str]) -> dict[str, str]:
+    """Numbers the texts that occur more than once, as in "main.yaml (2 of 3)"."""
+    times, seen, numbered = Counter(texts.values()), Counter[str](), {}
+    for key, text in texts.items():
+        seen[text] += 1
+        numbered[key] = text if times[text] == 1 else f"{text} ({seen[text]} of {times[text]})"
+    return numbered
 
 
 def short_ids(ids: Iterable[str], most: int = 36) -> dict[str, str]:
@@ -108,6 +119,4 @@ _TIE_BREAKERS: tuple[Callable[[Summary], str], ...] = (
     lambda run: f"PR #{run.origin.pr}" if run.origin.pr else "",
     lambda run: "" if run.origin.demo else (run.origin.commit or "")[:7],
     lambda run: _format_time(run, "%b %d, %H:%M"),
-    lambda run: run.run_id[-6:],
-    lambda run: run.run_id,
 )
