@@ -188,7 +188,7 @@ def _draw_anchor(now: history.Step) -> Html:
 
 
 def _describe_gap(gap: float) -> str:
-    side = f"{points(gap)} {'higher' if gap > 0 else 'lower'}" if round(gap, 3) else "the same"
+    side = f"{points(gap)} {'above' if gap > 0 else 'below'} it" if round(gap, 3) else "the same"
     return f"the latest run is {side}"
 
 

@@ -96,22 +96,23 @@ def test_every_page_gives_one_distance_from_the_average(project, store):
             "--runs-dir", store.root, prompt=f"{breaking(*wrong)} Be kind{'!' * len(wrong)}"
         )
     pages = (Screen(page).text for page in ("overview", "trends", "compare"))
-    assert [re.search(r"([\d.]+) points below", text)[1] for text in pages] == ["8.3"] * 3
+    # The third run only reused the answers of the first.
+    assert [re.search(r"([\d.]+) points below", text)[1] for text in pages] == ["7.5"] * 3
 
 
 @pytest.mark.usefixtures("plain_gate")
 def test_an_average_of_runs_on_another_golden_set_says_so(project, store):
     for size in (20, 20, 30, 30):
         project.cases(make_cases(size))
-        project.run("--runs-dir", store.root, prompt=breaking(*range(20, 30)))
+        project.run("--runs-dir", store.root, "--no-cache", prompt=breaking(*range(20, 30)))
     assert "That average includes runs on another golden set." in Screen("compare").text
-    assert "runs before88.9%on another golden set" in Screen("trends").text
+    assert "runs before88.9%measured on a different golden set" in Screen("trends").text
 
 
 def test_the_cost_of_an_answer_is_charted_apart_from_the_spend(store):
     kept(store, "mail", *histories.eventful()[:2])
     screen = Screen("trends")
-    assert plotted(screen, "The mean") == pytest.approx([0.0002, 0.0002])
+    assert plotted(screen, "Average for one") == pytest.approx([0.0002, 0.0002])
     assert plotted(screen, "All calls") == pytest.approx([0.008, 0.048])
 
 

@@ -84,7 +84,7 @@ def test_the_overview_states_each_suite_and_lists_its_runs(runs):
     screen = Screen("overview")
     assert "95.0% of 20 cases pass, 15.0 points above the average of the 2 runs" in screen.text
     assert [row[3:8] for row in screen.rows[1:]] == [
-        ["Pass", "–", "Summary 5.00", "95.0%", "0.0"],
+        ["Pass", "–", "Summary 5.00", "95.0%", "+30.0"],
         ["Regression", "The change", "Summary 4.80", "65.0%", "−30.0"],
         ["Pass", "–", "Summary 5.00", "95.0%", "–"],
     ]
@@ -138,7 +138,7 @@ def test_the_trend_has_an_average_an_anchor_and_marks(store, runs):
     assert [step.average.rate for step in steps[:2]] == pytest.approx([0.95, 0.8])
     assert [step.anchor.screened.rate for step in steps] == [0.95] * 3
     screen = Screen("trends")
-    assert "Drift anchor95.0%" in screen.text
+    assert "Long-term baseline95.0%" in screen.text
     assert screen.rows[1][1] == "The model (model-a to model-b); the golden set, which was edited"
     # The pass rate, the judge's mean, the marks, the checks, the latency and the calls.
     assert len(screen.charts) == 6

@@ -118,7 +118,7 @@ def test_runs_are_named_by_what_differs():
 
     assert named({"model": "small"}, {"model": "large"}) == ["small", "large"]
     assert named({}, {"params": {"temperature": 1}}) == ["prompt.md", "temperature 1"]
-    assert named({}, {}) == ["prompt.md · run0", "prompt.md · run1"]
+    assert named({}, {}) == ["prompt.md (1 of 2)", "prompt.md (2 of 2)"]
 
 
 def test_summaries_tell_that_the_parameters_or_the_code_changed():

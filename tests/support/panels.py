@@ -29,7 +29,8 @@ class Panel(HTMLParser):
             self.rows.append([])
 
     def handle_endtag(self, tag):
-        self._open.pop()
+        if tag != "img":
+            self._open.pop()
 
     def handle_data(self, data):
         self.text += data
@@ -40,7 +41,8 @@ class Panel(HTMLParser):
 
 
 def html_of(screen):
-    return "".join(element.proto.body for element in screen.app.main.get("html"))
+    parts = (element.proto for element in screen.app.main.get("html"))
+    return "".join(part.body for part in parts if not part.unsafe_allow_javascript)
 
 
 def pair_of(store, run):

@@ -33,7 +33,8 @@ class Screen(HTMLParser):
         self.text, self.tags, self.links, self.rows = "", set(), [], []
         self.marked, self._in_cell, self._in_mark = [], False, False
         for element in self.app.main.get("html"):
-            self.feed(element.proto.body)
+            if not element.proto.unsafe_allow_javascript:
+                self.feed(element.proto.body)
         return self
 
     def choose(self, name, value):

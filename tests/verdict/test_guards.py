@@ -5,6 +5,7 @@ import json
 import pytest
 
 from regress.records.gate import CEILINGS, FLOORS, Gate
+from regress.verdict.attribution import name_of
 from tests.support.model import is_judge, system_prompt
 from tests.support.project import JUDGE, LABEL, breaking, make_cases
 
@@ -97,7 +98,7 @@ def test_drift_names_the_runs_that_were_built_on(project):
     project.suite(gate={"warn": 0.08})
     culprit = project.run(prompt=breaking(1))
     where = project.run(prompt=breaking(1, 2))["findings"][-1]["text"]
-    assert f"`{culprit['run_id']}` lost `c1`; this change lost `c2`" in where
+    assert f"`{name_of(project.stored(culprit))}` lost `c1`; this change lost `c2`" in where
     assert reverted["run_id"] not in where
 
 
