@@ -3,7 +3,8 @@
 All of each path is run, and of every other page the part before its first section. A block that
 follows "as `NAME`" is saved under that name, a `sh` block is run, and each line of a `console`
 block must be in what the last `regress` command printed. A command must exit with 0, unless its
-comment says "exits N".
+comment says "exits N". `gh pr create` runs the workflow's step against a stand-in for GitHub, and
+a `make` target is only looked up.
 """
 
 import os
@@ -115,10 +116,6 @@ class Reader:
 
 @pytest.fixture
 def reader(tmp_path, github, slack, monkeypatch, no_charts, no_report, _small_app, _no_downloads):
-    libraries = tmp_path / "libraries"
-    libraries.mkdir()
-    (libraries / "openai.py").write_text(OPENAI)
-    monkeypatch.setenv("PYTHONPATH", str(libraries))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Reader")
@@ -134,7 +131,11 @@ def empty_the_folder(repo):
 
 
 @pytest.mark.parametrize("page", PATHS)
-def test_a_path_goes_from_nothing_to_a_failed_check(page, reader, request, monkeypatch):
+def test_a_path_goes_from_nothing_to_a_failed_check(page, reader, request, monkeypatch, tmp_path):
+    libraries = tmp_path / "libraries"
+    libraries.mkdir()
+    (libraries / "openai.py").write_text(OPENAI)
+    monkeypatch.setenv("PYTHONPATH", str(libraries))
     text = (DOCS / page).read_text(encoding="utf-8")
     if "type: pytest" in text:
         python = request.getfixturevalue("quick_pytest")
@@ -149,3 +150,21 @@ def test_a_path_goes_from_nothing_to_a_failed_check(page, reader, request, monke
 def quick_pytest():
     with warm_python() as python:
         yield python
+
+
+@pytest.mark.parametrize("page", sorted({*PAGES} - {*PATHS} - TESTED_ELSEWHERE))
+def test_a_page_opens_with_an_example_that_runs(page, reader):
+    opening, repo = (DOCS / page).read_text(encoding="utf-8").partition("\n## ")[0], reader.repo
+    if WORKFLOWS in opening:
+        # A workflow is added to a repository that has a suite.
+        repo.suite(output=None, checks=[{"type": "contains", "expected": "nine days"}])
+        repo.cases([{"question": f"Is repair {number} done?"} for number in range(3)])
+        reader.follow(opening)
+        repo.commit("A repair takes nine days.")
+        repo.branch()
+        repo.prompt("")
+        reader.open_pull_request()
+        assert reader.job.outcome == (1, "fail"), reader.job.result.log
+    else:
+        empty_the_folder(repo)
+        reader.follow(opening)

@@ -1,4 +1,4 @@
-"""The jobs for other CI services, and the Python example, run as the manual prints them."""
+"""The jobs for other CI services run as the manual prints them."""
 
 import inspect
 import os
@@ -21,8 +21,8 @@ PAGE = (ROOT / "docs/reference/other-ci.md").read_text(encoding="utf-8")
 PYTHON_PAGE = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
 
 
-def block(language, page=PAGE):
-    return re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1]
+def block(language):
+    return re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
 def git(folder, *arguments):
@@ -95,16 +95,6 @@ def test_the_job_for_any_service_fails_on_a_regression(branched, clone):
     done = shell(block("sh"), clone, branched.env | {"BASE_BRANCH": "main"})
     assert done.returncode == 1, done.stderr
     assert "Regression" in (clone / "comment.md").read_text("utf-8")
-
-
-def test_the_python_example_fails_on_a_regression(branched, monkeypatch):
-    monkeypatch.chdir(branched.folder)
-    for name, value in branched.env.items():
-        monkeypatch.setenv(name, value)
-    example = {}
-    exec(block("python", PYTHON_PAGE), example)
-    with pytest.raises(AssertionError, match="Regression"):
-        example["test_the_prompt_is_no_worse_than_on_main"]()
 
 
 @pytest.mark.parametrize("function", [regress.run, regress.compare])

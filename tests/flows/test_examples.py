@@ -73,22 +73,17 @@ def refunds_every_order(system, said, results):
     return [("refund" if results else "order_status", {"order": number[0]})]
 
 
-def test_the_refunds_example_and_the_agents_page_run_as_printed(tmp_path, model):
+def test_the_refunds_example_fails_an_agent_that_refunds_every_order(tmp_path, model):
     TalkingModel(model, refunds_every_order)
-    page = (ROOT / "docs/reference/agents.md").read_text()
-    for name, text in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
-        (tmp_path / name).write_text(text)
     env = {"OPENAI_BASE_URL": model.base_url, "OPENAI_API_KEY": KEY}
-    for folder, passing in (
-        (tmp_path, ["delivered"]),
-        (ROOT / "examples/refunds", ["cracked-pan", "number-comes-later"]),
-    ):
-        runs = tmp_path / "runs" / folder.name
-        flags = ("--config", folder / "regress.yaml", "--runs-dir", runs, "--concurrency", 1)
-        result = regress("run", *flags, "--json", cwd=tmp_path, env=env)
-        assert (result.code, result["errors"]) == (0, 0), result.log
-        run = FolderStore(runs).load(result["run_id"])
-        assert [case.id for case in run.cases if case.pass_rate] == passing
+    flags = ("--config", ROOT / "examples/refunds/regress.yaml", "--runs-dir", tmp_path)
+    result = regress("run", *flags, "--concurrency", 1, "--json", cwd=tmp_path, env=env)
+    assert (result.code, result["errors"]) == (0, 0), result.log
+    run = FolderStore(tmp_path).load(result["run_id"])
+    assert [case.id for case in run.cases if case.pass_rate] == [
+        "cracked-pan",
+        "number-comes-later",
+    ]
 
 
 def test_the_example_with_no_expected_answers_fails_a_prompt_whose_replies_lose(tmp_path, model):

@@ -5,10 +5,11 @@ that it is offered once. It also drafts cases and judges answers.
 """
 
 import json
+import re
 
 from tests.support.checklists import shown_items
 from tests.support.drafting_model import QUESTIONS, is_drafting
-from tests.support.model import Model, completion, is_judge, is_rewording, system_prompt
+from tests.support.model import Model, completion, is_judge, is_rewording, response, system_prompt
 from tests.support.skills import call, is_query
 
 TOPICS = ("repair", "refund", "delivery")
@@ -25,10 +26,11 @@ def _last_word(text):
 
 class ShopModel(Model):
     def respond(self, request):
+        if request.path.endswith("/responses"):
+            return _use_tools(request)
         if is_rewording(request):
             return super().respond(request)
-        system, messages = system_prompt(request), request.body["messages"]
-        said = messages[-1]["content"]
+        system, said = system_prompt(request), request.body["messages"][-1]["content"]
         if is_drafting(request):
             cases = [
                 {"input": question.format(topic), "expect": [f"It says {_last_word(said)}"]}
@@ -40,17 +42,25 @@ class ShopModel(Model):
             return completion(json.dumps(_judge(request, json.dumps(json.loads(said)["answer"]))))
         if is_query(request):
             return call("load_skill", name="shop") if _topics_in(said) else completion(NO_ANSWER)
-        results = sum(message["role"] == "tool" for message in messages)
-        for tool in request.body.get("tools", [])[results:]:
-            required = tool["function"]["parameters"].get("required", [])
-            return call(tool["function"]["name"], **dict.fromkeys(required, "5120"))
         if "response_format" in request.body:
             fields = request.body["response_format"]["json_schema"]["schema"]["properties"]
             filled = {name: field.get("enum", [said])[0] for name, field in fields.items()}
             return completion(json.dumps(filled))
+        if labels := re.search(r"one of these labels: (\w+)", system):
+            return completion(labels[1])
         asked = set(_topics_in(said))
         lines = [line for line in system.splitlines() if asked & set(_topics_in(line))]
         return completion(" ".join(lines) or NO_ANSWER)
+
+
+def _use_tools(request):
+    made = sum(item.get("type") == "function_call" for item in request.body["input"])
+    if made == len(request.body["tools"]):
+        return response("Done.")
+    name, arguments = request.body["tools"][made]["name"], json.dumps({"order": "5120"})
+    return response(
+        {"type": "function_call", "call_id": f"call-{made}", "name": name, "arguments": arguments}
+    )
 
 
 def _judge(request, answer):
