@@ -5,12 +5,13 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import islice
 
 from dashboard.outcomes import Outcomes, outcomes_of
-from regress.records.formats import decode
+from regress.records.formats import UnreadableRunError, decode
 from regress.records.run import Run
 from regress.records.state import State, main_state, mark_superseded
 from regress.records.summary import Summary
@@ -24,6 +25,7 @@ from regress.store.names import in_time_order
 REUSE_FACTOR, MAX_REUSE_SECONDS = 10, 30
 # On the data branch a run's path names its suite, which saves opening it.
 _SUITE_IN_PATH = re.compile(r"(?:^|/)([^/]+)/\d{4}-\d\d/[^/]+/[^/]+$")
+_TRIAL_IN_PATH = re.compile(rf"(?:^|/){TRIALS_FOLDER}/([^/]+)/[^/]+$")
 
 
 class _UnreadableError(Exception):
@@ -47,8 +49,9 @@ class Archive:
         # Each suite's run ids, newest first, with the suite that ran last leading.
         self.suites: dict[str, list[str]] = {}
         self._all_runs: list[str] = []
-        # The trials' ids, newest first.
-        self.trials: list[str] = []
+        # Each trial's path by its id, newest first.
+        self.trials: dict[str, str] = {}
+        self._suite_of_trial = lru_cache(maxsize=None)(lambda trial_id: self.trial(trial_id).suite)
         # Why the last attempt to fetch the branch failed, if it did.
         self.outage: str | None = None
 
@@ -67,7 +70,7 @@ class Archive:
                 for run_id, suite in suite_of.items():
                     suites[suite].append(run_id)
                 self.suites, self._all_runs = dict(suites), list(suite_of)
-                self.trials = self._trial_ids()
+                self.trials = self._find_trials()
             except GitError as error:
                 self.outage = str(error)
             now = time.monotonic()
@@ -127,16 +130,25 @@ class Archive:
 
     def trial(self, trial_id: str) -> Trial:
         """Reads a stored trial, or raises UnreadableRunError."""
-        path = f"{TRIALS_FOLDER}/{trial_id}/{TRIAL}"
+        path = self.trials.get(trial_id, trial_id)
         with self._lock:
             return decode(Trial, self._store.read([path]).get(path, b""), path)
 
-    def _trial_ids(self) -> list[str]:
+    def trials_of(self, suite: str) -> Iterator[str]:
+        """Yields the ids of a suite's trials, newest first. With no suite, it yields them all."""
+        for trial_id in self.trials:
+            # A damaged trial's suite is unknown, so it is listed only among all of them.
+            with suppress(UnreadableRunError):
+                if not suite or self._suite_of_trial(trial_id) == suite:
+                    yield trial_id
+
+    def _find_trials(self) -> dict[str, str]:
         # A trial is made at a desk, and is never put on the data branch.
         if not isinstance(self._store, FolderStore):
-            return []
-        files = self._store.root.glob(f"{TRIALS_FOLDER}/*/{TRIAL}")
-        return in_time_order(file.parent.name for file in files)[::-1]
+            return {}
+        files = (path for path in self._store.paths() if path.endswith(f"/{TRIAL}"))
+        found = {match[1]: path for path in files if (match := _TRIAL_IN_PATH.search(path))}
+        return {trial_id: found[trial_id] for trial_id in in_time_order(found)[::-1]}
 
     def _newest_first(self, suite: str, before: str | None = None) -> Iterator[Summary]:
         ids = self._still_stored(self.suites.get(suite, ()))

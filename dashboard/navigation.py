@@ -46,7 +46,11 @@ def add_defaults(archive: Archive, address: Address) -> Address:
     A name that cannot be found stays, because its run may be about to arrive.
     """
     if address.page == "trials":
-        return address.changed(trial=address.get("trial") or archive.trials[:1])
+        asked, suite = address.get("trial"), address.get("suite")
+        # A trial that was carried over from another suite gives way to this suite's newest.
+        if asked and (asked not in archive.trials or asked in archive.trials_of(suite)):
+            return address
+        return address.changed(trial=next(archive.trials_of(suite), None))
     if address.page == "overview" or not archive.suites:
         return address
     named = archive.summary(address.get("run"))

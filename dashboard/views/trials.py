@@ -9,19 +9,25 @@ from dashboard.navigation import here
 from regress.records.formats import UnreadableRunError
 from regress.records.trial import Trial
 from regress.records.verdict import quoted
+from regress.records.words import plural
 from regress.report.text import style
 from regress.trial.views import page, text
 
 MAX_LISTED = 50
 NONE_YET = (
-    "`regress trial --model A --model B` finds the cheapest model that is shown to be no worse. "
+    "`regress trial --model A --model B` finds out whether a cheaper model would do as well. "
     "It keeps the trial beside your local runs, where `regress dashboard` shows it."
 )
 
 
 def draw(archive: Archive) -> None:
-    asked, trials = here().get("trial"), {}
-    for place, trial_id in enumerate(archive.trials):
+    asked, suite, trials = here().get("trial"), here().get("suite"), {}
+    ids = list(archive.trials_of(suite))
+    if others := len(archive.trials) - len(ids):
+        said = f"The suite {quoted(suite)} has {plural(len(ids), 'trial')}. "
+        link = here().changed(suite=None).link(f"Show all {len(ids) + others:,}")
+        controls.show(tag("p", prose(said), link))
+    for place, trial_id in enumerate(ids):
         if place < MAX_LISTED or trial_id == asked:
             try:
                 trials[trial_id] = archive.trial(trial_id)
@@ -33,7 +39,7 @@ def draw(archive: Archive) -> None:
     if asked not in trials:
         said = f"The trial {quoted(asked)} cannot be opened, so this is the newest."
         controls.show(note(prose(said), tone="wary"))
-    stored = len(archive.trials)
+    stored = len(ids)
     cut = f" (the newest {MAX_LISTED} of {stored:,}; paste an id for another)"
     options = {trial_id: _name_trial(trial) for trial_id, trial in trials.items()}
     label = f"Trial{cut}" if stored > MAX_LISTED else "Trial"

@@ -191,7 +191,7 @@ def _evaluate_all(
         project, suite, env = one
         if suite.harness and options.concurrency:
             raise UsageError(
-                "--concurrency cannot reach a harness. Set that in the harness's files."
+                "--concurrency has no effect on a `harness`. Set it in that tool's config."
             )
         store, suite = project.store(options.runs_dir), with_sampling_options(suite, options)
         is_experiment = not options.accept and experiment.is_experiment(project, suite, store)
@@ -266,7 +266,7 @@ def _store_shard(shard: Shard, store: FolderStore, suite: str) -> Report:
     if (store.root / name).exists():
         store.remove([name])
     store.write(name, {SHARD_FILE: encode(shard)})
-    headline = f"Shard {shard.number}/{shard.of} is screened. `regress merge` gives the verdict."
+    headline = f"Shard {shard.number}/{shard.of} is done. `regress merge` gives the verdict."
     return Report(suite, Verdict(status="skipped", headline=headline))
 
 

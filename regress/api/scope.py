@@ -85,7 +85,9 @@ def open_scope(
 
 def _with_cases_of(run: Run | None, suite: Suite, only: str) -> Suite:
     if run is None and only != BROKEN:
-        raise UsageError("--only needs a stored run to know a harness's cases. Run them all first.")
+        raise UsageError(
+            "--only needs a stored run to know a harness's cases. Run once without it."
+        )
     return replace(suite, found=run.cases if run else ())
 
 

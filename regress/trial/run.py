@@ -122,7 +122,10 @@ class _SharedBase:
         new = Arm(name, target, ask_suite(suite, self.sampler.session))
         for size in rules.plan_looks(len(self.on.cases)):
             on = replace(self.on, cases=self.on.cases[:size])
-            _, new, obstacle = await align_both(self.old, new, on, self.sampler)
+            # Each look is announced, so its name says how far it goes.
+            look = replace(new, name=f"{name}, up to case {size:,} of {len(self.on.cases):,}")
+            _, look, obstacle = await align_both(self.old, look, on, self.sampler)
+            new = replace(look, name=name)
             if obstacle:
                 raise CannotEvaluateError(str(obstacle))
             run = self.base.model_copy(update={"target": target, "cases": [*new.stored.values()]})

@@ -345,6 +345,22 @@ def test_names_stay_text_and_keys_stay_out_of_what_is_stored(project):
     assert key not in result.log + page.read_text() + page.with_name("trial.json").read_text()
 
 
+def test_the_dashboard_finds_a_suites_trials_from_a_folder_above(project, monkeypatch):
+    monkeypatch.setenv("REGRESS_RUNS_DIR", str(project.folder))
+    st.cache_resource.clear()
+    project.model.degraded = {"fair": [4]}
+    ids = {}
+    for suite, model in ("mail", "fair"), ("chat", "cheap"):
+        project.suite(prices=PRICES, name=suite)
+        ids[suite] = trial(project, model)["trial_id"]
+    assert Screen("trials").address == {"trial": ids["chat"]}
+    screen = Screen("trials", suite="mail", trial=ids["chat"])
+    assert screen.address == {"suite": "mail", "trial": ids["mail"]}
+    assert "question 4" in screen.text
+    assert "cheap" not in screen.text
+    assert "No trials here" in Screen("trials", suite="other").text
+
+
 def test_the_dashboard_shows_each_trial_and_names_a_damaged_one(project, monkeypatch):
     monkeypatch.setenv("REGRESS_RUNS_DIR", str(project.folder / "data/runs"))
     st.cache_resource.clear()

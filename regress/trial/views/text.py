@@ -252,7 +252,7 @@ def describe_method(trial: Trial) -> str:
     judged = f" All answers were judged by {listed(trial.judges)}." if trial.judges else ""
     cases = plural(trial.base.cases, "case")
     return (
-        f"The base is the suite as it stands, and each change is from the base, on {cases}. The "
+        f"Each change is from the base (the suite's own model and prompt), on {cases}. The "
         "true change is likely to be within the range in brackets. A candidate is within the limit "
         f"if that range rules out a loss of {points(trial.limit)} (`gate.fail`). The chance of "
         f"recommending one that loses that much is at most {trial.risk:.0%}.{judged}"
