@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dashboard.markup import Html, fields, join, muted, pill, tag
+from dashboard.markup import Html, fields, fold, join, muted, pill, tag
 from regress.records.base import as_text
 from regress.records.case import TOOL_RESULT, CaseResult, Sample, column_key
 from regress.records.drafted import list_marks
 from regress.records.items import item_of
 from regress.records.run import Run
+from regress.records.words import plural
 from regress.report.differences import find_differences
 from regress.report.shown_cases import ASSERTED_COLUMNS, holds_test_code
 from regress.report.text import answer, diff, style, transcript
@@ -163,12 +164,16 @@ def draw_reasons(sample: Sample, case: CaseResult, run: Run) -> Html:
         for reason in find_reasons(sample, case, run)
     ]
     graded = {c.name for c in run.checks if c.type == "judge" or c.is_preference or c.mean}
-    remarks = [
-        tag("div.why.muted", fields([(style.title(name), answer.of_value(score.reason).html())]))
-        for name, score in sample.scores.items()
-        if (name in graded or item_of(name)) and score.passed and score.reason
-    ]
-    return join([*failed, *remarks])
+    remarks, items = [], []
+    for name, score in sample.scores.items():
+        if score.passed and score.reason and item_of(name):
+            items.append((item_of(name), answer.of_value(score.reason).html()))
+        elif score.passed and score.reason and name in graded:
+            remarks.append((style.title(name), answer.of_value(score.reason).html()))
+    drawn = [tag("div.why.muted", fields([remark])) for remark in remarks]
+    if items:
+        drawn.append(tag("div.why.muted", fold(f"{plural(len(items), 'item')} met", fields(items))))
+    return join([*failed, *drawn])
 
 
 def draw_case_marks(case: CaseResult) -> list[Html]:

@@ -130,7 +130,7 @@ def _choose_filter(book: Casebook) -> Filter:
         outcomes.update(PREFERENCE_NAMES.items())
     columns, chosen = st.columns([3, 4, 2.5, 2.5] if slices else [7, 2.5, 2.5]), []
     with columns[0]:
-        words = controls.search("Search", "q", "Id, input or answer")
+        words = controls.search("Search", "q", "Id, input, answer or message")
     if slices:
         with columns[1]:
             chosen = controls.choose_several("Slices", "slice", titles)

@@ -30,6 +30,7 @@ from regress.records.words import plural
 from regress.report import culprits
 from regress.report.listings import FRAGILE, describe_counts
 from regress.report.measures import PREFERENCE_NAMES, has_pass_rate
+from regress.report.shown_cases import holds_test_code
 from regress.report.text import answer, diff, names, style
 
 MAX_NAMED = 6
@@ -74,6 +75,10 @@ def draw_result(outcome: Outcome) -> Html:
 
 
 def draw_habits(book: Casebook, at: Address) -> Html:
+    def link(case: CaseResult) -> Html:
+        name = at.changed(case=case.id).link(book.short_ids[case.id])
+        return tag("span", name, " ", pill("Must pass", "wary")) if case.must_pass else name
+
     cards = []
     for habit, name in HABIT_NAMES.items():
         if habit != "never_differs" and not has_pass_rate(book.run):
@@ -83,12 +88,16 @@ def draw_habits(book: Casebook, at: Address) -> Html:
             advice = "No other prompt or model has been recorded yet."
         elif all(entry.answers.total <= 1 for entry in book.entries):
             advice = "No case has been asked twice yet. `regress run --no-cache` asks again."
-        ids = [entry.case.id for entry in book.entries if entry.habit == habit]
-        named = [at.changed(case=id_).link(book.short_ids[id_]) for id_ in ids[:MAX_NAMED]]
-        if len(ids) > MAX_NAMED:
+        cases = [entry.case for entry in book.entries if entry.habit == habit]
+        # These lists suggest cases to drop, so those that guard something are named first.
+        cases.sort(key=lambda case: not case.must_pass)
+        named = [link(case) for case in cases[:MAX_NAMED]]
+        if len(cases) > MAX_NAMED:
             all_of_them = at.on("cases", outcome=habit, q=None, slice=None, check=None)
-            named.append(all_of_them.link(f"and {len(ids) - MAX_NAMED:,} more"))
-        parts = muted(name), tag("b", f"{len(ids):,}"), muted(prose(advice))
+            named.append(all_of_them.link(f"and {len(cases) - MAX_NAMED:,} more"))
+        if (must_pass := sum(case.must_pass for case in cases)) > MAX_NAMED:
+            advice += f" {must_pass:,} of them must pass."
+        parts = muted(name), tag("b", f"{len(cases):,}"), muted(prose(advice))
         cards.append(tag("div.card.tile", *parts, tag("div.row", *named)))
     return tag("div.tiles.habits", *cards)
 
@@ -123,7 +132,11 @@ def draw_cases(book: Casebook, at: Address, entries: Sequence[Entry]) -> Html:
         old, new = (answer.of_sample(s, run) for s in (before.get(case.id, sample), sample))
         texts = [
             tag("div", answer.of_input(case, run).line(220)),
-            tag("div", muted("→ "), diff.AnswerPair(old, new).lines(160)[1]),
+            tag(
+                "div",
+                muted(answer.name_side("→", sample), " "),
+                diff.AnswerPair(old, new).lines(160)[1],
+            ),
         ]
         why = join(tag("div.what", line) for line in evidence.write_reasons(sample, case, run, 120))
         return [
@@ -146,6 +159,8 @@ def draw_case(book: Casebook, entry: Entry, at: Address) -> Html:
     expected = evidence.describe_expected(case, book.run)
     if expected and expected not in cells.values():
         cells["The checks expect"] = expected
+    if holds_test_code(book.run) and "Expected" in cells:
+        cells["The test"] = cells.pop("Expected")
     guilty = [culprit for culprit in (blame.culprits if blame else ()) if case.id in culprit.cases]
     return tag(
         f"div.card.verdict.{tone_of_result(entry.now)}",
@@ -212,7 +227,7 @@ def _read_side(archive: Archive, run_id: str, case_id: str) -> Side | None:
 
 def _draw_answer(side: Side, neighbours: Sequence[Side]) -> Html:
     own = side.answer
-    other = next((n for n in neighbours if n.answer.plain != own.plain), side)
+    other = next((n for n in neighbours if n.answer.raw != own.raw), side)
     _, written = draw_answers([other, side])
     return tag("div.side", written, draw_reasons(side.sample, side.case, side.run))
 

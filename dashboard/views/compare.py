@@ -157,13 +157,13 @@ def _draw_listings(pair: RunPair, among: Collection[str]) -> set[str]:
         if listing.kind == "broken":
             changes = _narrow_listing(pair, listing._replace(changes=changes))
         cards = partial(compare_panels.draw_changed_cases, pair, at, listing)
+        # Each score's list has a page number of its own.
+        key = f"{listing.kind}-{listing.score.name}" if listing.score else listing.kind
+        controls.show_paged(changes, CASES_PER_PAGE, cards, key)
         if listing.score:
-            # The gate keeps only the few that fell most. Cases has every score.
             outcome = "lost" if listing.score.is_preference else None
             every = at.on("cases", outcome=outcome, q=None, slice=None, check=None)
-            controls.show(cards(changes), every.link("Every case, with its scores"))
-        else:
-            controls.show_paged(changes, CASES_PER_PAGE, cards, listing.kind)
+            controls.show(every.link("Every case, with its scores"))
     return listed
 
 

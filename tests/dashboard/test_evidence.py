@@ -38,7 +38,7 @@ def test_the_list_of_cases_starts_a_long_answer_where_it_changed(long):
 def test_every_broken_case_is_on_a_page_and_can_be_narrowed_to_how_it_failed(long):
     screen = Screen("compare", broken="15")
     assert "141 to 150 of 150" in screen.text
-    assert "…grounded[order-149]" in screen.text
+    assert "grounded[order-149]" in screen.text
     [how] = {q["how"] for q in map(query_of, screen.links) if "cut off" in q.get("how", "")}
     narrowed = Screen("compare", how=how)
     assert narrowed.case_ids[-10:] == [f"{PREFIX}[order-{n}]" for n in range(14, 150, 15)]

@@ -131,7 +131,17 @@ def test_summaries_tell_that_the_parameters_or_the_code_changed():
 
 def test_long_ids_lose_the_start_that_they_share():
     ids = [f"evals/support/test_refunds.py::test_refund[{name}]" for name in ("euro", "yen")]
-    assert list(names.short_ids([*ids, "x"]).values()) == ["…refund[euro]", "…refund[yen]", "x"]
+    short = list(names.short_ids([*ids, "x"]).values())
+    assert short == ["…test_refund[euro]", "…test_refund[yen]", "x"]
+
+
+def test_a_test_keeps_its_name_whatever_its_parameters():
+    tests = ("test_refund_policy_is_quoted", "test_tone")
+    ids = [f"evals/test_bot.py::{t}[{LONG[:70]} {n} {LONG[:30]}]" for t in tests for n in "ab"]
+    for some in (ids, ids[:2]):
+        for whole, short in names.short_ids(some).items():
+            assert short.startswith(f"…{whole.partition('::')[2].partition('[')[0]}[")
+            assert len(short) <= 50
 
 
 @quick

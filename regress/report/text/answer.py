@@ -125,7 +125,8 @@ def of_step(step: Step, *, with_results: bool = True) -> Answer:
         if with_results and call.result is not None:
             name = "Rejected" if call.is_error else "Result"
             parts.append(Part("field", name, _split_parts(call.result, 1)))
-    return Answer(parts, "An empty reply", _write_raw(step.text, step.calls))
+    raw = "\n".join(filter(None, [step.text, *map(_write_call, step.calls or ())]))
+    return Answer(parts, "An empty reply", raw)
 
 
 def of_text(text: str) -> Answer:
@@ -135,7 +136,9 @@ def of_text(text: str) -> Answer:
 
 def write_raw(sample: Sample) -> str:
     """Writes a sample's text and tool calls as they came."""
-    return _write_raw(sample.output, sample.tool_calls)
+    texts = [sample.output, *map(_write_call, sample.tool_calls or ())]
+    # In a conversation, the calls came before the last reply.
+    return "\n".join(filter(None, [*texts[1:], texts[0]] if sample.is_conversation else texts))
 
 
 def draw_raw(sample: Sample, most: int | None = None) -> Markup | None:
@@ -151,9 +154,8 @@ def name_side(name: str, sample: Sample) -> str:
     return f"{name} (reasoning left out)" if sample.had_reasoning else name
 
 
-def _write_raw(text: str | None, calls: Sequence[ToolCall] | None) -> str:
-    written = (f"{call.name}({call.arguments})" for call in calls or ())
-    return "\n".join(filter(None, [text, *written]))
+def _write_call(call: ToolCall) -> str:
+    return f"{call.name}({call.arguments})"
 
 
 def of_input(case: Case, run: Run) -> Answer:

@@ -70,7 +70,7 @@ def number_repeats(texts: Mapping[str, str]) -> dict[str, str]:
 def short_ids(ids: Iterable[str], most: int = 36) -> dict[str, str]:
     """Shortens each long id by the start that it shares with others, or else by its middle.
 
-    An id stays whole if its short form would be the same as another's.
+    A test's own name is kept. An id stays whole if its short form would be the same as another's.
     """
     ordered = sorted(set(ids))
     shared = _measure_shared_words([name for name in ordered if len(name) > most])
@@ -98,7 +98,19 @@ def _shorten_id(name: str, shared: int, most: int) -> str:
     if len(name) <= most:
         return name
     rest = f"…{name[shared:]}" if shared > 1 else name
-    return rest if len(rest) <= most else f"{rest[: most // 2]}…{rest[most // 2 + 1 - most :]}"
+    head = name.partition("[")[0]
+    _, is_test, test = head.rpartition("::")
+    if not is_test or (shared <= len(head) - len(test) and len(rest) <= most):
+        return _cut_middle(rest, most)
+    # A test is known by its name, so only its path and its parameters are cut.
+    parameters, room = name[len(head) :], max(most - len(test) - 1, 2 * MIN_KEPT)
+    if len(parameters) > room and shared > len(head) + 2:
+        parameters = f"[…{name[shared:]}"
+    return f"…{test}{_cut_middle(parameters, room)}"
+
+
+def _cut_middle(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[most // 2 + 1 - most :]}"
 
 
 def _shorten_paths(labels: Iterable[str]) -> dict[str, str]:
