@@ -69,7 +69,9 @@ class Entry:
     def finding_in_words(self) -> str:
         checks = self.change.checks if self.change else None
         name = FINDING_NAMES.get(self.finding or "", "")
-        return f"{name} on {', '.join(checks)}" if checks else name
+        name += f" on {', '.join(checks)}" if checks else ""
+        by = self.change.broken_by if self.change else None
+        return f"{name}, by {by.replace('`', '')}" if by else name
 
     @cached_property
     def record(self) -> tuple[int, int]:
@@ -140,7 +142,7 @@ def open_casebook(archive: Archive, run: Run, summary: Summary) -> Casebook:
         line = sorted([*line, summary], key=lambda step: in_utc(step.created_at))
     read = [(step, found) for step in line if (found := archive.outcomes(step.run_id))]
     own = next(found for step, found in read if step.run_id == run.run_id)
-    setups, comparison = _list_setups(read), run.verdict.comparison
+    setups, comparison = _list_setups(read), run.verdict.drifted or run.verdict.comparison
     findings = {c.id: (kind, c) for kind in FINDING_NAMES for c in getattr(comparison, kind, ())}
     entries = []
     for case in run.cases:

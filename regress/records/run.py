@@ -199,7 +199,10 @@ class Run(Record):
         for fresh in run.confirmations:
             fresh.before = [sample.without_text() for sample in fresh.before]
             fresh.after = [sample.without_text() for sample in fresh.after]
-        if comparison := run.verdict.comparison:
+        drift = run.verdict.drift
+        for comparison in filter(
+            None, [run.verdict.comparison, drift.comparison if drift else None]
+        ):
             for change in comparison.case_changes():
                 change.before = change.before.without_text()
                 change.after = change.after.without_text()

@@ -123,7 +123,7 @@ def summarize(run: Run) -> Summary:
         errors=len(run.unscored),
         all_reused=all(is_reused(sample, run) for sample in samples if sample.scored),
         delta=comparison.delta if comparison else None,
-        drift=verdict.drift,
+        drift=verdict.drift.model_copy(update={"comparison": None}) if verdict.drift else None,
         broken=[case.id for case in comparison.broken[:MAX_LISTED_CASES]] if comparison else [],
         fragile=[case.id for case in comparison.fragile[:MAX_LISTED_CASES]] if comparison else [],
         checks=run.check_counts,

@@ -132,6 +132,8 @@ class CaseChange(Record):
     failed_before: bool | None = None
     # Its mean score on each side, where it is listed for a graded check.
     means: tuple[float, float] | None = None
+    # Which change broke it, such as "commit `1a2b3c4`", where the comparison spans several.
+    broken_by: str | None = None
 
 
 class ScoreShift(Record):
@@ -213,6 +215,8 @@ class Drift(Record):
     trailing_average: float
     anchor_run_id: str | None = None
     anchor_delta: float | None = None
+    # The comparison with the anchor, if it raised an alarm. A summary leaves it out.
+    comparison: Comparison | None = None
 
 
 class Verdict(Record):
@@ -225,3 +229,9 @@ class Verdict(Record):
     blame: Blame | None = None
     # The earlier commit that caused the failure, if this one added nothing to it.
     red_since: str | None = None
+
+    @property
+    def drifted(self) -> Comparison | None:
+        """The comparison with the anchor, if the headline is about it."""
+        leads = any(f.is_headline and f.cause == "drift" for f in self.findings)
+        return self.drift.comparison if self.drift and leads else None

@@ -8,6 +8,7 @@ from regress.records.verdict import CaseChange, Comparison, ScoreShift, quoted
 from regress.records.words import listed, plural
 from regress.report.differences import Difference, compare_scores, find_differences
 from regress.report.text import style
+from regress.verdict.attribution import THIS_CHANGE
 
 FRAGILE = "Lost by this change, but excused: another wording of the old prompt loses the case too."
 
@@ -34,7 +35,8 @@ class Listing(NamedTuple):
     def record_of(self, change: CaseChange) -> str:
         """Says how the case did on each side, with user text marked as in a finding."""
         if change.means is None or self.score is None:
-            return describe_counts(change)
+            by = f"broken by {change.broken_by}; " if change.broken_by else ""
+            return by + describe_counts(change)
         if self.score.is_preference:
             return "the judge preferred the old answer"
         return "averaged {} before, {} now".format(*map(style.score, change.means))
@@ -71,15 +73,25 @@ def focus_on_broken_checks(sample: Sample, change: CaseChange | None) -> Sample:
 
 
 def list_losses(
-    comparison: Comparison, lead: ScoreShift | None, *, is_inherited: bool
+    comparison: Comparison, lead: ScoreShift | None, *, is_inherited: bool, is_drift: bool = False
 ) -> list[Listing]:
-    """Lists the cases that count against the run, beginning with those of the headline."""
+    """Lists the cases that count against the run, beginning with those of the headline.
+
+    With `is_drift`, the comparison is with the long-term baseline.
+    """
     heading = plural(len(comparison.broken), "broken case")
     if is_inherited:
         heading = f"{plural(len(comparison.broken), 'case')} still broken"
+    # Where several changes broke cases, those of this one come first.
+    broken = sorted(comparison.broken, key=lambda case: case.broken_by != THIS_CHANGE)
+    own = sum(case.broken_by == THIS_CHANGE for case in broken)
+    if is_drift:
+        heading += " since the long-term baseline"
+    if 0 < own < len(broken):
+        heading += f", {own:,} of them by this change"
     if not any(case.confirmed for case in comparison.broken):
         heading += ", unconfirmed"
-    found = [Listing("broken", heading, comparison.broken)]
+    found = [Listing("broken", heading, broken)]
     found += [_list_fallen(shift, comparison) for shift in comparison.scores]
     found.sort(key=lambda listing: listing.score is not lead)
     return [listing for listing in found if listing.changes]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from regress.engine.contrast import Contrast
+from regress.engine.stages.earlier_commits import Changes
 from regress.engine.stages.setup import Setup
 from regress.gate import questions
 from regress.gate.outcome import Outcome
@@ -12,13 +13,13 @@ from regress.gate.questions.mean import has_only_risen
 from regress.records.gate import exactly
 from regress.records.run import Run
 from regress.records.summary import summarize
-from regress.records.verdict import Comparison, Drift, Finding, note, quoted
+from regress.records.verdict import Comparison, Drift, Finding, note
 from regress.records.words import listed, plural
 from regress.report.average import compute_trailing_average
 from regress.stats.tally import drop
 from regress.verdict import drift
-from regress.verdict.attribution import name_of
-from regress.verdict.changed_cases import case_changes
+from regress.verdict.attribution import refer_to
+from regress.verdict.comparison import compare
 from regress.verdict.guards.suite_edits import SuiteEdits, find_hidden_breaks
 
 
@@ -28,8 +29,12 @@ class Drifted:
     moves_anchor: bool = False
     # The change in pass rate since the anchor, if that was measured.
     delta: float | None = None
-    # The cases that have been lost since the anchor, if they raised an alarm.
-    lost: Sequence[str] = ()
+    # The comparison with the anchor, if it raised an alarm.
+    comparison: Comparison | None = None
+
+    @property
+    def lost(self) -> list[str]:
+        return self.comparison.lost if self.comparison else []
 
     def record(self, setup: Setup) -> Drift | None:
         lineage = setup.baseline.lineage
@@ -41,6 +46,7 @@ class Drifted:
             trailing_average=average,
             anchor_run_id=None if self.delta is None else lineage.nearest.anchor_run_id,
             anchor_delta=self.delta,
+            comparison=self.comparison,
         )
 
 
@@ -79,8 +85,8 @@ def add_up_hidden_breaks(setup: Setup, hidden: Sequence[Finding]) -> list[Findin
     if len(lost) == len(own) or len(lost) < exactly(setup.eval_set.gate.fail) * len(anchor.cases):
         return []
     text = (
-        f"Since {quoted(name_of(anchor))}, changes have broken {plural(len(lost), 'case')} that "
-        f"they also edited or removed: {listed(lost, 10)}."
+        f"Since {refer_to(anchor)}, changes have broken {plural(len(lost), 'case')} that "
+        f"they also edited or removed, which hides the loss: {listed(lost, 10)}."
     )
     return [Finding(level="fail", cause="drift", text=text)]
 
@@ -92,7 +98,7 @@ async def _since_the_anchor(setup: Setup, own: Comparison, *, gained: bool) -> D
         return Drifted()
     anchor = base if anchor_id == base.run_id else lineage.store.load_if_readable(anchor_id)
     if anchor is None:
-        return _restarted("the anchor run could not be read")
+        return _restarted("the long-term baseline could not be read")
     if anchor is base or anchor.target.same_as(base.target):
         return Drifted(moves_anchor=gained)
     if anchor.target.same_as(setup.run.target):
@@ -100,17 +106,21 @@ async def _since_the_anchor(setup: Setup, own: Comparison, *, gained: bool) -> D
     if (outcome := await _contrast_with(anchor, setup)) is None:
         return _NOT_CHECKED
     if not outcome.pairing.new and outcome.decision.method != "cut_short":
-        return _restarted("the anchor has no case that can be compared")
-    findings = drift.drift_findings(setup.run, anchor, outcome, own)
+        return _restarted("the long-term baseline has none of today's cases")
     delta = (
         float(-drop(*outcome.decision.evidence.samples_for_estimate()))
         if outcome.pairing.new
         else None
     )
-    lost = (
-        [case.id for case in case_changes(outcome).lost] if outcome.decision.level("change") else []
-    )
-    return Drifted(findings, _is_a_lasting_gain(outcome), delta, lost)
+    if not outcome.decision.level("change"):
+        findings = drift.drift_findings(setup.run, anchor, outcome, own)
+        return Drifted(findings, _is_a_lasting_gain(outcome), delta)
+    whole = compare(anchor, setup.run.target, setup.eval_set.gate, outcome)
+    changes, check = Changes(setup, own, anchor.run_id), drift.find_graded_check(outcome)
+    charges = changes.charge(whole, check)
+    findings = drift.drift_findings(setup.run, anchor, outcome, own, charges, whole.lost)
+    findings += changes.describe(charges, [] if check else whole.lost)
+    return Drifted(findings, _is_a_lasting_gain(outcome), delta, whole)
 
 
 def _is_a_lasting_gain(outcome: Outcome) -> bool:
@@ -128,7 +138,9 @@ async def _since_its_earliest_run(setup: Setup, worst: Level) -> Drifted:
     if first is None or first.run_id == setup.base.run_id:
         return Drifted()
     if (earliest := lineage.store.load_if_readable(first.run_id)) is None:
-        return Drifted([note("Slow drift was not checked, as an earlier run could not be read.")])
+        return Drifted(
+            [note("Slow drift was not checked, because an earlier run could not be read.")]
+        )
     if (outcome := await _contrast_with(earliest, setup)) is None:
         return _NOT_CHECKED
     return Drifted(drift.provider_drift_findings(earliest, outcome, worst))
@@ -148,7 +160,10 @@ async def _contrast_with(earlier: Run, setup: Setup) -> Outcome | None:
 
 
 def _restarted(why: str) -> Drifted:
-    text = f"Slow drift was not checked, as {why}. It is measured from the next baseline on."
+    text = (
+        f"Slow drift was not checked, because {why}. The next run that passes on this branch "
+        "becomes the long-term baseline."
+    )
     return Drifted([note(text)], moves_anchor=True)
 
 
