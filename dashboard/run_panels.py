@@ -20,6 +20,7 @@ from dashboard.markup import (
 from dashboard.navigation import here
 from regress.records.summary import MAX_LISTED_CASES, Summary
 from regress.records.words import plural
+from regress.report.listings import FRAGILE
 from regress.report.measures import PASS_RATE, Measure, has_pass_rate, score_measures
 from regress.report.text import names, style
 
@@ -110,7 +111,8 @@ def draw_status(run: Summary) -> Html:
 
 def _draw_fragile(run: Summary) -> Html | None:
     more = " or more" if len(run.fragile) == MAX_LISTED_CASES else ""
-    return muted(f" {len(run.fragile)}{more} fragile") if run.fragile else None
+    said = f" {plural(len(run.fragile), 'fragile case')}{more}"
+    return tag("span.muted", said, title=FRAGILE) if run.fragile else None
 
 
 def _draw_scores(run: Summary) -> Html:

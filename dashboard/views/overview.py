@@ -110,7 +110,9 @@ def _draw_sparkline(runs: Sequence[Summary]) -> Html | None:
     caption = f"Last {len(runs)} runs: lowest {measure.brief(low)}, highest {measure.brief(high)}"
     # Streamlit strips SVG from HTML, but leaves an image alone.
     source = f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
-    return tag("div.spark", tag("img", src=source, alt=f"{measure.title} by run"), muted(caption))
+    image = tag("img", src=source, alt=f"{measure.title} by run")
+    trends = Address("trends").changed(suite=runs[-1].suite)
+    return tag("div.spark", trends.link(image), muted(caption))
 
 
 if __name__ == "__main__":

@@ -220,8 +220,8 @@ def test_edits_that_each_break_one_case_fail_once_they_add_up(repo):
     job = repo.pull_request(breaking(*range(5))).run()
     assert (job.outcome, repo.stored(job).verdict.causes) == ((1, "fail"), ["drift"])
     for case, commit in enumerate(commits):
-        assert f"`{commit}` lost `c{case}`" in job.summary
-    assert "this change lost `c4`" in job.summary
+        assert f"Commit `{commit}` broke `c{case}`." in job.summary
+    assert "This change broke `c4`." in job.summary
     assert "the average of the 5 runs before (96.7%)" in job.summary
     assert repo.squash().run().outcome == (1, "fail")
 
@@ -261,9 +261,13 @@ def test_a_harmless_commit_after_a_regression_is_not_blamed(repo):
     assert verdict.headline.startswith(f"Still red since `{guilty}`: 4 cases broke")
     job = repo.push(f"{DAMAGE} 7 8").run()
     assert repo.stored(job).verdict.causes == ["change"]
-    assert (
-        f"`{guilty}` lost `c1`, `c2`, `c3` and 1 more; this change lost `c7`, `c8`" in job.summary
+    assert repo.stored(job).verdict.headline == (
+        f"Regression: this change broke 2 cases, on top of the 4 that commit `{guilty}` had "
+        "already broken."
     )
+    assert f"Commit `{guilty}` broke `c1`, `c2`, `c3`, `c4`. It changed" in job.summary
+    assert "This change broke `c7`, `c8`. It changed" in job.summary
+    assert "6 broken cases, 2 of them by this change" in job.summary
 
 
 @pytest.mark.usefixtures("confirming_gate")
@@ -273,8 +277,8 @@ def test_drift_names_each_commit_that_lost_cases(repo):
     commits = [repo.push(breaking(*range(n))).run().env["GITHUB_SHA"][:7] for n in range(1, 6)]
     last = repo.push(f"Reworded. {breaking(*range(5))}").run()
     assert f"Still red since `{commits[3]}`" in last.summary
-    assert all(f"`{commit}` lost `c{n}`" in last.summary for n, commit in enumerate(commits))
-    assert "this change lost" not in last.summary
+    assert all(f"`{commit}` broke `c{n}`" in last.summary for n, commit in enumerate(commits))
+    assert "This change broke" not in last.summary
 
 
 def lfs_pointer(cases):

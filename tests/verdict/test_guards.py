@@ -7,7 +7,7 @@ import pytest
 from regress.records.gate import CEILINGS, FLOORS, Gate
 from regress.verdict.attribution import name_of
 from tests.support.model import is_judge, system_prompt
-from tests.support.project import JUDGE, LABEL, breaking, make_cases
+from tests.support.project import JUDGE, LABEL, breaking, make_cases, texts
 
 pytestmark = pytest.mark.usefixtures("plain_gate", "no_report")
 
@@ -94,12 +94,13 @@ def test_turning_confirm_off_does_not_skip_its_own_drift_check(project):
 
 def test_drift_names_the_runs_that_were_built_on(project):
     project.run()
-    reverted = project.run(prompt=breaking(1, 2, 3, 4))
+    project.run(prompt=breaking(1, 2, 3, 4))
     project.suite(gate={"warn": 0.08})
     culprit = project.run(prompt=breaking(1))
-    where = project.run(prompt=breaking(1, 2))["findings"][-1]["text"]
-    assert f"`{name_of(project.stored(culprit))}` lost `c1`; this change lost `c2`" in where
-    assert reverted["run_id"] not in where
+    where = texts(project.run(prompt=breaking(1, 2)))
+    assert f"{name_of(project.stored(culprit))[1:]} broke `c1`." in where
+    assert "This change broke `c2`." in where
+    assert "c3" not in where
 
 
 def test_a_provider_that_leaks_a_case_a_night_fails_once_it_adds_up(repo, model):
