@@ -28,6 +28,7 @@ from regress.records.summary import Summary
 from regress.records.verdict import CaseChange
 from regress.report.listings import focus_on_broken_checks
 from regress.report.measures import has_pass_rate
+from regress.report.shown_cases import holds_test_code
 from regress.report.text import answer, names, style
 from regress.verdict.guards.suite_edits import is_same_case
 
@@ -130,7 +131,14 @@ class Filter:
         if not self.words:
             return True
         shown = [*map(answer.of_value, case.values.values()), *map(answer.of_sample, case.samples)]
-        text = " ".join([case.id, *(part.plain for part in shown)]).casefold()
+        messages = [
+            message
+            for s in case.samples
+            for message in (s.failure, s.error, s.detail, *(x.reason for x in s.scores.values()))
+            if message
+        ]
+        texts = [case.id, *(f"{part.plain} {part.raw}" for part in shown), *messages]
+        text = " ".join(texts).casefold()
         return all(word in text for word in self.words.casefold().split())
 
 
@@ -180,12 +188,12 @@ def record_name(run: Run) -> str:
 
 def write_csv(run: Run, entries: Sequence[Entry]) -> bytes:
     columns = list(dict.fromkeys(column for case in run.cases for column in case.slices))
-    texts = ["Input", "Expected", "Answer", "Result", "Why", "Scores", "Against the baseline"]
+    expected = "The test" if holds_test_code(run) else "Expected"
+    texts = ["Input", expected, "Answer", "Result", "Why", "Scores", "Against the baseline"]
     figures = [record_name(run), "Runs scored", "Answers passed", "Answers scored", "Habit"]
     rows = [["Case", *(_slice_heading(c, texts + figures) for c in columns), *texts, *figures]]
-    has_drafts = any(case.drafted for case in run.cases)
-    if has_drafts:
-        rows[0].append("Marks")
+    has_marks = any(map(list_marks, run.cases))
+    rows[0] += ["Marks", "Raw answer"] if has_marks else ["Raw answer"]
     for entry in entries:
         case, sample = entry.case, entry.sample
         rows.append(
@@ -201,7 +209,8 @@ def write_csv(run: Run, entries: Sequence[Entry]) -> bytes:
                 entry.finding_in_words,
                 *map(str, (*entry.record, *entry.answers)),
                 HABIT_NAMES[entry.habit] if entry.habit else "",
-                *([", ".join(list_marks(case))] if has_drafts else []),
+                *([", ".join(list_marks(case))] if has_marks else []),
+                answer.write_raw(sample),
             ]
         )
     text = io.StringIO()

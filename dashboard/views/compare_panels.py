@@ -42,7 +42,7 @@ from regress.report.formats.html_labels import AddLinks, Linked
 from regress.report.labels import Breakdown, Label, Mistake
 from regress.report.listings import Listing, focus_on_broken_checks
 from regress.report.shown_cases import Group
-from regress.report.text import answer, diff, names, style
+from regress.report.text import answer, names, style
 from regress.report.view import Report
 from regress.verdict.guards.suite_edits import SuiteEdits
 from regress.verdict.guards.unscored import unscored_verdict
@@ -195,7 +195,7 @@ def draw_guilty_edits(pair: RunPair, blame: Blame, at: Address) -> Html:
             at.on("cases", case=id_).link(pair.report.short_ids.get(id_, id_))
             for id_ in culprit.cases
         ]
-        harmed, lines = plural(len(links), "case"), diff.of_lines(culprit.was, culprit.now)
+        harmed, lines = plural(len(links), "case"), culprits.diff_of(culprit)
         are_few = len(links) <= MAX_OPEN_CASES
         named = [muted(f"harmed {harmed}:"), *links] if links and are_few else []
         return join(

@@ -3,12 +3,13 @@
 import pytest
 
 from dashboard.address import Address
+from dashboard.views.cases_panels import draw_habits
 from dashboard.views.compare_panels import draw_guilty_edits
 from tests.support import histories
 from tests.support.histories import ENDINGS, PREFIX, kept
 from tests.support.panels import Panel, case_page, filtered_ids, html_of, pair_of
-from tests.support.runs import INTENTS, LONG, intents
-from tests.support.screen import Screen, csv_of, query_of
+from tests.support.runs import INTENTS, LONG, intents, judged, made_case, made_run, scored
+from tests.support.screen import Screen, book_of, csv_of, query_of
 
 
 @pytest.fixture
@@ -139,3 +140,25 @@ def test_a_harness_shows_its_assertions_and_its_edits_to_the_cases(store):
         "The golden set, which was edited",
         "The code",
     ]
+
+
+def test_a_pytest_result_is_found_by_its_message_and_its_source_is_called_the_test(store):
+    run = kept(store, "evals", *histories.harness_runs())[1]
+    failing = [case.id for case in run.cases if not case.pass_rate]
+    assert sorted(filtered_ids(store, run, words="assert 'no'")) == sorted(failing) != []
+    assert "Expected" not in case_page(store, run, failing[0]).text
+    assert "Expected" not in csv_of(store, run)[failing[0]]
+
+
+def test_exports_and_lists_have_the_raw_answer_and_mark_must_pass_cases(store):
+    raw = '{"minutes":"15"}'
+
+    def run(name):
+        cases = [made_case(f"c{n}", {"input": n}, scored(raw, "x", False)) for n in range(8)]
+        cases[7].must_pass = True
+        return made_run(name, cases, model=name)
+
+    _, last = kept(store, "waits", *judged(run("old"), run("new")))
+    row = csv_of(store, last)["c7"]
+    assert (row["Raw answer"], row["Marks"]) == (raw, "must pass")
+    assert "c7 Must pass" in Panel(draw_habits(book_of(store, last), Address("cases"))).text

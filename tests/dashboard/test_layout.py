@@ -102,7 +102,7 @@ def test_the_count_of_broken_cases_leads_to_all_150(visitor):
         "document.querySelector('#broken').getBoundingClientRect().y < 99"
     )
     visitor.page.get_by_role("button", name="Page 15").click()
-    visitor.sees("…grounded[order-149]")
+    visitor.sees("…test_the_answer_is_grounded[order-149]")
 
 
 def test_chats_calls_and_unreadable_replies_are_readable_and_can_be_found(visitor, suites):
