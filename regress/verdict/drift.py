@@ -39,7 +39,7 @@ def drift_findings(
     text = f"Small losses have added up to {describe_drop(answer)}{_unconfirmed_suffix(outcome)}"
     is_mean = isinstance(answer.question, Mean)
     if lost and not is_mean:
-        text += f": {plural(len(lost), 'case')} broke"
+        text += f", as {plural(len(lost), 'case')} broke"
     # If a case is unaccounted for, the slide may have begun sooner.
     if charges and (is_mean or sum(len(charge.cases) for charge in charges) == len(lost)):
         several = f"over {len(charges):,} changes, starting with" if len(charges) > 1 else "in"
