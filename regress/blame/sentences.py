@@ -1,4 +1,4 @@
-"""Says which edits did the harm, and what undoing them mends."""
+"""Says which edits caused a drop, and what undoing them mends."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -34,19 +34,22 @@ def describe_culprits(
         for file, alike in by_file
     )
     if checked.is_only_edit:
-        place = f": {places}" if culprits[0].file else f", to {quoted(culprits[0].what)}"
-        return f"The change is one edit{place}."
-    count = f"{len(culprits)} of the {edits} edits did the harm"
+        return f"This edit caused it: {places}."
+    count = f"{len(culprits)} of the {edits} edits caused it"
+    if edits == 1:
+        count = "This edit caused it"
+    elif len(culprits) == edits:
+        count = "Both edits caused it" if edits == 2 else f"All {edits} edits caused it"
     if together:
         count += ", and only together"
     which = f" {listed(checked.checks)}" if checked.checks else ""
     if len(checked.checks) > 1:
-        which = " the lost checks"
+        which = " their checks"
     kind, verb = "broken cases", f"pass{which} again"
     if checked.is_score:
         kind, verb = "cases that fell most", "recover"
     elif checked.counts_items:
-        kind, verb = "lost items", "hold again"
+        kind, verb = "lost items", "are met again"
     result = f"{_describe_share(checked.mended, checked.harmed)} {kind} {verb}"
     if checked.harmed == 1:
         result = (
@@ -60,13 +63,13 @@ def describe_culprits(
         result += (
             f", and {_describe_share(checked.still_fixed, checked.fixed)} fixed ones stay fixed"
         )
-    return f"{count}. Without {places}, {result}."
+    return f"{count}: without {places}, {result}."
 
 
 def describe_no_culprit(edits: int) -> str:
     if edits < 2:
         return "No edit explains the drop. It may be white space, or a file outside `depends_on`."
-    return f"No one or two of the {edits} edits explain the drop, so none is named."
+    return f"No single edit or pair of the {edits} edits explains the drop, so none is named."
 
 
 def _describe_place(culprit: Culprit) -> str:

@@ -56,8 +56,8 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
     if lacking := len(eval_set.cases) - len(old.stored.keys() & new.stored.keys()):
         why = "the budget ran out" if isinstance(obstacle, BudgetSpentError) else obstacle
         why = why or "a harness runs only its own version of a test"
-        left_out = f"{plural(lacking, 'case')}, left out of the comparison{where}"
-        shortfalls.append(f"The {old.name} could not be asked on {left_out}, as {why}.")
+        text = f"The comparison{where} leaves out {plural(lacking, 'case')}"
+        shortfalls.append(f"{text} on which the {old.name} could not be asked, as {why}.")
 
     cases = list(new.stored.values())
     # Earlier runs with the same seed gave the same answers, and so are no further evidence.
@@ -101,10 +101,10 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
         else:
             decision = await supply(investigate_new_side(screen, questions))
         text = f"The {old.name} could not be asked again, as {reason}"
-        shortfalls.append(f"{text}, so the verdict{where} rests on its stored samples.")
-    shortfalls += controls.notes
+        shortfalls.append(f"{text}, so the comparison{where} uses its stored answers.")
+    shortfalls += filter(None, [controls.trouble])
     if fresh.ran_out:
-        text = f"Confirming{where} was cut short, so this is the best verdict so far."
+        text = f"The retest{where} was cut short, so this is the best verdict so far."
         shortfalls.append(f"{text} {fresh.ran_out}")
     if pairing.copies.found or fresh.met_a_cache:
         shortfalls.append(
@@ -117,6 +117,7 @@ async def run_contrast(contrast: Contrast, sampler: Sampler) -> Outcome:
         decision=decision,
         fresh=fresh.confirmations,
         shortfalls=shortfalls,
+        wording_notes=controls.notes,
         ran_out=ran_out,
         met_a_cache=fresh.met_a_cache,
         suites=suites,

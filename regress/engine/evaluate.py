@@ -100,8 +100,10 @@ async def _run_stages(
         removals,
     )
     from regress.engine.stages.setup import prepare
+    from regress.engine.variants.code_change import list_changed_files
     from regress.verdict.comparison import compare
     from regress.verdict.findings import change_findings
+    from regress.verdict.target_changes import target_changes
 
     if baseline.run is None or not has_answers(run):
         return Result(error=unscored_verdict(run), accepted=grant is not None)
@@ -145,6 +147,8 @@ async def _run_stages(
     left_out = left_out or apart
     hidden = await removals.hidden_breaks(setup, reported)
     comparison = compare(setup.base, run.target, setup.eval_set.gate, reported)
+    if files := list_changed_files(setup.base, sampler.suite, baseline.revisions):
+        comparison.changes = target_changes(setup.base.target, run.target, files)
     findings = [*change_findings(reported, comparison), *served.findings, *left_out, *hidden]
     findings += await new_must_pass.check(setup, reported)
     if not (hidden or left_out):

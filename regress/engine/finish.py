@@ -8,7 +8,7 @@ from regress.engine.sampler import Sampler
 from regress.history.baseline import Baseline
 from regress.providers.apis.base import MODES
 from regress.records.run import Run
-from regress.records.verdict import Comparison, Drift, Finding, Verdict, note, quoted
+from regress.records.verdict import Comparison, Drift, Finding, Verdict, method_note, note, quoted
 from regress.store.names import new_run_id
 from regress.suite.lint.unused_settings import note_unobserved_clients
 from regress.verdict.conclusion import conclude, unfinished
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from regress.gate.outcome import Outcome
 
 SEED_VARIED = (
-    "A fixed `seed` would only repeat one answer, so each sample after a case's first had another."
+    "A fixed `seed` would only repeat one answer, so each later answer to a case used another seed."
 )
 
 
@@ -103,7 +103,7 @@ def _remedy_if_unfinished(run: Run, outcomes: Sequence["Outcome"]) -> str | None
     if any(failing & outcome.causes_hidden_by_a_cache() for outcome in outcomes):
         return "A gateway's cache kept it from being confirmed. Turn that off, and run again."
     if any(outcome.ran_out and outcome.decision.might_have_failed for outcome in outcomes):
-        return "A re-run goes on from these samples."
+        return "Run it again to go on from the answers so far."
     return None
 
 
@@ -118,20 +118,18 @@ def _build_verdict(run: Run, result: Result, baseline: Baseline, sampler: Sample
     if setup:
         findings += [*setup.loosened, *setup.edits.findings(), *setup.shortfalls()]
     if reused := sampler.reused.run:
-        text = (
-            f"The samples of run {quoted(reused.run_id)}, of the same target and test, were reused."
-        )
-        findings.append(note(text))
+        text = f"The answers of run {quoted(reused.run_id)} were reused, as it ran the same test."
+        findings.append(method_note(text))
     else:
         findings += cache_findings(run, sampler.session.cache.oldest_seconds)
     changes = (text for model in sampler.session.models.values() for text in model.notes)
     findings += map(note, dict.fromkeys(changes))
     if sampler.session.seeds.were_varied:
-        findings.append(note(SEED_VARIED))
+        findings.append(method_note(SEED_VARIED))
     if run.output_mode not in (None, MODES[0]):
         how = quoted(run.output_mode or "")
         findings.append(
-            note(
+            method_note(
                 f"The endpoint refused or ignored a strict schema, so JSON was asked for by {how}."
             )
         )

@@ -48,6 +48,6 @@ async def screen_harness(
     found, skipped = [c for c in cases if c.samples], [c.id for c in cases if not c.samples]
     found = add_slices(found, suite.config.slices)
     require_slices(found, [] if only else suite.config.slices, "`slices`")
-    text = f"Left out, as skipped: {plural(len(skipped), 'test')} ({listed(skipped, 3)})."
+    text = f"The results leave out {plural(len(skipped), 'skipped test')}: {listed(skipped, 3)}."
     notices = [*suite.notices, *([note(text)] if skipped else [])]
     return replace(suite, found=found, skipped=[c for c in cases if not c.samples], notices=notices)

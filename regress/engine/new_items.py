@@ -35,8 +35,7 @@ async def with_answers_of(base: Run, sampler: Sampler) -> Sampler:
         if len(found) == suite.config.repeats
     }
     text = (
-        "A checklist changed and the target did not, so the answers of run "
-        f"{quoted(base.run_id)} were scored again."
+        f"Only a checklist changed, so the answers of run {quoted(base.run_id)} were scored again."
     )
     suite = replace(suite, notices=[*suite.notices, note(text)])
     return replace(sampler, suite=suite, reused=ReusedSamples(scored=screen))

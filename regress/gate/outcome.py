@@ -17,6 +17,8 @@ class Outcome:
     fresh: Sequence[Confirmation] = ()
     # Whatever could not be asked, and why, as sentences for the verdict.
     shortfalls: Sequence[str] = ()
+    # Why fewer other wordings of the old side were tried than usual, as sentences.
+    wording_notes: Sequence[str] = ()
     # Whether a budget or a limit ended the sampling.
     ran_out: bool = False
     # Whether a gateway's cache took the place of some fresh samples.

@@ -8,7 +8,7 @@ from regress.history.revision import Revisions
 from regress.records.errors import UsageError
 from regress.records.run import Origin, Overrides, Run
 from regress.records.summary import Summary
-from regress.records.verdict import Finding, note, quoted
+from regress.records.verdict import Finding, method_note, note, quoted
 from regress.store.clone import Clone
 from regress.store.fetched import FetchedStore
 from regress.store.names import is_base_run
@@ -42,7 +42,7 @@ def find_baseline_at_ref(
     if stored:
         base = with_samples_of(stored, base)
         how = f"with the answers of run {quoted(stored.run_id)} from {store.place_of(base.run_id)}"
-    findings.insert(0, note(f"The base is {quoted(ref)} at {commit[:7]}, {how}."))
+    findings.insert(0, method_note(f"The base is {quoted(ref)} at {commit[:7]}, {how}."))
     if clone.head_lacks(commit):
         text = f"{quoted(ref)} has commits that this branch lacks, and their edits count as undone"
         findings.append(note(f"{text}. Merge it in to test only your own."))
@@ -74,7 +74,10 @@ def _suite_at(
             f"The suite at {ref} does not load. {error}\nGive --against a ref where it does, "
             "or compare with a stored run by --baseline-run."
         ) from error
-    return suite, [note(f"The base names no {name}, so it was given this run's.") for name in taken]
+    # A skill never names a model, so there is nothing to remark on.
+    said = [name for name in taken if not (now.target.skill and name == "model")]
+    texts = (f"The base names no {name}, so both sides used this run's." for name in said)
+    return suite, list(map(method_note, texts))
 
 
 def _latest_of(base: Run, store: FetchedStore, *, is_whole: bool) -> Run | None:

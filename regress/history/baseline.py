@@ -46,7 +46,7 @@ def choose_baseline(
     baseline = Baseline(lineage, revisions, stored)
     baseline = at_commit(baseline, suite, base) if base else baseline
     if (replaced := lineage.replaced) and stored and stored.run_id == replaced.run_id:
-        text = f"The baseline is of {quoted(name_of(replaced))}, which a force push has replaced."
+        text = f"The baseline is from {quoted(name_of(replaced))}, which a force push has replaced."
         baseline = baseline.noting([note(text)])
     if not (unreadable := lineage.unreadable_since(stored)):
         return baseline
@@ -56,7 +56,7 @@ def choose_baseline(
     ids = listed(list(unreadable))
     if baseline.run is None:
         raise CannotEvaluateError(f"No baseline could be read. {next(iter(unreadable.values()))}")
-    return baseline.noting([note(f"Stored runs that could not be read were passed over: {ids}.")])
+    return baseline.noting([note(f"Stored runs that could not be read were ignored: {ids}.")])
 
 
 def build_skipped_verdict(findings: list[Finding]) -> Verdict:
@@ -88,7 +88,7 @@ def verdict_if_unchanged(
         )
         if is_red or (nearest.status == "warn" and nearest.unsettled):
             first = baseline.lineage.first_red or nearest
-            state = f"Still {'red' if is_red else 'unsettled'} since {quoted(name_of(first))}"
+            state = f"Still {'red' if is_red else 'unconfirmed'} since {quoted(name_of(first))}"
             verdict.status = nearest.status
             verdict.red_since = name_of(first) if is_red else None
             verdict.causes = [cause for cause in nearest.causes if cause != "change"]
@@ -137,7 +137,7 @@ def at_commit(baseline: Baseline, now: Suite, origin: Origin) -> Baseline:
         what = "The base's suite does not load" if exists else "This pull request adds the suite"
         if exists and not stored:
             baseline = replace(baseline, problem=f"{what}, and no run of it is stored. {error}")
-        then = "The nearest stored run stands in for it."
+        then = "The nearest stored run was used in its place."
         then = then if stored else "Its first run on the base branch will be the baseline."
         return baseline.noting([note(f"{what}. {then}")])
     base = suite.with_judges(stored).blank_run(origin)

@@ -19,5 +19,10 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(map(quoted, names[:most])) + rest
 
 
+def joined(parts: Sequence[str]) -> str:
+    """Writes "a", "a and b" or "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
 def line_range(first: int, last: int) -> str:
     return f"line {first}" if first == last else f"lines {first}-{last}"

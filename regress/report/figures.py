@@ -125,14 +125,14 @@ def change_tile(report: Report) -> ChangeTile | None:
         label = names.of_runs([summarize(report.baseline), report.summary])[report.baseline.run_id]
     label = style.clip(label, 60)
     against = "the last good run" if report.is_inherited else label
-    unit = f"in {measure.kind}" if score else "points"
+    unit = f"in {measure.name}" if score else "points"
     if not score and any(case.failed_before for case in comparison.broken):
         unit = "points of pass rate"
     return ChangeTile(measure, (score or comparison).delta, f"{unit}, against {against}")
 
 
 def describe_other_counts(comparison: Comparison) -> str:
-    fragile = f", {len(comparison.fragile):,} fragile" if comparison.fragile else ""
+    fragile = f", {len(comparison.fragile):,} excused" if comparison.fragile else ""
     return f"{len(comparison.fixed):,} fixed, {len(comparison.flaky):,} flaky{fragile}"
 
 

@@ -26,9 +26,13 @@ class Measure:
     check: str = ""
 
     @property
+    def name(self) -> str:
+        return "wins minus losses" if self.kind == "net wins" else self.kind
+
+    @property
     def title(self) -> str:
-        name = style.title(style.clip(self.check, 40))
-        return f"{name}: {self.kind}" if name else style.title(self.kind)
+        check = style.title(style.clip(self.check, 40))
+        return f"{check}: {self.name}" if check else style.title(self.name)
 
     def of(self, run: Summary) -> float | None:
         return run.screened.rate if self == PASS_RATE else run.scores.get(self.check)

@@ -93,6 +93,14 @@ class Overview:
         return f"{style.STATUS_NAMES[self.status]}: of {suites}, {', '.join(parts)}."
 
     @property
+    def opening(self) -> list[str]:
+        """The headline, and which suites to look at first."""
+        if self.status not in ALARMS:
+            return [self.headline]
+        worst = [entry.name for entry in self.changed if entry.status == self.status]
+        return [self.headline, f"Start with {listed(worst, 3)}."]
+
+    @property
     def findings(self) -> list[Finding]:
         """What is to be said of the suites that have no row of their own, and of them all."""
         texts = []

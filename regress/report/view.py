@@ -22,11 +22,21 @@ from regress.records.verdict import (
     note,
     quoted,
 )
-from regress.records.words import plural, points
+from regress.records.words import joined, plural, points
 from regress.report import average, culprits, labels, listings, measures
+from regress.report.opening import write_opening
 from regress.report.text import diff, names, style
+from regress.verdict.sentences import score_in_brief, sentence
 
 MAX_ID_CHARACTERS = 48
+METHOD_HEADING = "How this was measured"
+_METHODS = {
+    "confirmed": "The cases in doubt were retested.",
+    "screened": "No case needed a retest.",
+    "stored": "The old version was not retested, so its stored answers were used.",
+    "plain": "The limits were applied as they stand, with no retest and no allowance for noise.",
+    "cut_short": "The retest could not be finished.",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,27 @@ class Report:
         """
         rest = (f for f in self._all_findings if not f.is_headline)
         return sorted(rest, key=lambda finding: not (finding.is_reason or finding.is_advice))
+
+    @property
+    def opening(self) -> list[str]:
+        """What broke, why, and what to do. Every view begins with these, the headline first."""
+        return write_opening(self.verdict, self.run, has_patch=bool(self.fix_path))
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        """The findings that no view folds: other alarms, advice, and what went untested."""
+        return [f for f in self.findings if not (f.topic or f.is_reason)]
+
+    @property
+    def method_notes(self) -> list[str]:
+        """The sentences on how the verdict was reached, which views fold or put last."""
+        # Once an edit is proven guilty, it no longer matters which wordings could be tried.
+        folded = [
+            f.text
+            for f in self.findings
+            if (f.topic or f.is_reason) and not (f.topic == "wordings" and self.blame)
+        ]
+        return folded + self.facts()
 
     @property
     def _all_findings(self) -> list[Finding]:
@@ -197,12 +228,11 @@ class Report:
             return [f"{run.screened} pass ({style.percent(run.screened.rate)})."]
         facts = []
         if (self.lead_score or self.has_pass_rate) and not run.partial:
-            label = "Since the last good run" if self.is_inherited else "Change"
-            method = style.method_name(comparison.method)
-            facts.append(f"{label}: {self._change(comparison)}; {method}.")
-        if comparison.changes:
+            facts += filter(None, [self._change(comparison), _METHODS.get(comparison.method)])
+        changes = joined(comparison.changes)
+        if changes and not any(changes in said for said in self.opening[1:]):
             label = "What changed since then" if self.is_inherited else "What changed"
-            facts.append(f"{label}: {', '.join(comparison.changes)}.")
+            facts.append(f"{label}: {changes}.")
         facts += self._cases_compared(run)
         if self.has_pass_rate and self.lead_score:
             facts.append(f"Passing: {comparison.before} before, {comparison.after} now.")
@@ -214,44 +244,56 @@ class Report:
         facts = []
         if self.baseline and not run.partial and len(self.baseline.cases) < len(run.cases):
             sizes = f"from {len(self.baseline.cases):,} to {len(run.cases):,} cases"
-            facts.append(f"The golden set grew {sizes}; both sides are counted on the same ones.")
+            facts.append(
+                f"The golden set grew {sizes}, and both sides are counted on the same ones."
+            )
         if run.unscored:
             scored = len(run.cases) - len(run.unscored)
             facts.append(f"{scored:,} of {plural(len(run.cases), 'case')} could be scored.")
         return facts
 
     def _change(self, comparison: Comparison) -> str:
+        """Gives the best estimate of the change, unless the loss is one that it cannot show."""
+        since = " since the last good run" if self.is_inherited else ""
         if score := self.lead_score:
-            measure = measures.measure_of(score)
             test = f" ({style.chance(score.p_value)})" if score.delta < 0 else ""
-            return f"{measure.change(score.delta)} in {measure.kind} on {quoted(score.name)}{test}"
+            if score.is_preference:
+                return sentence(score_in_brief(score) + since + test)
+            size = measures.measure_of(score).change(score.delta)
+            return f"The mean score of {quoted(score.name)} changed by {size}{since}{test}."
+        is_hidden = any(case.failed_before for case in comparison.broken)
+        if is_hidden and not round(comparison.delta, 3):
+            return ""
         low, high = map(style.signed, comparison.interval)
         test = (
             f", {style.chance(comparison.p_value)}"
             if comparison.p_value and comparison.delta < 0
             else ""
         )
-        unit = "points of pass rate" if self.scores else "points"
-        if any(case.failed_before for case in comparison.broken):
-            unit = "points in the share of cases that pass as a whole"
-        return f"{style.signed(comparison.delta)} {unit} (95% interval {low} to {high}{test})"
+        subject = "The share of cases that pass every check" if is_hidden else "The pass rate"
+        size = f"{style.signed(comparison.delta)} points{since}"
+        return f"{subject} changed by {size} (95% interval {low} to {high}{test})."
 
     def _pass_rate_facts(self, run: Run, comparison: Comparison) -> list[str]:
         facts, drift = [], self.verdict.drift
-        if comparison.detectable_drop:
+        # What a suite could have missed matters only if it found no drop.
+        has_dropped = self.verdict.status == "fail" or bool(
+            self.verdict.status == "warn" and self.losses
+        )
+        if not has_dropped and comparison.detectable_drop:
             facts.append(
                 "This suite can detect a drop of about "
                 f"{points(comparison.detectable_drop)} or more."
             )
-        elif comparison.method != "plain":
-            facts.append("This suite is too small to prove a drop from these samples.")
+        elif not has_dropped and comparison.method != "plain":
+            facts.append("This suite has too few cases to prove a drop from these answers.")
         if drift and (usual := average.as_recorded(drift, run.screened.rate)) and usual.runs > 1:
             facts.append(f"This run is {usual.in_words()}.")
             if average.describe_golden_set_change(summarize(run), self.trend[-usual.runs :]):
                 facts.append("That average includes runs on another golden set.")
             if drift.anchor_delta is not None:
                 change = style.signed(drift.anchor_delta)
-                facts.append(f"Since the run that drift is measured from: {change} points.")
+                facts.append(f"The change since the long-term baseline is {change} points.")
         return facts
 
     def spend(self) -> str:

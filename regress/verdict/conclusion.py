@@ -80,34 +80,36 @@ def _passing_headline(
         return f"Nothing to compare with yet: {run.screened} pass ({run.screened.rate or 0:.1%})."
     before, after = comparison.before, comparison.after
     if gained:
-        but = f"; {broke_and_fixed(comparison)}" if comparison.broken else ""
-        return f"Improved: {moved(comparison, comparison.delta)}{but}."
+        but = f" But {broke_and_fixed(comparison)}." if comparison.broken else ""
+        return f"Improved: {moved(comparison, comparison.delta)}.{but}"
     then, now = counts_in_words(comparison)
     counts = f"{now} pass, " + ("as before" if before == after else f"against {then} before")
     counts += on_the_same_cases(comparison, run.screened)
-    why = ""
-    if comparison.broken:
-        why = f"; {broke_and_fixed(comparison)}"
-    elif (after.rate or 0) < (before.rate or 0):
-        why = "; the gap is within the noise"
+    if not comparison.lost and (after.rate or 0) < (before.rate or 0):
         if comparison.method == "confirmed":
-            why = "; asking again found no real gap"
+            counts += ", but a retest found no real drop"
         elif comparison.flaky:
-            why = "; only flaky cases differ"
-    if comparison.fragile:
-        why = why if comparison.broken else ""
-        why += f"; it loses {plural(len(comparison.fragile), 'case')} that other wordings lose too"
-    scores = [score_in_brief(shift) for shift in comparison.scores[:2]]
+            counts += ", but only flaky cases differ"
+        else:
+            counts += ", a gap that is within the noise"
+    parts = [score_in_brief(shift) for shift in comparison.scores[:2]]
     # A suite that only compares answers has no pass rate worth the name.
-    parts = (
-        scores if scores and not comparison.checks and before == after else [counts + why, *scores]
-    )
-    figures = "; ".join(parts)
+    if not parts or comparison.checks or before != after:
+        parts.insert(0, counts)
+    figures = " ".join([f"{', and '.join(parts)}.", *_describe_losses(comparison)])
     if _has_lost(comparison):
-        return f"Within the limits: {figures}."
+        return f"Within the limits: {figures}"
     if is_from_the_cache:
-        return f"Nothing was asked of the model: in its cached answers, {figures}."
-    return f"No regression: {figures}."
+        return f"Nothing was asked of the model: in its cached answers, {figures}"
+    return f"No regression: {figures}"
+
+
+def _describe_losses(comparison: Comparison) -> list[str]:
+    said = [sentence(broke_and_fixed(comparison))] if comparison.broken else []
+    if count := len(comparison.fragile):
+        cases = plural(count, "more case" if said else "case")
+        said.append(f"The change loses {cases} that other wordings of the old prompt lose too.")
+    return said
 
 
 def _has_lost(comparison: Comparison) -> bool:

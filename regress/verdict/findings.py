@@ -14,9 +14,10 @@ from regress.gate.questions.rate import Overall, Slice, Swap
 from regress.records.case import Sample
 from regress.records.items import check_of, item_of
 from regress.records.verdict import Comparison, Finding, Loss, Shift, note, quoted, score_size
-from regress.records.words import listed, plural, points
+from regress.records.words import joined, listed, plural, points
 from regress.verdict.sentences import (
     broke_and_fixed,
+    check_that_broke_most,
     moved,
     no_longer_meets,
     score_fell,
@@ -39,9 +40,14 @@ def describe_drop(answer: Answer) -> str:
     if isinstance(question, Mean):
         return score_size(float(answer.drop), question.name, is_preference=question.is_preference)
     if isinstance(question, Slice):
-        return f"{points(answer.drop)} in {quoted(question.name)}"
+        return f"{points(answer.drop)} in {_name_group(question)}"
     is_one_check = question.by_check and question.name
     return points(answer.drop) + (f" on {quoted(question.name)}" if is_one_check else "")
+
+
+def _name_group(question: Question) -> str:
+    """Returns words such as "the `billing` cases", for the slice "category: billing"."""
+    return f"the {quoted(question.name.partition(': ')[2])} cases"
 
 
 def scores_lower(answer: Answer) -> str:
@@ -63,9 +69,10 @@ def change_findings(outcome: Outcome, comparison: Comparison) -> list[Finding]:
             findings += describe(answers, outcome, comparison)
     graded = {check.name for check in outcome.pairing.checks if check.mean and not check.is_harness}
     if unmeasured := sorted(graded - {shift.name for shift in comparison.scores}):
-        text = f"No case has a value on both sides for {listed(unmeasured)}"
-        findings.append(note(f"{text}, so no mean was compared."))
-    return findings + control_findings(outcome, "the old prompt") + _describe_sharing(outcome)
+        text = f"No case has both an old and a new score on {listed(unmeasured)}"
+        findings.append(note(f"{text}, so the mean scores were not compared."))
+    findings += control_findings(outcome, "the old prompt", [c.id for c in comparison.broken])
+    return findings + _describe_sharing(outcome)
 
 
 def _describe_sharing(outcome: Outcome) -> list[Finding]:
@@ -77,7 +84,7 @@ def _describe_sharing(outcome: Outcome) -> list[Finding]:
     alarm = "fail" if answer.level_alone is Level.FAIL else "be a warning for"
     text = (
         f"a drop of {describe_drop(answer)} would {alarm} this suite alone, but it takes more "
-        f"proof while {outcome.suites:,} suites share the budget of false alarms"
+        f"proof when {outcome.suites:,} suites are tested together, to keep false alarms rare"
     )
     return [note(sentence(text)) if answer.level else too_close(text)]
 
@@ -98,8 +105,11 @@ def excused(what: str, answer: Answer) -> Finding:
     return Finding(level="warn", cause="change", text=text) if answer.level else note(text)
 
 
-def control_findings(outcome: Outcome, prompt: str) -> list[Finding]:
-    """Says what other wordings of that `prompt` showed about each alarm that stands."""
+def control_findings(outcome: Outcome, prompt: str, broken: Sequence[str] = ()) -> list[Finding]:
+    """Says what other wordings of that `prompt` showed about each alarm that stands.
+
+    `broken` has the ids that the verdict counts, so that each of them is accounted for.
+    """
     standing = [
         (answer, answer.weighed)
         for answer in outcome.decision.answers
@@ -119,21 +129,27 @@ def control_findings(outcome: Outcome, prompt: str) -> list[Finding]:
             f"None of {wordings} loses" if count > 1 else f"One other wording of {prompt} keeps"
         )
         texts.append(f"{subject} {which}: {ids}.")
+        said = {outcome.pairing.new[case].id for case in (*kept, *shared)}
+        if rest := [id_ for id_ in broken if id_ not in said]:
+            counts, them = ("counts", "it") if len(rest) == 1 else ("count", "them")
+            texts.append(
+                f"{listed(rest, 3)} {counts} as broken too, as no other wording was shown to lose "
+                f"{them}."
+            )
     if any(weighed.is_unusual for _, weighed in standing) and shared:
         texts.append(
             f"Other wordings of {prompt} each lose some of these cases, {len(shared):,} between "
             "them. But this change does far worse than a rewording does, so every loss counts."
         )
     elif shared:
-        more = plural(len(shared), "more case")
-        texts.append(
-            f"The change also loses {more} that other wordings lose too, which is excused."
-        )
+        ids = listed([outcome.pairing.new[case].id for case in sorted(shared)], 3)
+        losses = "that loss is" if len(shared) == 1 else "those losses are"
+        texts.append(f"Other wordings also lose {ids}, so {losses} excused.")
     if set_aside := max(weighed.set_aside for _, weighed in standing):
-        verb = "was" if set_aside == 1 else "were"
+        verb, they = ("was", "it") if set_aside == 1 else ("were", "they")
         texts.append(
-            f"{plural(set_aside, 'other wording')} {verb} set aside, as not shown to be as good as "
-            f"{prompt}."
+            f"{plural(set_aside, 'other wording')} {verb} set aside, because {they} {verb} not "
+            f"shown to be as good as {prompt}."
         )
     return [Finding(level="note", text=" ".join(texts), is_reason=True)] if texts else []
 
@@ -146,12 +162,12 @@ def _describe_overall(
     if is_all_shared(answer):
         return [excused(fell, answer)]
     if not answer.level:
-        return [too_close(f"{fell} could not be told from noise")] if answer.too_close else []
+        return [too_close(f"{fell} may be only noise")] if answer.too_close else []
     text = moved(comparison, -answer.drop)
     if comparison.broken:
         text = f"{broke_and_fixed(comparison)}, and {text}"
     if answer.weighed and answer.level > answer.weighed.level:
-        text += "; other wordings of the old prompt make the same gains, so those do not count"
+        text += ", not counting gains that other wordings of the old prompt make too"
     return [Finding(level=answer.level.severity, cause="change", text=sentence(text))]
 
 
@@ -163,6 +179,7 @@ def _describe_checks(
     shifts, findings = {shift.name: shift for shift in comparison.checks}, []
     hidden = {case.id for case in comparison.broken if case.failed_before}
     worst = {a.question.name: a for a in sorted(answers, key=lambda a: (a.level, a.is_excused))}
+    most_broken = check_that_broke_most(comparison)
     for name, answer in sorted(worst.items(), key=lambda pair: -pair[1].drop):
         shift = shifts[name]
         check = (
@@ -177,6 +194,9 @@ def _describe_checks(
         ]
         if overall and overall.level >= answer.level and not hidden & set(ids):
             continue
+        # The finding on whole cases already names this check, and counts its broken cases.
+        is_said = overall and overall.level >= answer.level > Level.PASS and shift is most_broken
+        topic = "method" if is_said and overall and not is_all_shared(overall) else None
         # The list of cases names every lost item, so a failure needs no warning for each as well.
         if item_of(name) and answer.level < outcome.decision.level("change") is Level.FAIL:
             continue
@@ -184,7 +204,7 @@ def _describe_checks(
             findings.append(excused(f"a drop in {check}", answer))
         elif answer.level:
             counts = f"from {shift.before} to {shift.after}"
-            text = f"{check} fell {points(answer.drop)} (its first samples went {counts})"
+            text = f"{check} fell by {points(answer.drop)} (before any retest, it went {counts})"
             if items := [s for s in comparison.checks if name == check_of(s.name) != s.name]:
                 text = _describe_checklist(answer, items)
             elif ids and item_of(name):
@@ -193,13 +213,10 @@ def _describe_checks(
                 which = f"{plural(len(ids), 'case')} ({listed(ids, 3)})"
                 text = f"{check} broke on {which}, and went {counts}"
             text += ", unconfirmed" if answer.unproven else ""
-            findings.append(
-                Finding(level=answer.level.severity, cause="change", text=sentence(text))
-            )
+            level = answer.level.severity
+            findings.append(Finding(level=level, cause="change", text=sentence(text), topic=topic))
         elif answer.too_close and answer.drop >= answer.question.fail_at:
-            findings.append(
-                too_close(f"a drop of {describe_drop(answer)} could not be told from noise")
-            )
+            findings.append(too_close(f"a drop of {describe_drop(answer)} may be only noise"))
     return findings
 
 
@@ -241,25 +258,24 @@ def _describe_swaps(
     check = f" on {quoted(question.name)}" if question.by_check else ""
     text = f"{plural(int((flips > 0).sum()), 'case')} broke{check}"
     if not answer.level:
-        return [note(f"{text}. Without asking again, that cannot be told from noise.")]
+        return [note(f"{text}. Without a retest, that may be only noise.")]
     if answer.unproven:
         text += ", unconfirmed"
     gained = int((flips < 0).sum())
-    text += (
-        f". That is too many to be made up for by the {gained:,} that now pass." if gained else "."
-    )
-    return [Finding(level="warn", cause="change", text=text)]
+    if gained:
+        verb = "passes" if gained == 1 else "pass"
+        text += f", which is too many to be made up for by the {gained:,} that now {verb}"
+    return [Finding(level="warn", cause="change", text=f"{text}.")]
 
 
-def _describe_slices(
-    answers: Sequence[Answer], outcome: Outcome, comparison: Comparison
-) -> list[Finding]:
-    def fall(answer: Answer) -> str:
+def _describe_slices(answers: Sequence[Answer], outcome: Outcome, _: Comparison) -> list[Finding]:
+    def fall(answer: Answer, verb: str) -> str:
         question = answer.question
-        text = f"{quoted(question.name)} fell {points(answer.drop)}"
+        column, _, value = question.name.partition(": ")
+        text = f"{quoted(value)} cases {verb} by {points(answer.drop).replace('.0 ', ' ')}"
         if question.by_check:
             text += f" on {quoted(outcome.pairing.check_rows[question.rows[0]][1])}"
-        return f"{text}, over its {plural(len(question.rows), 'case')}"
+        return f"{text} ({plural(len(question.rows), 'case')}, grouped by {quoted(column)})"
 
     # A slice may be asked about as a whole, as a label and for one check. The worst answer speaks.
     by_name = {
@@ -267,17 +283,16 @@ def _describe_slices(
         for a in sorted(answers, key=lambda a: (a.level, not a.question.by_check, a.drop))
     }
     worst_first = sorted(by_name.values(), key=lambda answer: -answer.drop)
-    # These are the gate's estimates, which differ from the screen's counts in the tables.
-    again = "asked again, " if comparison.method == "confirmed" else ""
     findings = []
-    for level, verb in ((Level.FAIL, "collapsed"), (Level.WARN, "may have collapsed")):
+    for level, verb in ((Level.FAIL, "fell"), (Level.WARN, "may have fallen")):
         if fallen := [a for a in worst_first if a.level is level and not is_all_shared(a)]:
-            falls = "; ".join(map(fall, fallen[:MAX_NAMED_SLICES]))
-            text = sentence(f"{again}{plural(len(fallen), 'slice')} {verb}: {falls}")
+            falls = [fall(answer, verb) for answer in fallen[:MAX_NAMED_SLICES]]
+            if rest := len(fallen) - len(falls):
+                falls.append(f"{plural(rest, 'more group')} {verb} too")
+            text = sentence(joined(falls))
             findings.append(Finding(level=level.severity, cause="change", text=text))
     for answer in list(filter(is_all_shared, worst_first))[:MAX_NAMED_SLICES]:
-        fell = f"a drop of {points(answer.drop)} in {quoted(answer.question.name)}"
-        findings.append(excused(fell, answer))
+        findings.append(excused(f"a drop of {describe_drop(answer)}", answer))
     return findings
 
 
@@ -321,7 +336,7 @@ def _describe_means(answers: Sequence[Answer], _: Outcome, comparison: Compariso
         elif answer.level:
             found = Finding(level=answer.level.severity, cause="change", text=sentence(text))
         elif answer.too_close:
-            found = too_close(f"a fall of {shift.size} could not be told from noise")
+            found = too_close(f"a fall of {shift.size} may be only noise")
         else:
             continue
         findings.append(with_check(answer, found))
@@ -351,7 +366,7 @@ def provider_findings(outcome: Outcome, worst: Level) -> list[Finding]:
     )
     served = f"served by {was} then and {now} now" if was != now else f"still served as {now}"
     served = f" ({served})" if now else ""
-    subject = "the old prompt, asked again," if is_changed else "the unchanged prompt"
+    subject = "the old prompt, when retested," if is_changed else "the unchanged prompt"
     findings = []
     for answer in outcome.decision.answers:
         if answer.question.cause != "provider":

@@ -42,7 +42,9 @@ def compare_stored(baseline: Run, run: Run, known: Sequence[Finding] = ()) -> Ve
     found = change_findings(outcome, comparison)
     if left_out := len({case.id for case in baseline.cases} | current.keys()) - len(pairing.new):
         found.append(
-            note(f"Left out, as not scored alike on both sides: {plural(left_out, 'case')}.")
+            note(
+                f"This leaves out {plural(left_out, 'case')} that the runs did not both score alike."
+            )
         )
     lost = [case.id for case in baseline.cases if case.pass_rate and case.id not in old]
     # A tool that stopped early, or skipped what it would fail, writes a file of passes too.

@@ -1,13 +1,16 @@
 """What differs between two targets, in words."""
 
+from collections.abc import Sequence
+
 from regress.records.summary import TARGET_PARTS, Summary
 from regress.records.target import Target
 from regress.records.verdict import quoted
+from regress.records.words import listed
 
 _NAMES = {
     "params": "the parameters",
     "endpoint": "the endpoint",
-    "api": "the wire format",
+    "api": "the API",
     "input": "the input column",
     "output_schema": "the output schema",
     "tools": "the tools",
@@ -26,7 +29,8 @@ _SKILL_PARTS = {
 }
 
 
-def target_changes(old: Target, new: Target) -> list[str]:
+def target_changes(old: Target, new: Target, files: Sequence[str] = ()) -> list[str]:
+    """Names what differs. `files` are those of a harness that changed, if they are known."""
     changes = []
     if old.prompt and old.skill and new.prompt and new.skill:
         before, after = (
@@ -38,7 +42,7 @@ def target_changes(old: Target, new: Target) -> list[str]:
     if old.model != new.model:
         changes.append(_models(old.model, new.model))
     names = _NAMES | ({"sources": "the recorded outputs"} if new.is_recorded else {})
-    names |= {"sources": "the files that the evals rest on"} if new.is_harness else {}
+    names |= {"sources": listed(files) or "the harness's files"} if new.is_harness else {}
     return changes + [name for key, name in names.items() if getattr(old, key) != getattr(new, key)]
 
 

@@ -74,9 +74,7 @@ def suggestions(blame: Blame | None, files: Mapping[str, Versions]) -> list[Sugg
         placed = [(Span(*c.lines), c) for c in blame.culprits if c.file == path and c.lines]
         for span in _join_overlapping([lines for lines, _ in placed], changes):
             culprits = [culprit for lines, culprit in placed if span.holds(lines)]
-            body = markdown.suggestion(
-                blame, culprits, _old_text(span, culprits, changes, versions)
-            )
+            body = markdown.suggestion(culprits, _old_text(span, culprits, changes, versions))
             if (in_head := versions.in_head(span)) and len(body.encode()) <= markdown.MAX_BYTES:
                 found.append(Suggestion(path, in_head, body))
     return found

@@ -27,19 +27,18 @@ class ControlSamples:
         self._wordings, self._old, self._eval_set = wordings, old, eval_set
         self._pairing, self._screen = pairing, screen
         self._was_needed = False
-        self._trouble: str | None = None
+        # Why the asking was cut short, as a sentence.
+        self.trouble: str | None = None
 
     @property
     def notes(self) -> list[str]:
         """Why an alarm was weighed against fewer controls than usual, as sentences."""
-        if not (self._wordings and self._was_needed):
-            return []
-        return [*self._wordings.notes, *filter(None, [self._trouble])]
+        return self._wordings.notes if self._wordings and self._was_needed else []
 
     async def fill(self, draw: ControlDraw) -> ControlDrawn | NoControl:
         """Whatever goes wrong costs only the controls, and never the verdict."""
-        if self._wordings is None or self._trouble:
-            return NoControl.CUT_SHORT if self._trouble else NoControl.NO_MORE
+        if self._wordings is None or self.trouble:
+            return NoControl.CUT_SHORT if self.trouble else NoControl.NO_MORE
         self._was_needed |= bool(draw.cells.any())
         versions = self._wordings.versions
         if draw.number < len(versions):
@@ -53,9 +52,9 @@ class ControlSamples:
         except (RegressError, UnavailableError) as error:
             is_spent = isinstance(error, BudgetSpentError)
             why = "the budget ran out" if is_spent else self._wordings.describe(error)
-            self._trouble = (
-                "Not every other wording of the old prompt could be tried, so less is excused "
-                f"than might be ({why.rstrip('.')})."
+            self.trouble = (
+                "Not every other wording of the old prompt could be tried "
+                f"({why.rstrip('.')}), so a loss that any rewording has may count as broken."
             )
             return NoControl.CUT_SHORT
         return NoControl.NO_MORE if answers is None else ControlDrawn(self._tabulate(answers))

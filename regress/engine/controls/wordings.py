@@ -49,13 +49,13 @@ class Wordings:
     def notes(self) -> list[str]:
         """Sentences on why there are fewer wordings than usual."""
         if self._is_rewording and (obstacle := self._obstacle):
-            return [f"No loss is put down to rewording, because {obstacle}."]
+            return [f"Other wordings of the old prompt were not tried, because {obstacle}."]
         problems = self._writer.problems if self._writer else []
         is_wanted = self._is_rewording and self._eval_set.gate.controls > 0
         if is_wanted and not (self.made or self.versions):
             return [
                 *problems,
-                "No other wording of the old prompt was tried, so nothing is excused.",
+                "No other wording of the old prompt was tried, so every loss counts.",
             ]
         return problems
 
@@ -149,7 +149,7 @@ class Wordings:
         if not deleted:
             return None
         rule = quoted(sampler.session.secrets.hide(deleted[0]))
-        return f"the old prompt's rule {rule} is gone"
+        return f"the rule {rule} was deleted"
 
     async def _control(self, index: int) -> Control | None:
         room = self._eval_set.gate.controls - len(self.versions)

@@ -71,7 +71,7 @@ async def compare_each_part(setup: Setup, whole: Outcome) -> tuple[Outcome, list
             )
         )
         worst = outcome if outcome.decision.level("change") > level else worst
-    text = "A skill's evals and its trigger queries are also gated apart."
+    text = "The skill's evals and its trigger queries were also compared separately."
     return worst, [] if worst is whole else [note(f"{text} The figures are of the part that fell.")]
 
 
@@ -96,5 +96,5 @@ async def compare_without_additions(setup: Setup, whole: Outcome) -> tuple[Outco
     )
     if originals.decision.level("change") <= level:
         return whole, []
-    text = "What this change adds to the test would hide its drop, so the figures leave it out."
+    text = "The figures leave out the new cases and checks, which would hide the drop."
     return originals, [note(text)]

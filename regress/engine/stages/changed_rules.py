@@ -45,7 +45,8 @@ def find_guards(base: Run, run: Run, secrets: Secrets) -> dict[str, str]:
             verb = "deletes" if set(touched) <= set(deleted) else "edits"
             guards[case.id] = f"{purpose} {which}, which this change {verb}"
         elif deleted and (case.drafted or own):
-            reason = f"{purpose} {which}, and this change deletes {_name_rules(deleted, secrets)}"
+            gone = f"{_name_rules(deleted, secrets)} {'was' if len(deleted) == 1 else 'were'}"
+            reason = f"{purpose} {which}, and {gone} deleted"
             guards.setdefault(case.id, reason)
     return guards
 
@@ -77,8 +78,8 @@ def note_untested(
     elif deleted:
         command += f" on the old prompt, which still has {them}"
     text = (
-        f"This change {' and '.join(edits)}, and no result moved, so as far as this run shows, "
-        f"no case tests {them}. To draft some, {command}."
+        f"This change {' and '.join(edits)}, and no result changed, so as far as this run shows, "
+        f"no case tests {them}. To draft cases, {command}."
     )
     return [Finding(level="note", text=text, is_advice=True)]
 

@@ -44,7 +44,7 @@ async def check(setup: Setup, pairing: Pairing) -> list[Finding]:
     except BudgetSpentError:
         text = (
             f"The cost of an answer rose {costs.rise():.0%} because of {listed(ids)}. "
-            "The budget ran out before that could be told from chance."
+            "The budget ran out before a retest could confirm it."
         )
         return [note(text)]
     return [costs.warning(limit)] if costs.with_fresh(before, after).has_risen(limit) else []

@@ -32,9 +32,17 @@ async def check(setup: Setup, first: Outcome) -> Checked:
         try:
             outcome = await _against_stored(setup, replaced)
         except (UnavailableError, UnknownModelError, UsageError):
-            notes = [note("The base's checks no longer run, so a provider change went unchecked.")]
+            notes = [
+                note(
+                    "The base's checks no longer run, so a change in the provider's model would go unseen."
+                )
+            ]
         if setup.eval_set.pairwise and not setup.is_changed:
-            notes = [note("No answer is stored, so a pairwise check cannot see a provider change.")]
+            notes = [
+                note(
+                    "No answer is stored, so a pairwise check cannot see a change in the provider's model."
+                )
+            ]
     elif setup.is_changed and setup.base.run_id:
         outcome = await _against_stored_answers(setup, first)
     trigger, nearest = setup.run.origin.trigger, setup.baseline.lineage.nearest

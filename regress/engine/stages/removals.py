@@ -24,7 +24,7 @@ from regress.records.gate import Gate, exactly
 from regress.records.items import item_of
 from regress.records.run import Run
 from regress.records.verdict import Finding, Loss, note
-from regress.records.words import plural
+from regress.records.words import joined, plural
 from regress.suite.suite import Suite
 from regress.targets.tools import allow_functions
 from regress.verdict.changed_cases import case_changes
@@ -183,8 +183,8 @@ def _name_lost_items(outcome: Outcome, reported: Outcome) -> list[Finding]:
                 lost.setdefault(name, []).append(case.id)
     said = [no_longer_meets(ids, name) for name, ids in lost.items()]
     if (rest := len(said) - MAX_NAMED_ITEMS) > 0:
-        said[MAX_NAMED_ITEMS:] = [f"and {plural(rest, 'more item')} broke"]
-    text = f"On the checklist as the base had it, {'; '.join(said)}."
+        said[MAX_NAMED_ITEMS:] = [f"{plural(rest, 'more item')} broke"]
+    text = f"On the checklist as the base had it, {joined(said)}."
     return [note(text, "test")] if said else []
 
 

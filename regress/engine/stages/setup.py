@@ -60,7 +60,12 @@ class Setup:
 
     def shortfalls(self) -> list[Finding]:
         texts = (text for outcome in self.outcomes for text in outcome.shortfalls)
-        return [*self._uncompared(), *map(note, dict.fromkeys(texts))]
+        on_wordings = (text for outcome in self.outcomes for text in outcome.wording_notes)
+        return [
+            *self._uncompared(),
+            *map(note, dict.fromkeys(texts)),
+            *(Finding(level="note", text=t, topic="wordings") for t in dict.fromkeys(on_wordings)),
+        ]
 
     def _uncompared(self) -> list[Finding]:
         """Cases whose base side could be neither scored again nor asked again."""

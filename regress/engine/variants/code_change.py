@@ -17,7 +17,7 @@ from regress.engine.arm import Arm, ask_suite
 from regress.engine.variants.change import SplitChange
 from regress.files.access import FolderFiles
 from regress.history.revision import Revisions
-from regress.records.errors import UnavailableError
+from regress.records.errors import RegressError, UnavailableError
 from regress.records.run import Run
 from regress.store.git import Git
 from regress.suite.harness import find_harness_sources
@@ -119,6 +119,20 @@ class CodeChange(SplitChange):
         if old is None or new is None or not (_is_text(old) and _is_text(new)):
             return split.whole(name, old, new)
         return (split.prose if path.lower().endswith(PROSE) else split.hunks)(name, old, new)
+
+
+def list_changed_files(base: Run, suite: Suite, revisions: Revisions) -> list[str]:
+    """Names the files of a harness that differ from the base's, if its commit still shows them."""
+    if not (suite.harness and base.origin.commit) or base.target.sources == suite.target.sources:
+        return []
+    try:
+        then = revisions.suite_at(base.origin.commit, base.overrides, suite.files)
+        old, now = _read_sources(then), _read_sources(suite)
+    except RegressError:
+        return []
+    if then.target.sources != base.target.sources:
+        return []
+    return sorted(path for path in old.keys() | now.keys() if old.get(path) != now.get(path))
 
 
 def _read_sources(suite: Suite) -> dict[str, str]:

@@ -24,9 +24,9 @@ def render(state: State) -> bytes:
         values.append((value, style.STATUS_COLOURS[known.status], ink))
     if state.outage:
         values.append((OUTAGE, style.STATUS_COLOURS["error"], DARK))
-    title = f"{measure.kind}: {'; '.join(text for text, _, _ in values)}"
+    title = f"{measure.name}: {'; '.join(text for text, _, _ in values)}"
     parts, start = [], 0
-    for text, fill, colour in ((measure.kind, "#444d56", LIGHT), *values):
+    for text, fill, colour in ((measure.name, "#444d56", LIGHT), *values):
         length = round((len(text) + text.count("%")) * CHARACTER_WIDTH)
         parts.append(
             f'<rect x="{start}" width="{length + 2 * PADDING}" height="20" fill="{fill}"/>'

@@ -21,7 +21,7 @@ from regress.report.measures import measure_of
 from regress.report.shown_cases import NO_TEXT, ShownCase
 from regress.report.text import style
 from regress.report.text.spans import block, code, fold, prose, without_markers
-from regress.report.view import Report
+from regress.report.view import METHOD_HEADING, Report
 
 # GitHub refuses 65,536 characters. Counting bytes keeps us under that however it counts.
 MAX_BYTES = 60_000
@@ -55,7 +55,8 @@ _ROOMS = (
 
 def render(report: Report, most_bytes: int = MAX_BYTES, *, names_the_suite: bool = False) -> str:
     suite = f"{code(report.suite)}: " if names_the_suite else ""
-    heading = f"### {report.icon} {suite}{prose(report.verdict.headline)}"
+    headline, *rest = map(prose, report.opening)
+    heading = f"### {report.icon} {suite}{headline}\n\n{' '.join(rest)}".rstrip()
     for room in _ROOMS:
         sections = [f"{part}\n" for part in (heading, *_write_sections(report, room)) if part]
         sizes = list(accumulate(len(section.encode()) + 1 for section in sections))
@@ -64,19 +65,19 @@ def render(report: Report, most_bytes: int = MAX_BYTES, *, names_the_suite: bool
     return "\n".join([*sections[: bisect(sizes, most_bytes)], _TOO_LONG])
 
 
-def suggestion(blame: Blame, undone: Sequence[Culprit], old_text: Sequence[str]) -> str:
+def suggestion(undone: Sequence[Culprit], old_text: Sequence[str]) -> str:
     """Writes a review comment that restores `old_text`, unchanged since GitHub commits it."""
     cases = list(dict.fromkeys(case for culprit in undone for case in culprit.cases))
     subject = "This edit" if len(undone) == 1 else "These edits"
-    harm = f"{subject} harmed {culprits.describe_harmed(cases)}. " if cases else ""
-    said = f"{prose(harm + blame.text)} This restores the old text:"
-    return f"{said.lstrip()}\n\n{block('suggestion', old_text)}\n"
+    harm = f"harmed {culprits.describe_harmed(cases)}" if cases else "helped cause the drop"
+    said = prose(f"{subject} {harm}. This suggestion restores the old text:")
+    return f"{said}\n\n{block('suggestion', old_text)}\n"
 
 
 def _write_sections(report: Report, room: Room) -> Iterable[str]:
-    verdict, comparison = report.verdict, report.verdict.comparison
+    comparison = report.verdict.comparison
     icons = {"fail": "❌ ", "warn": "⚠️ ", "note": ""}
-    findings = [f"- {icons[f.level]}{prose(f.text)}" for f in report.findings]
+    findings = [f"- {icons[f.level]}{prose(f.text)}" for f in report.open_findings]
     yield "\n".join(findings[: room.cases + 5]) + count_rest(
         len(findings) - room.cases - 5, "more note"
     )
@@ -96,10 +97,8 @@ def _write_sections(report: Report, room: Room) -> Iterable[str]:
     yield count_rest(len(report.breakdowns) - room.rows, "more column").strip()
     if comparison:
         yield _write_figures(report, comparison, room)
-    if verdict.status == "fail" and report.run and report.run.origin.trigger.reads_label:
-        yield (
-            "If this drop is intended, add the label `regression-accepted` and run the check again."
-        )
+    if notes := report.method_notes:
+        yield fold(METHOD_HEADING, "\n".join(f"- {prose(text)}" for text in notes))
     yield _write_footer(report)
     if report.command:
         yield "To reproduce it:"
@@ -111,7 +110,6 @@ def _write_guilty_edits(blame: Blame, room: Room) -> Iterable[str]:
     for edit in culprits.list_edits(blame):
         yield prose(edit.caption)
         yield edit.diff.markdown(room.cases // 2 + 1, room.characters) if edit.diff else ""
-    yield prose(blame.text)
 
 
 def _write_edit(report: Report, room: Room) -> str:
@@ -149,7 +147,7 @@ def _write_figures(report: Report, comparison: Comparison, room: Room) -> str:
 
 def _write_score(row: ScoreRow) -> str:
     figures = " → ".join(filter(None, [row.before, row.after]))
-    return f"- {code(row.measure.check)} {row.measure.kind} **{row.change}** · {figures}"
+    return f"- {code(row.measure.check)} {row.measure.name} **{row.change}** · {figures}"
 
 
 def _write_footer(report: Report) -> str:
@@ -160,8 +158,7 @@ def _write_footer(report: Report) -> str:
         about += [f"commit {code(run.origin.commit[:7])}"] if run.origin.commit else []
         about.append(prose(report.spend()))
     about += [f"[{name}]({quote_url(url)})" for name, url in report.all_links.items()]
-    facts = report.facts() + ([NO_TEXT] if run and not (run.has_text or report.losses) else [])
-    lines = [" ".join(map(prose, facts)), " · ".join(about)]
+    lines = [NO_TEXT if run and not (run.has_text or report.losses) else "", " · ".join(about)]
     return f"<sub>{'<br>'.join(filter(None, lines))}</sub>"
 
 
@@ -170,7 +167,7 @@ def _describe_chart(report: Report) -> str:
         # The check's name is left out, as an image's description cannot hold a code span.
         measure = measure_of(score)
         before = "" if score.is_preference else f"{measure.show(score.before)} before, "
-        return f"Chart of the {measure.kind}: {before}{measure.show(score.after)} now"
+        return f"Chart of the {measure.name}: {before}{measure.show(score.after)} now"
     if not report.has_pass_rate:
         return "No answers have been compared yet"
     comparison = report.verdict.comparison

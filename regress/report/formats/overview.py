@@ -29,6 +29,7 @@ def render_markdown(overview: Overview, most_bytes: int = markdown.MAX_BYTES) ->
     if most_bytes > markdown.MAX_BYTES:
         rest = "in the job's log, and in each suite's `report.html`"
     parts = [f"## {overview.worst_first[0].report.icon} {prose(overview.headline)}"]
+    parts.append(prose(" ".join(overview.opening[1:])))
     groups = _group_same_errors(changed)
     if rows := _take(list(map(_write_row, groups)), most_bytes // 2):
         parts.append("\n".join(["| | Suite | Verdict |", "|---|:--|:--|", *rows]))
@@ -65,14 +66,14 @@ def render_lines(overview: Overview) -> list[str]:
         return terminal.render(overview.only)
     changed = overview.changed
     width = max((len(entry.name) for entry in changed), default=0)
-    lines = [overview.headline]
+    lines = [overview.headline, *(f"  {text}" for text in overview.opening[1:])]
     lines += [f"  {entry.name:<{width}}  {entry.report.verdict.headline}" for entry in changed]
     lines += [f"  {finding.text}" for finding in overview.findings]
     for entry in changed:
         report = entry.report
         headline, *details = terminal.render(report)
         if entry.status == "pass":
-            details = [f"  {finding.text}" for finding in report.findings]
+            details = [f"  {finding.text}" for finding in report.open_findings]
         if details:
             lines += ["", f"== {entry.name} ({entry.config})", headline, *details]
     return lines
@@ -123,7 +124,8 @@ def _write_evidence(entries: Sequence[Entry], room: int) -> list[str]:
 def _write_summary(entry: Entry) -> str:
     """A note may say that part of a change was not tested, so a fold says that it has some."""
     report = entry.report
-    notes = f", with {plural(len(report.findings), 'note')}" if report.findings else ""
+    count = len(report.open_findings)
+    notes = f", with {plural(count, 'note')}" if count else ""
     return (
         f"{report.icon} The evidence for <code>{escape(style.clip(entry.name, 120))}</code>{notes}"
     )

@@ -35,10 +35,14 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
             f"PR {run.origin.pr}" if run.origin.pr else _code(run.origin.branch or "", 100)
         )
     sections = [
-        [f"{style.STATUS_ICONS[verdict.status]} *{headline}*", " · ".join(where)],
-        [f"• {_escape(finding.text, 400)}" for finding in report.findings[:MAX_FINDINGS]]
-        + _count_rest(len(report.findings) - MAX_FINDINGS, "more note"),
-        *(_write_guilty_edits(report.blame) if report.blame else ()),
+        [
+            f"{style.STATUS_ICONS[verdict.status]} *{headline}*",
+            *(_escape(text, 500) for text in report.opening[1:]),
+            " · ".join(where),
+        ],
+        [f"• {_escape(finding.text, 400)}" for finding in report.open_findings[:MAX_FINDINGS]]
+        + _count_rest(len(report.open_findings) - MAX_FINDINGS, "more note"),
+        _write_guilty_edits(report.blame) if report.blame else [],
         [f"*{report.edit_heading}*", *_write_diff(report.edit)] if report.leads_with_edit else [],
     ]
     for listing in report.losses[:MAX_LISTINGS]:
@@ -53,6 +57,8 @@ def render(report: Report) -> tuple[str, list[dict[str, Any]]]:
             rest = _count_rest(len(listing.changes) - MAX_CASES, "more case")
             why = f"{listing.note} {_escape(listing.checks_in_words, 400)}".rstrip()
             sections.append([" ".join([f"*{listing.heading}*: {', '.join(ids)}", *rest]), why])
+    # Slack cannot fold, so of the notes on method it has only what other wordings showed.
+    sections.append([_escape(f.text, 600) for f in report.findings if f.is_reason])
     sections.append(_write_links(report.all_links))
     return f"{_escape(report.suite, 100)}: {headline}".replace("@", "@\u200b"), _to_blocks(sections)
 
@@ -68,7 +74,8 @@ def render_overview(overview: Overview) -> tuple[str, list[dict[str, Any]]]:
     ]
     blocks = _to_blocks(
         [
-            [f"{style.STATUS_ICONS[overview.status]} *{overview.headline}*"],
+            [f"{style.STATUS_ICONS[overview.status]} *{overview.headline}*"]
+            + [_escape(text, 500) for text in overview.opening[1:]],
             rows,
             _count_rest(len(alarms) - len(rows), "more suite"),
             [f"• {_escape(finding.text, 400)}" for finding in overview.findings[:MAX_FINDINGS]]
@@ -94,11 +101,11 @@ def _to_blocks(sections: list[list[str]]) -> list[dict[str, Any]]:
     ]
 
 
-def _write_guilty_edits(blame: Blame) -> list[list[str]]:
+def _write_guilty_edits(blame: Blame) -> list[str]:
     lines = []
     for edit in culprits.list_edits(blame):
         lines += [_escape(edit.caption, 400), *_write_diff(edit.diff)]
-    return [[f"*{culprits.heading(blame)}*", *lines], [_escape(blame.text, 500)]]
+    return [f"*{culprits.heading(blame)}*", *lines]
 
 
 def _write_diff(diff: Diff | None) -> list[str]:

@@ -9,7 +9,7 @@ from regress.report import culprits, labels, shown_cases
 from regress.report.figures import pick_checks, score_rows, usage_rows
 from regress.report.listings import Listing
 from regress.report.text import names, style
-from regress.report.view import Report
+from regress.report.view import METHOD_HEADING, Report
 
 MAX_CASES, MAX_IDS, MAX_MISTAKES, MAX_CHECKS = 5, 8, 5, 30
 # Every label that got worse is shown, up to MAX_LABELS. Others fill the table up to MIN_LABELS.
@@ -19,17 +19,18 @@ Row = tuple[str, str, str, str]
 
 def render(report: Report) -> list[str]:
     """Writes the verdict as lines, of which the first is the headline."""
-    comparison = report.verdict.comparison
-    lines = [report.verdict.headline, *(f"  {f.text}" for f in report.findings)]
-    lines += [f"  {fact}" for fact in report.facts()]
+    comparison, (headline, *rest) = report.verdict.comparison, report.opening
+    lines = [headline, *(f"  {text}" for text in (*rest, *(f.text for f in report.open_findings)))]
+    notes = [f"  {text}" for text in report.method_notes]
     if comparison is None:
+        lines += notes
         worst = report.run.unscored[:1] if report.run else []
         detail = worst[0].samples[0].detail if worst and worst[0].samples else None
         failing = [case.id for case in report.cases.values() if case.pass_rate not in (None, 1)]
         lines += _write_ids(report, "Not passing", failing)
         return lines + (["", f"{worst[0].id}:", detail] if detail else [])
 
-    lines += [*render_guilty_edits(report), *_write_edit(report)]
+    lines += [*_write_guilty_edits(report), *_write_edit(report)]
     lines += [*_write_scores(report), *_write_checks_and_usage(report, comparison)]
     for found in report.breakdowns:
         lines += _write_breakdown(found)
@@ -38,7 +39,7 @@ def render(report: Report) -> list[str]:
     for listing in report.other_changes:
         lines += _write_ids(report, style.title(listing.kind), [c.id for c in listing.changes])
         lines += [f"  {listing.note} {listing.checks_in_words}".rstrip()] if listing.note else []
-    return lines
+    return lines + (["", f"{METHOD_HEADING}:", *notes] if notes else [])
 
 
 def render_blame(report: Report) -> list[str]:
@@ -51,11 +52,15 @@ def render_blame(report: Report) -> list[str]:
 
 
 def render_guilty_edits(report: Report) -> list[str]:
+    """Writes what the search found, for output that does not open with it."""
+    return ["", report.blame.text, *_write_guilty_edits(report)] if report.blame else []
+
+
+def _write_guilty_edits(report: Report) -> list[str]:
     if (blame := report.blame) is None:
         return []
     lines = ["", f"{culprits.heading(blame)}:"]
     lines += [f"  {line}" for line in culprits.write_lines(blame)]
-    lines.append(f"  {blame.text}")
     if report.fix_path:
         lines.append(f"  Fix, for `git apply` at the repository's root: {report.fix_path}")
     return lines

@@ -34,22 +34,11 @@ _CAUSE_NAMES = {
     "test": "The test",
     "drift": "Slow drift",
 }
-_METHOD_NAMES = {
-    "confirmed": "confirmed on fresh samples",
-    "screened": "too little differed to ask again",
-    "stored": "stored samples, not asked again",
-    "plain": "plain thresholds",
-    "cut_short": "not fully confirmed, as the budget ran out",
-}
 UNKNOWN = "unknown"
 
 
 def cause_name(cause: str) -> str:
     return _CAUSE_NAMES.get(cause) or title(cause)
-
-
-def method_name(method: str) -> str:
-    return _METHOD_NAMES.get(method, method)
 
 
 def percent(rate: float | None) -> str:

@@ -15,6 +15,13 @@ from regress.verdict.guards.suite_edits import cases_named_in
 
 # The measure of a drop on the base's test, where a change edits that test.
 PASS_RATE = "pass rate"
+# A label covers some findings by their text, so a stored one is read in today's words.
+_REWORDED = {
+    "; the base's slices were applied": ", but the base's groups were still compared",
+    "; the base's ": ", but the base's ",
+    "stops slicing by": "stops grouping cases by",
+    "; the limit is": ", and the limit is",
+}
 
 
 @dataclass(frozen=True)
@@ -45,13 +52,13 @@ def is_accepted(
     if not grant.covers_the_provider and any(
         f.level == "fail" and f.cause == "provider" for f in findings
     ):
-        return False, [note("The label accepts a change's own drop, and not the provider's.")]
+        return False, [note("The label does not accept a drop that the provider caused.")]
     if grant.reported is None or not goes_beyond(
         grant.reported, now, findings, rules, allows_small_losses=grant.allows_small_losses
     ):
         return True, []
     text = (
-        "A drop that was accepted has landed, but this loses more than that."
+        "A drop was accepted on the pull request, but this commit loses more than that."
         if grant.landed
         else "The label covers only what had been reported when it was put on, and this version "
         "has more to report. Remove it and add it again to accept this one."
@@ -101,9 +108,9 @@ def _is_new(
     """Whether it reports something that no comparison shows, and that had not been reported."""
     earlier = [found for verdict in reported for found in verdict.findings]
     if (loss := finding.loss) is None:
-        return finding.cause == "test" and finding.text not in {f.text for f in earlier}
+        return finding.cause == "test" and finding.text not in map(_in_todays_words, earlier)
     # Earlier releases stored only the sentence.
-    if finding.text in {f.text for f in earlier if f.loss is None}:
+    if finding.text in {_in_todays_words(f) for f in earlier if f.loss is None}:
         return False
     marked = {id_ for f in earlier if f.loss for id_ in f.loss.must_pass or ()}
     lost = {id_ for v in reported if v.comparison for id_ in v.comparison.lost}
@@ -114,6 +121,13 @@ def _is_new(
         or (others and len(others) >= most)
         or (loss.size and _has_grown(loss, reported))
     )
+
+
+def _in_todays_words(finding: Finding) -> str:
+    text = finding.text
+    for old, new in _REWORDED.items():
+        text = text.replace(old, new)
+    return text
 
 
 def _has_grown(loss: Loss, reported: Sequence[Verdict]) -> bool:

@@ -94,7 +94,7 @@ class Costs:
         text = f"The cost of an answer rose {self.rise():.0%}"
         if self.unit == "tokens":
             text += ", counted in tokens as no price is known"
-        text += f"; the limit is {limit:.0%}."
+        text += f", and the limit is {limit:.0%}."
         return Finding(level="warn", cause="change", text=text, loss=rise_of("cost", self.rise()))
 
     def _with_no_longer_answers(self) -> "Costs":

@@ -24,18 +24,18 @@ def limit_findings(gate: Gate, run: Run, comparison: Comparison | None) -> list[
     findings, screened = [], run.screened
     floor, rate = gate.min_pass_rate, screened.rate
     if floor is not None and rate is not None and rate < floor:
-        text = f"The pass rate, {rate:.1%}, is below the suite's floor of {floor:.1%}."
+        text = f"The pass rate, {rate:.1%}, is below the suite's minimum of {floor:.1%}."
         cause: Cause | None = (
             "change" if comparison and comparison.changes and comparison.delta < 0 else None
         )
         findings.append(Finding(level="fail", cause=cause, text=text))
     elif low := _no_room_to_fall(gate, screened, comparison):
-        text = f"Only {screened} cases pass every check. Each check is still gated by itself."
+        text = f"Only {screened} cases pass every check. A drop on any one check is still caught."
         findings += [note(text)] if _has_a_check_that_can_fall(gate, run) else low
     if comparison and comparison.changes and (limit := gate.latency_rise) is not None:
         old, new = comparison.usage_before.latency_p50_ms, comparison.usage_after.latency_p50_ms
         if old and new and new > old and new / old - 1 >= limit:
-            text = f"The median latency rose {new / old - 1:.0%}; the limit is {limit:.0%}."
+            text = f"The median latency rose {new / old - 1:.0%}, and the limit is {limit:.0%}."
             loss = rise_of("latency", new / old - 1)
             findings.append(Finding(level="warn", cause="change", text=text, loss=loss))
     return findings
@@ -106,7 +106,7 @@ def _no_room_to_fall(gate: Gate, screened: Count, comparison: Comparison | None)
         return [Finding(level="warn", text=text)]
     text = (
         f"Only {screened} pass, so the pass rate cannot fall by the {gate.fail * 100:g} points "
-        "that fail the gate."
+        "that would fail a run."
     )
     # A limit of 1 is how a team says that it wants warnings only.
     return [Finding(level="note" if gate.fail == 1 else "warn", text=text)]

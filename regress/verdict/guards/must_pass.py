@@ -60,11 +60,11 @@ def note_failing(
 
 def _judge(fresh: Count) -> tuple[Severity, str]:
     if 2 * fresh.passed > fresh.total:
-        return "note", "failed at first, but passed when asked again"
+        return "note", "failed at first, but passed a retest"
     if fresh.passed:
         return "warn", "failed more often than not"
     if fresh.total < FEWEST_SCORED:
-        return "warn", "failed, and could not be asked again often enough"
+        return "warn", "failed, and could not be retested often enough"
     return "fail", "kept failing when asked again"
 
 

@@ -15,7 +15,7 @@ def observed_findings(run: Run) -> list[Finding]:
         untested = f", and {quoted(target.model)} was not tested" if target.model else ""
         text = (
             f"`observe` saw no model call, so tool calls and cost are unknown{untested}. "
-            "A base URL that is given in the code goes round the proxy."
+            "If the code sets its own base URL, its calls cannot be seen."
         )
         return [Finding(level="warn", text=text)]
     if not target.model:
@@ -29,5 +29,5 @@ def observed_findings(run: Run) -> list[Finding]:
         return [Finding(level="warn", text=text)]
     text = f"{quoted(target.model)} answered in place of the code's {listed(replaced)}."
     if len(replaced) > 1:
-        text += " That it should replace them all is a guess. Name one in `target.main_model`."
+        text += " To replace only one of them, name it in `target.main_model`."
     return [] if replaced == [target.model] else [note(text)]

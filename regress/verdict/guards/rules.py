@@ -55,11 +55,11 @@ def strictest_rules(base: Run, run: Run) -> tuple[Rules, list[Finding]]:
 
     unsliced = sorted(_slice_columns(base) - _slice_columns(run))
     texts = [
-        f"This change {what}; the base's {kept} were applied."
+        f"This change {what}, but the base's {kept}."
         for names, what, kept in (
-            (loosened, f"loosens {', '.join(loosened)}", "limits"),
-            (unmarked, f"removes or unmarks must-pass {listed(unmarked)}", "marks"),
-            (unsliced, f"stops slicing by {listed(unsliced)}", "slices"),
+            (loosened, f"loosens {', '.join(loosened)}", "limits were applied"),
+            (unmarked, f"removes or unmarks must-pass {listed(unmarked)}", "marks were applied"),
+            (unsliced, f"stops grouping cases by {listed(unsliced)}", "groups were still compared"),
         )
         if names
     ]

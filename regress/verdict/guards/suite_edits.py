@@ -8,7 +8,7 @@ from itertools import product
 from regress.records.case import CaseResult
 from regress.records.run import Run
 from regress.records.verdict import Finding, Loss, note
-from regress.records.words import listed, plural
+from regress.records.words import joined, listed, plural
 
 _BREAKS = "This change breaks"
 
@@ -78,7 +78,7 @@ class SuiteEdits:
             )
             if names
         ]
-        texts = [f"The test changed: {'; '.join(parts)}."] if parts else []
+        texts = [f"The test changed: {joined(parts)}."] if parts else []
         if self.revised_checks:
             texts.append(
                 f"Another release of regress scored the base's {listed(self.revised_checks, 3)}, "
