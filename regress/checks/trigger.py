@@ -30,7 +30,7 @@ class Trigger(Check):
         return {"should": should} if isinstance(should, bool) else None
 
     def expectation(self, arguments: dict[str, Any]) -> str:
-        return "chooses this skill" if arguments["should"] else "does not choose this skill"
+        return "this skill" if arguments["should"] else "another skill or none"
 
     def _needs_text(self, sample: Sample) -> bool:
         return False
@@ -42,4 +42,4 @@ class Trigger(Check):
             return Score(passed=not arguments["should"], actual="no skill", reason=reason)
         chosen = find_chosen_skill(answer, context.sample.tool_calls or [], skill.name)
         is_right = (chosen == skill.name) == arguments["should"]
-        return Score(passed=is_right, actual=f"chooses {chosen or 'no skill'}")
+        return Score(passed=is_right, actual=chosen or "no skill")

@@ -15,7 +15,7 @@ from regress.history.baseline import Baseline, at_commit, choose_baseline
 from regress.history.lineage import Lineage, branch_lineage, with_replaced_run
 from regress.records.run import Origin, Overrides
 from regress.records.summary import Summary
-from regress.records.verdict import note, quoted
+from regress.records.verdict import method_note, note, quoted
 from regress.store.branch import BranchStore
 from regress.store.commits import DEPTHS, Commits
 from regress.store.git import GitError
@@ -53,7 +53,7 @@ class BaselineSearch:
             baseline = baseline.noting(self.earlier.unknown_input_findings(commit))
         if (path := baseline.revisions.suite_path) != self.earlier.workspace.suite_path:
             text = f"The base has this suite at {quoted(path)}, and was read from there."
-            baseline = baseline.noting([note(text)])
+            baseline = baseline.noting([method_note(text)])
         return baseline
 
     @cached_property

@@ -16,7 +16,6 @@ _HOW_TO_ACCEPT = {
     "schedule": _RUN_BY_HAND,
     "workflow_dispatch": _RUN_BY_HAND,
 }
-_AFTER_A_PROVIDER_CHANGE = "Adapt the prompt or choose another model"
 
 
 def write_opening(verdict: Verdict, run: Run | None, *, has_patch: bool) -> list[str]:
@@ -44,22 +43,22 @@ def _after_a_failure(verdict: Verdict, lead: Finding, run: Run, *, has_patch: bo
         edits = "that edit" if len(culprits) == 1 else "those edits"
         fix = f"Apply `fix.patch` to undo {edits}" if has_patch else f"Undo {edits}"
     elif verdict.red_since:
-        fix = "Fix or undo the earlier change"
+        fix = "Fix the earlier change"
     elif lead.cause == "provider":
-        fix = _AFTER_A_PROVIDER_CHANGE
+        fix = "Adapt the prompt to the model as it is now"
     elif lead.cause == "drift":
-        fix = "Win back what was lost"
+        fix = "Fix the cases that were lost"
     else:
-        fix = "Fix or undo the change" if lead.cause else ""
+        fix = "Fix the change" if lead.cause else ""
     accept = None if run.partial else _HOW_TO_ACCEPT.get(run.origin.event)
     if not accept:
         return fix and f"{fix}."
-    return f"{fix} or, to accept the drop, {accept}." if fix else f"To accept this, {accept}."
+    return f"{fix}, or {accept} to accept the drop." if fix else f"To accept this, {accept}."
 
 
 def _after_a_warning(verdict: Verdict, lead: Finding) -> str:
     if lead.cause == "provider":
-        return f"{_AFTER_A_PROVIDER_CHANGE} if the drop lasts."
+        return "If the drop lasts, adapt the prompt or choose another model."
     if lead.cause == "change" and verdict.comparison and verdict.comparison.broken:
         return "Read the new answers below, and decide whether the loss is acceptable."
     return "Check that this is intended." if lead.cause in ("change", "test") else ""

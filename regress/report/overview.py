@@ -95,9 +95,9 @@ class Overview:
     @property
     def opening(self) -> list[str]:
         """The headline, and which suites to look at first."""
-        if self.status not in ALARMS:
-            return [self.headline]
         worst = [entry.name for entry in self.changed if entry.status == self.status]
+        if self.status not in ALARMS or len(worst) == len(self.entries):
+            return [self.headline]
         return [self.headline, f"Start with {listed(worst, 3)}."]
 
     @property

@@ -111,7 +111,7 @@ class EvalsReader:
                 if (key := self._find_prompt_key(entry)) and SHOULD_TRIGGER in entry:
                     self._add_query(entry, key)
                 else:
-                    why = f"entries that lack a `query` or `{SHOULD_TRIGGER}` were not run, in"
+                    why = f"entries with no `query` or `{SHOULD_TRIGGER}` were not run in these"
                     self._left_out[why].append(name)
         elif not (name.endswith(".md") or is_script(name)):
             why = "trigger queries are read only from JSON and YAML, so these were not run"
@@ -173,7 +173,7 @@ class EvalsReader:
         should = _TRUTHS.get(as_text(entry[SHOULD_TRIGGER]).lower())
         query = {self._input: entry[key], SHOULD_TRIGGER: should}
         if should is None:
-            why = f"`{SHOULD_TRIGGER}` is neither true nor false, so it was not tested, in"
+            why = f"`{SHOULD_TRIGGER}` was not tested in these, as it is neither true nor false"
             self._left_out[why].append(name)
         elif not any(query.items() <= other.items() for other in self.queries):
             marks = {"must_pass": entry["must_pass"]} if "must_pass" in entry else {}

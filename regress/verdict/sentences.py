@@ -1,5 +1,6 @@
 """Phrases that several findings share."""
 
+import re
 from collections.abc import Sequence
 from typing import SupportsFloat
 
@@ -19,9 +20,9 @@ MAX_ITEM_CHARACTERS = 200
 # With more broken cases than this, a headline only counts them.
 MAX_NAMED_CASES = 3
 # An item that starts with one of these reads on from "no longer". Any other is quoted as it is.
-_ITEM_VERBS = frozenset(
-    "asks avoids cites contains declines describes ends explains gives identifies includes keeps "
-    "mentions offers provides recommends refuses says starts suggests tells uses warns".split()
+_ITEM_VERB = re.compile(
+    "asks|avoids|cites|contains|declines|describes|ends|explains|gives|identifies|includes|keeps|"
+    "mentions|offers|provides|recommends|refuses|says|starts|suggests|tells|uses|warns"
 )
 
 
@@ -41,7 +42,7 @@ def no_longer_meets(ids: Sequence[str], name: str) -> str:
     """Says which cases lost the checklist's item that has this name."""
     item = item_of(name).strip().removesuffix(".")
     verb = item.partition(" ")[0].lower()
-    if len(ids) == 1 and verb in _ITEM_VERBS:
+    if len(ids) == 1 and _ITEM_VERB.fullmatch(verb):
         said = quoted(verb + item[len(verb) :], MAX_ITEM_CHARACTERS)
         return f"case {quoted(ids[0])} no longer {said}"
     said = quoted(item, MAX_ITEM_CHARACTERS)

@@ -42,9 +42,7 @@ def compare_stored(baseline: Run, run: Run, known: Sequence[Finding] = ()) -> Ve
     found = change_findings(outcome, comparison)
     if left_out := len({case.id for case in baseline.cases} | current.keys()) - len(pairing.new):
         found.append(
-            note(
-                f"This leaves out {plural(left_out, 'case')} that the runs did not both score alike."
-            )
+            note(f"This leaves out {plural(left_out, 'case')} that the runs did not score alike.")
         )
     lost = [case.id for case in baseline.cases if case.pass_rate and case.id not in old]
     # A tool that stopped early, or skipped what it would fail, writes a file of passes too.

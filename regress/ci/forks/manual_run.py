@@ -86,7 +86,7 @@ class ManualRun:
         )
         findings = [note(text), *verdict.findings]
         if verdict.status == "fail":
-            text = f"To accept this drop, add the label `{LABEL}` and repeat the manual run."
+            text = f"The label `{LABEL}` counts only once the manual run is repeated."
             findings.append(note(text))
         if not self.untested:
             return verdict.model_copy(update={"findings": findings})

@@ -16,6 +16,8 @@ from regress.records.verdict import Finding, note
 from regress.stats.tally import drop
 from regress.verdict.findings import provider_findings
 
+_UNSEEN = "a change in the provider's model would go unseen"
+
 
 class Checked(NamedTuple):
     findings: list[Finding]
@@ -32,17 +34,9 @@ async def check(setup: Setup, first: Outcome) -> Checked:
         try:
             outcome = await _against_stored(setup, replaced)
         except (UnavailableError, UnknownModelError, UsageError):
-            notes = [
-                note(
-                    "The base's checks no longer run, so a change in the provider's model would go unseen."
-                )
-            ]
+            notes = [note(f"The base's checks no longer run, so {_UNSEEN}.")]
         if setup.eval_set.pairwise and not setup.is_changed:
-            notes = [
-                note(
-                    "No answer is stored, so a pairwise check cannot see a change in the provider's model."
-                )
-            ]
+            notes = [note(f"No answer is stored for a pairwise check to read, so {_UNSEEN}.")]
     elif setup.is_changed and setup.base.run_id:
         outcome = await _against_stored_answers(setup, first)
     trigger, nearest = setup.run.origin.trigger, setup.baseline.lineage.nearest

@@ -152,7 +152,7 @@ def _swap_findings(base: Run, run: Run) -> list[Finding]:
     shared = len(pair_across_shared_edits(base.cases, run.cases))
     text = (
         f"This change edits a text that {plural(shared, 'case')} share. "
-        "It was taken for the prompt, and they were compared."
+        "That text was treated as their prompt, so they were still compared."
     )
     return ([note(text)] if shared else []) + [
         note(f"The {column} {quoted(now)} was compared with the base's {quoted(was)}.")

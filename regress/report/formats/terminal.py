@@ -37,7 +37,8 @@ def render(report: Report) -> list[str]:
     for listing in report.losses:
         lines += ["", f"{listing.heading}:", *_write_cases(report, listing)]
     for listing in report.other_changes:
-        lines += _write_ids(report, style.title(listing.kind), [c.id for c in listing.changes])
+        name = "Excused" if listing.kind == "fragile" else style.title(listing.kind)
+        lines += _write_ids(report, name, [c.id for c in listing.changes])
         lines += [f"  {listing.note} {listing.checks_in_words}".rstrip()] if listing.note else []
     return lines + (["", f"{METHOD_HEADING}:", *notes] if notes else [])
 

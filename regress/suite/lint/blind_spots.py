@@ -56,9 +56,9 @@ def report_blind_spots(
         cells = ((case.id, case.get(column)) for case in cases)
         if lost := [id_ for id_, cell in cells if isinstance(cell, str) and LOST.fullmatch(cell)]:
             text = (
-                f"In {plural(len(lost), 'case')} ({listed(lost, 3)}), {quoted(column)} holds the "
-                f"mark of a lost value, such as NaN, which the check {quoted(check.name)} reads as "
-                "text. Empty the cell to skip the check."
+                f"In {plural(len(lost), 'case')} ({listed(lost, 3)}), {quoted(column)} holds a "
+                f"sign of a missing value, such as NaN, which the check {quoted(check.name)} "
+                "reads as text. Empty the cell to skip the check."
             )
             problems.notices.append(note(text))
 
@@ -71,7 +71,7 @@ def report_unenforced_schema(target: Target, problems: Problems) -> None:
 def _warn(subject: str, spots: list[str], problems: Problems) -> None:
     spots = list(dict.fromkeys(spots))
     if (more := len(spots) - MAX_NOTICES_PER_CHECK) > 0:
-        spots[MAX_NOTICES_PER_CHECK:] = [f"has {more:,} more like these"]
+        spots[MAX_NOTICES_PER_CHECK:] = [f"has {plural(more, 'more problem')} like these"]
     problems.notices += [Finding(level="warn", text=f"{subject} {spot}.") for spot in spots]
 
 

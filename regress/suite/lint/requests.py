@@ -59,8 +59,8 @@ def _report_blank_inputs(
     for column in columns:
         if lost := [c.id for c in cases if LOST.fullmatch(as_text(c.get(column)))]:
             yield note(
-                f"In {plural(len(lost), 'case')} ({listed(lost, 3)}), `{column}` holds the mark of "
-                "a lost value, such as #N/A, which is sent as it stands."
+                f"In {plural(len(lost), 'case')} ({listed(lost, 3)}), `{column}` holds a sign of "
+                "a missing value, such as #N/A, which is sent as it stands."
             )
 
 
@@ -81,7 +81,7 @@ def _report_converted_cells(cases: Sequence[Case], target: Target) -> Iterator[F
                 kind = "true or false" if isinstance(value, str | bool) else "a number"
                 kinds[name] = "a list or an object" if is_structure else kind
     for name, kind in kinds.items():
-        yield note(f"The prompt uses {quoted(name)} as {kind}, so its text is read as that.")
+        yield note(f"The prompt uses {quoted(name)} as {kind}, so that column is read that way.")
 
 
 def _report_unfilled_placeholders(cases: Sequence[Case], target: Target) -> Iterator[Finding]:
@@ -103,7 +103,7 @@ def _report_unfilled_placeholders(cases: Sequence[Case], target: Target) -> Iter
     for place, value in settings.items():
         named = re.findall(r"\{\{\s*(\w+)\s*\}\}", as_text(value))
         if key := next((key for key in map(column_key, named) if key in columns), ""):
-            yield note(f"`{{{{ {key} }}}}` in {place} is sent as it stands: that is no template.")
+            yield note(f"`{{{{ {key} }}}}` in {place} is sent as it stands, and is not filled in.")
 
 
 def _report_unattached_images(case: Case, target: Target) -> Iterator[Finding]:
