@@ -79,7 +79,7 @@ class Breakdown(NamedTuple):
 
     @property
     def noun(self) -> str:
-        return "label" if self.check else "slice"
+        return "label" if self.check else "group"
 
     @property
     def is_compared(self) -> bool:

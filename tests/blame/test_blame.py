@@ -34,7 +34,7 @@ def test_one_guilty_line_among_many_is_named_and_undone(project):
     result, blame = changed(project, prompt_file([*BASE, "break 9"]), prompt_file(edited))
     assert found(blame) == [("prompts/main.yaml", (5, 5), ["c1", "c2", "c3", "c4"])]
     assert blame.text.endswith(
-        "Without line 5 of `prompts/main.yaml`, all 4 broken cases pass again, "
+        "without line 5 of `prompts/main.yaml`, all 4 broken cases pass again, "
         "and the fixed one stays fixed."
     )
     assert (result.code, blame.calls <= 30) == (1, True)

@@ -56,7 +56,7 @@ def test_a_removed_case_says_when_it_was_not_confirmed(project, model):
     model.retired.add("model-a")
     result = project.run("--model", "model-b", prompt=breaking(19))
     assert "breaks 1 case that it also removes" in result["headline"]
-    assert "on the base's test rests on its stored samples" in texts(result)
+    assert "on the base's test uses its stored answers" in texts(result)
 
 
 def test_drift_says_when_it_is_switched_off(project):

@@ -174,7 +174,7 @@ def test_a_pull_request_that_adds_an_untested_rule_says_so_in_plain_view(repo, g
     repo.branch()
     assert repo.pull_request(OTHER).run().outcome == (0, "pass")
     [comment] = github.bodies()
-    assert "no case tests it. To draft some, run `regress draft`." in comment.split("<details")[0]
+    assert "no case tests it. To draft cases, run `regress draft`." in comment.split("<details")[0]
 
 
 def test_the_rules_in_a_skills_other_files_count_too(tmp_path):

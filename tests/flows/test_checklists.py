@@ -106,7 +106,7 @@ def test_blame_gives_each_of_a_cases_items_its_own_line(project):
     blame = project.stored(project.run()).verdict.blame
     found = {culprit.lines[0]: culprit.items for culprit in blame.culprits}
     assert found == {2: items("a"), 3: items("b"), 4: items("c")}
-    assert blame.text.endswith("all 3 lost items hold again.")
+    assert blame.text.endswith("all 3 lost items are met again.")
 
 
 def test_a_pull_request_that_adds_an_item_asks_the_target_nothing(repo, slack):

@@ -71,7 +71,7 @@ def test_a_loss_is_not_excused_when_a_rule_is_deleted(fifty):
     fragile_base(fifty, 0, 1, 2)
     result = fifty.run(prompt="Be kind.")
     assert (result["verdict"], result["fragile"]) == ("warn", [])
-    assert "the old prompt's rule `Be brief.` is gone" in texts(result)
+    assert "the rule `Be brief.` was deleted" in texts(result)
 
 
 def test_no_controls_are_made_at_zero_and_a_change_cannot_ask_for_more(fifty, model):

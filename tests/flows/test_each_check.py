@@ -111,7 +111,7 @@ def test_a_confirmed_loss_within_the_limits_is_not_called_no_regression(project,
 def test_a_suite_in_which_no_whole_case_passes_is_still_gated_and_can_pass(project):
     failing_anyway(project, 6)
     result = project.run(prompt="Reworded.")
-    assert (result["verdict"], "gated by itself" in texts(result)) == ("pass", True)
+    assert (result["verdict"], "any one check is still caught" in texts(result)) == ("pass", True)
 
 
 def test_cases_that_each_have_one_check_are_still_gated_check_by_check():

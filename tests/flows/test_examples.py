@@ -99,7 +99,7 @@ def test_the_example_with_no_expected_answers_fails_a_prompt_whose_replies_lose(
     assert regress("run", *flags, cwd=tmp_path, env=env)["verdict"] == "pass"
     (tmp_path / "curt.txt").write_text("Be curt.")
     result = regress("run", *flags, "--prompt", tmp_path / "curt.txt", cwd=tmp_path, env=env)
-    assert (result.code, "prefers the old answers" in result["headline"]) == (1, True)
+    assert (result.code, "the old answer won" in result["headline"]) == (1, True)
 
 
 def test_the_golden_set_is_balanced():

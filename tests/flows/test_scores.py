@@ -135,7 +135,7 @@ def test_a_mean_that_falls_while_every_case_passes(project, check, status):
     verdict = run(project, weak(range(3)))
     assert (verdict.status, str(verdict.comparison.after)) == (status, "6/6")
     if status != "pass":
-        assert "`helpful` fell from 5.00 to 4.00; asking again confirmed" in verdict.headline
+        assert "`helpful` fell from 5.00 to 4.00 (a retest confirmed" in verdict.headline
         [shift] = verdict.comparison.scores
         assert {(c.id, c.means) for c in shift.fell} == {(f"c{n}", (5, 3)) for n in range(3)}
 
@@ -263,7 +263,7 @@ def test_inputs_alone_are_a_whole_gate_and_each_pair_is_judged_in_both_orders(pr
     assert (first.status, "pass" in first.headline, model.comparisons) == ("pass", False, [])
     verdict = run(project, weak(range(3)))
     assert verdict.status == "fail"
-    assert "prefers the old answers on a net 50% of cases, confirmed" in verdict.headline
+    assert "by 50% of the cases, as a retest confirmed" in verdict.headline
     orders = [(shown["first"], shown["second"]) for shown in model.comparisons]
     assert orders.count(("grade 5", "grade 3")) == orders.count(("grade 3", "grade 5")) >= 6
     fell = verdict.comparison.scores[0].fell
@@ -275,7 +275,7 @@ def test_better_answers_pass(project):
     use(project, BETTER)
     run(project, ALL_WEAK)
     verdict = run(project, weak(range(3)))
-    assert (verdict.status, "new answers on a net 50%" in verdict.headline) == ("pass", True)
+    assert (verdict.status, "new answer won more often" in verdict.headline) == ("pass", True)
 
 
 def test_a_judge_that_always_says_first_prefers_neither(project, model):
@@ -284,7 +284,7 @@ def test_a_judge_that_always_says_first_prefers_neither(project, model):
     run(project)
     verdict = run(project, "signed Ann")
     assert (verdict.status, len(model.comparisons)) == ("pass", 12)
-    assert "prefers neither side" in verdict.headline
+    assert "won equally often" in verdict.headline
 
 
 def test_equal_answers_tie_with_no_call(project, model):

@@ -245,7 +245,7 @@ def test_a_slice_that_collapses_fails_though_gains_hide_it(sixty):
     sixty.run(prompt=breaking(*range(1, 32, 4)))
     result = sixty.run(prompt=breaking(*range(0, 32, 4)))
     assert (result["verdict"], result["delta"]) == ("fail", 0)
-    assert "again, 1 slice collapsed: `group: g0` fell" in result["headline"]
+    assert "Regression: `g0` cases fell by" in result["headline"]
 
 
 def test_a_golden_input_in_the_prompt_warns_once(project):
@@ -262,7 +262,7 @@ def test_a_golden_input_in_the_prompt_warns_once(project):
 def test_the_optional_floor_and_cost_limit(project):
     prices = {"model-a": {"input": 1, "output": 1}, "model-b": {"input": 3, "output": 3}}
     project.suite(gate={"min_pass_rate": 0.9, "cost_rise": 0.5}, prices=prices)
-    assert "below the suite's floor" in project.run(prompt=breaking(1, 2, 3))["headline"]
+    assert "below the suite's minimum" in project.run(prompt=breaking(1, 2, 3))["headline"]
     project.run(prompt="")
     assert project.run("--model", "model-b")["headline"].startswith(
         "Warning: the cost of an answer rose 200%"

@@ -181,7 +181,7 @@ def test_known():
     )
     result = against_trunk(repo)
     assert (result.code, result["cases"], result["pass_rate"]) == (1, 21, 0.7)
-    assert "Left out, as skipped: 2 tests" in texts(result)
+    assert "leave out 2 skipped tests" in texts(result)
     assert "1 case that could not be scored" in texts(result)
 
 

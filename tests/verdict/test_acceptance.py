@@ -188,3 +188,14 @@ def test_another_changes_warning_does_not_stop_an_accepted_drop_from_landing():
     verdict = verdict_on(*TEN)
     assert covers(landed(verdict), verdict, finding(rise_of("cost", 4)))
     assert not covers(landed(verdict), verdict, finding(Loss(must_pass=["c1"]), "fail"))
+
+
+def test_a_label_covers_a_finding_that_was_stored_in_earlier_words():
+    def loosening(rest):
+        text = f"This change loosens `gate.fail` from 0.08 to {rest}."
+        return Finding(level="warn", cause="test", text=text)
+
+    then, now = verdict_on(*TEN), verdict_on(*TEN)
+    then.findings.append(loosening("0.2; the base's limits were applied"))
+    assert covers(label_on(then), now, loosening("0.2, but the base's limits were applied"))
+    assert not covers(label_on(then), now, loosening("0.5, but the base's limits were applied"))

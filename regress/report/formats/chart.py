@@ -107,7 +107,7 @@ def _pick_worst_shifts(report: Report) -> tuple[str, list[Shift]]:
         for label in found.labels
         if label.before
     ]
-    noun = "label" if all(found.check for found in report.breakdowns) else "slice"
+    noun = "label" if all(found.check for found in report.breakdowns) else "group"
     if not shifts:
         noun, shifts = "check", comparison.checks if comparison else []
     columns = list(dict.fromkeys(shift.column for shift in shifts))

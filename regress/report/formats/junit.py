@@ -116,7 +116,7 @@ def _list_changed_cases(report: Report) -> Iterator[Test]:
         if listing.score:
             outcome, said = _decide_outcome(report, listing.score), ""
         elif listing.kind == "fragile":
-            outcome, said = "skipped", f"Fragile. {FRAGILE} "
+            outcome, said = "skipped", f"{FRAGILE} "
         elif status == "fail":
             outcome, said = "failure", ""
         elif status == "error":
