@@ -73,10 +73,13 @@ class Finding(Record):
     is_headline: bool = False
     # The graded check whose mean it is about.
     check: str | None = None
-    # Whether it says what other wordings of the old prompt showed. Views put such a note first.
+    # Whether it says what other wordings of the old prompt showed.
     is_reason: bool | None = None
     # Whether it says what to do about a gap in the test. No view folds such a note away.
     is_advice: bool | None = None
+    # Set on a finding that views fold. It says how the verdict was reached, or why fewer other
+    # wordings of the old prompt were tried than usual.
+    folded_as: Literal["method", "wordings"] | str | None = None
     loss: Loss | None = None
     # Only release 1.1 set it, on its note that the flips might be a rewording's.
     excuses_change: bool | None = None
@@ -84,6 +87,11 @@ class Finding(Record):
 
 def note(text: str, cause: Cause | None = None) -> Finding:
     return Finding(level="note", text=text, cause=cause)
+
+
+def method_note(text: str) -> Finding:
+    """Makes a note on how the verdict was reached. It never reports something left untested."""
+    return Finding(level="note", text=text, folded_as="method")
 
 
 def rise_of(measure: str, rise: float) -> Loss:
@@ -158,7 +166,7 @@ class ScoreShift(Record):
 
 
 def score_size(change: float, check: str, *, is_preference: bool) -> str:
-    size = f"{abs(change):.0%} in net wins" if is_preference else f"{abs(change):.2f}"
+    size = f"{abs(change):.0%} in wins minus losses" if is_preference else f"{abs(change):.2f}"
     return f"{size} on {quoted(check)}"
 
 

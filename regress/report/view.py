@@ -35,7 +35,7 @@ _METHODS = {
     "screened": "No case needed a retest.",
     "stored": "The old version was not retested, so its stored answers were used.",
     "plain": "The limits were applied as they stand, with no retest and no allowance for noise.",
-    "cut_short": "The retest could not be finished.",
+    "cut_short": "The retest was not finished, as the budget ran out.",
 }
 
 
@@ -80,7 +80,7 @@ class Report:
     @property
     def open_findings(self) -> list[Finding]:
         """The findings that no view folds: other alarms, advice, and what went untested."""
-        return [f for f in self.findings if not (f.topic or f.is_reason)]
+        return [f for f in self.findings if not (f.folded_as or f.is_reason)]
 
     @property
     def method_notes(self) -> list[str]:
@@ -89,7 +89,7 @@ class Report:
         folded = [
             f.text
             for f in self.findings
-            if (f.topic or f.is_reason) and not (f.topic == "wordings" and self.blame)
+            if (f.folded_as or f.is_reason) and not (f.folded_as == "wordings" and self.blame)
         ]
         return folded + self.facts()
 

@@ -196,7 +196,7 @@ def _describe_checks(
             continue
         # The finding on whole cases already names this check, and counts its broken cases.
         is_said = overall and overall.level >= answer.level > Level.PASS and shift is most_broken
-        topic = "method" if is_said and overall and not is_all_shared(overall) else None
+        fold = "method" if is_said and overall and not is_all_shared(overall) else None
         # The list of cases names every lost item, so a failure needs no warning for each as well.
         if item_of(name) and answer.level < outcome.decision.level("change") is Level.FAIL:
             continue
@@ -214,7 +214,9 @@ def _describe_checks(
                 text = f"{check} broke on {which}, and went {counts}"
             text += ", unconfirmed" if answer.unproven else ""
             level = answer.level.severity
-            findings.append(Finding(level=level, cause="change", text=sentence(text), topic=topic))
+            findings.append(
+                Finding(level=level, cause="change", text=sentence(text), folded_as=fold)
+            )
         elif answer.too_close and answer.drop >= answer.question.fail_at:
             findings.append(too_close(f"a drop of {describe_drop(answer)} may be only noise"))
     return findings

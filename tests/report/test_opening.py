@@ -88,7 +88,9 @@ def test_method_is_folded_and_what_went_untested_is_not():
 
 
 def test_notes_that_do_not_apply_beside_a_proven_edit_are_left_out():
-    report = report_losing(12).noting(Finding(level="note", text="No wording.", topic="wordings"))
+    report = report_losing(12).noting(
+        Finding(level="note", text="No wording.", folded_as="wordings")
+    )
     assert "No wording." in markdown.render(report)
     comment = markdown.render(with_blame(report))
     assert "No wording." not in comment

@@ -64,7 +64,10 @@ class Setup:
         return [
             *self._uncompared(),
             *map(note, dict.fromkeys(texts)),
-            *(Finding(level="note", text=t, topic="wordings") for t in dict.fromkeys(on_wordings)),
+            *(
+                Finding(level="note", text=t, folded_as="wordings")
+                for t in dict.fromkeys(on_wordings)
+            ),
         ]
 
     def _uncompared(self) -> list[Finding]:
