@@ -111,7 +111,7 @@ def draw_status(run: Summary) -> Html:
 
 def _draw_fragile(run: Summary) -> Html | None:
     more = " or more" if len(run.fragile) == MAX_LISTED_CASES else ""
-    said = f" {plural(len(run.fragile), 'fragile case')}{more}"
+    said = f" {plural(len(run.fragile), 'excused case')}{more}"
     return tag("span.muted", said, title=FRAGILE) if run.fragile else None
 
 

@@ -133,7 +133,7 @@ def _choose_filter(book: Casebook) -> Filter:
         words = controls.search("Search", "q", "Id, input, answer or message")
     if slices:
         with columns[1]:
-            chosen = controls.choose_several("Slices", "slice", titles)
+            chosen = controls.choose_several("Groups", "slice", titles)
     with columns[-2]:
         check = controls.choose("Failed check", "check", checks)
     with columns[-1]:

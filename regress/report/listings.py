@@ -100,7 +100,7 @@ def list_losses(
 def list_other_changes(comparison: Comparison) -> list[Listing]:
     fragile, fixed, flaky = comparison.fragile, comparison.fixed, comparison.flaky
     found = (
-        Listing("fragile", plural(len(fragile), "fragile case"), fragile, note=FRAGILE),
+        Listing("fragile", plural(len(fragile), "excused case"), fragile, note=FRAGILE),
         Listing("fixed", plural(len(fixed), "fixed case"), fixed),
         Listing("flaky", plural(len(flaky), "flaky case"), flaky),
     )

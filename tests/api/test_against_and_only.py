@@ -223,7 +223,7 @@ def test_editing_or_removing_a_broken_case_is_reported(project):
     project.cases(cases[1:])
     result = project.run("--only", "broken", prompt="break 0 1")
     assert (result["verdict"], result["causes"]) == ("warn", ["test"]), result.log
-    assert "1 case edited (`c1`); 1 case removed (`c0`)" in texts(result)
+    assert "1 case edited (`c1`) and 1 case removed (`c0`)" in texts(result)
 
 
 def test_a_chosen_case_with_no_score_is_no_pass(project, impatient):

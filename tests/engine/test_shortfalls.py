@@ -30,7 +30,7 @@ def test_drift_from_a_retired_model_says_what_it_rests_on(project, model):
     model.retired.add("model-a")
     result = project.run("--model", "model-b", prompt=breaking(*range(4)))
     assert result["headline"].startswith("Regression: small losses have added up to 10")
-    assert "anchor could not be asked again, as its model is retired" in texts(result)
+    assert "long-term baseline could not be asked again, as its model is retired" in texts(result)
 
 
 def test_drift_is_judged_on_the_cases_in_hand_when_the_anchor_cannot_be_asked_on_new_ones(project):
@@ -39,7 +39,7 @@ def test_drift_is_judged_on_the_cases_in_hand_when_the_anchor_cannot_be_asked_on
     project.suite(max_calls=44)
     result = project.run("--no-cache", prompt=breaking(*range(4)))
     assert (result["verdict"], "drift" in result["causes"]) == ("error", True)
-    assert "anchor could not be asked on 2 cases" in texts(result)
+    assert "long-term baseline could not be asked on 2 cases" in texts(result)
 
 
 def test_the_original_cases_say_when_they_were_not_confirmed(project, model):

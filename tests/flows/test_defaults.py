@@ -141,7 +141,7 @@ def test_an_upgrade_alone_loosens_nothing(project, was, now, loosens):
     as_release_1_1(project, project.run(prompt="says 0.95"))
     project.suite(checks=[OWN, off, JUDGE | {"mean": now}], concurrency=1)
     project.cases(make_cases(4))
-    said = re.findall(r"loosens (.*?);", texts(project.run()))
+    said = re.findall(r"loosens (.*?), but", texts(project.run()))
     assert said == (["`summary.mean.fail` from 0.5 to none"] if loosens else [])
 
 
@@ -203,7 +203,7 @@ def test_a_deepeval_score_that_passes_when_low_may_fall(tmp_path, threshold, cod
 
 
 @pytest.mark.parametrize(
-    ("prices", "words"), [(PRICES, "900%; the"), ({}, "900%, counted in tokens")]
+    ("prices", "words"), [(PRICES, "900%, and the"), ({}, "900%, counted in tokens")]
 )
 def test_ten_times_the_cost_warns_with_no_further_call(project, model, prices, words):
     project.suite(prices=prices)
@@ -249,7 +249,7 @@ def test_a_looser_cost_limit_applies_from_the_next_change(project, limit, now):
     project.run()
     project.suite(gate={"cost_rise": limit})
     said = texts(project.run(prompt="reads 1000"))
-    assert f"`gate.cost_rise` from 1 to {now};" in said
+    assert f"`gate.cost_rise` from 1 to {now}," in said
     assert "cost of an answer rose" in said
     project.cases(make_cases(5))
     assert project.run(prompt="reads 10000")["verdict"] == "pass"
@@ -297,7 +297,7 @@ def test_one_slip_does_not_fail_a_new_must_pass_case(project):
     project.run(prompt="slips 5")
     project.cases(marking(6, 5))
     result = project.run()
-    assert (result["verdict"], "passed when asked again: `c5`" in texts(result)) == ("pass", True)
+    assert (result["verdict"], "passed a retest: `c5`" in texts(result)) == ("pass", True)
 
 
 def test_a_new_must_pass_case_that_the_budget_leaves_open_warns(project):
@@ -306,7 +306,7 @@ def test_a_new_must_pass_case_that_the_budget_leaves_open_warns(project):
     project.cases(marking(6, 5))
     project.suite(max_calls=2)
     result = project.run()
-    assert (result["verdict"], "could not be asked again" in result["headline"]) == ("warn", True)
+    assert (result["verdict"], "could not be retested" in result["headline"]) == ("warn", True)
 
 
 def test_a_must_pass_case_that_already_fails_is_named_and_fails_nothing(project):

@@ -54,7 +54,7 @@ def test_a_label_that_collapses_fails_though_another_gains_as_much(project):
     project.run(prompt=breaking(*range(30)))
     result = project.run(prompt="Always yes.")
     assert result["verdict"] == "fail"
-    assert "`expected: no` fell 100.0 points, over its 15 cases" in result["headline"]
+    assert "`no` cases fell by 100 points (15 cases" in result["headline"]
 
 
 def test_a_large_swap_warns(project):

@@ -84,9 +84,9 @@ def test_every_view_names_the_guilty_line(repo, job, github):
     [comment], said = github.bodies(), repo.stored(job).verdict.blame.text
     order = [
         "### ❌ Regression",
+        said,
         "`prompts/main.yaml`, line 10",
         "```diff",
-        said,
         "4 broken cases\n",
     ]
     places = [comment.index(part) for part in order]
@@ -247,7 +247,7 @@ def test_a_secret_in_the_guilty_line_is_offered_nowhere(repo, github, lead):
     start(repo, prompt({8: f"- Use {lead}{KEY} here."}))
     job = propose(repo, prompt(HARMFUL)).run()
     assert "***" in blocks(job.summary, "diff")[0]
-    assert "is gone" in job.summary
+    assert "was deleted" in repo.stored(job).model_dump_json()
     shown = [job.result.log, job.summary, *github.bodies(), json.dumps(repo.slack.messages)]
     assert KEY[:12] not in "".join([*shown, repo.stored(job).model_dump_json()])
     assert (job.outputs["fix_path"], github.suggestions()) == ("", [])

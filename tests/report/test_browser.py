@@ -215,7 +215,7 @@ def test_every_label_is_readable_and_leads_to_its_broken_cases(reader, many_labe
     [
         ("score", [FULL, CURT, "averaged 5 before, 3 now", "It gives no steps"]),
         ("pairwise", [FULL, CURT, "preferred the old answer", "1 won, 5 tied, 14 lost"]),
-        ("fragile", ["3 fragile cases", "but excused", "question 24"]),
+        ("fragile", ["3 excused cases", "but excused", "question 24"]),
     ],
     ids=["score", "pairwise", "fragile"],
 )

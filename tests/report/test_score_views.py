@@ -94,7 +94,7 @@ def test_broken_cases_and_a_fallen_score_are_both_shown(tmp_path):
     for view, text in texts(report).items():
         assert "c12" in text, view
         assert "averaged 5 before, 3 now" in text, view
-    assert "points of pass rate" in report.facts()[0]
+    assert "The pass rate changed by" in report.facts()[0]
     assert imread(BytesIO(chart.render(report))).shape[:2] == (2 * 465, 1440)
 
 

@@ -62,7 +62,7 @@ def test_the_bases_slices_apply(project, edit):
     else:
         project.cases([case | {"group": case["id"]} for case in cases])
     result = project.run(prompt=breaking(*range(0, 24, 4)))
-    assert "`group: g0` fell 60.0 points" in result["headline"]
+    assert "`g0` cases fell by 60 points" in result["headline"]
     assert project.stored(result).cases[0].slices != {"group": "g0"}
 
 
@@ -149,7 +149,7 @@ def test_a_change_cannot_lower_its_own_floor(project):
     project.suite(gate={"min_pass_rate": 1, "warn": 0.08})
     project.run()
     project.suite(gate={"min_pass_rate": 0.5, "warn": 0.08})
-    assert "below the suite's floor of 100.0%" in project.run(prompt=breaking(0))["headline"]
+    assert "below the suite's minimum of 100.0%" in project.run(prompt=breaking(0))["headline"]
 
 
 @pytest.mark.usefixtures("default_gate")

@@ -153,7 +153,7 @@ async def _contrast_with(earlier: Run, setup: Setup) -> Outcome | None:
     eval_set = replace(
         setup.eval_set, gate=setup.eval_set.gate.model_copy(update={"confirm": True})
     )
-    old = setup.arm_of("anchor", earlier)
+    old = setup.arm_of("long-term baseline", earlier)
     wordings = setup.wordings_of(earlier)
     contrast = Contrast("anchor", old, setup.new, eval_set, questions.for_drift, wordings=wordings)
     return await setup.contrast(contrast)
