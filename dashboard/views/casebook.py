@@ -37,7 +37,7 @@ MAX_RUNS, MIN_RUNS, MAX_CELLS = 30, 3, 60_000
 MAX_REASON_CHARACTERS = 2000
 _GOOD, _UNKNOWN = ("pass", "won", "tied"), ("unscored", "uncompared")
 # What the run's own comparison found.
-FINDING_NAMES = {"broken": "Broken", "fragile": "Fragile", "fixed": "Fixed"}
+FINDING_NAMES = {"broken": "Broken", "fragile": "Excused", "fixed": "Fixed"}
 Habit = Literal["flaky", "always_fails", "never_differs"]
 HABIT_NAMES: dict[Habit, str] = {
     "flaky": "Flaky",

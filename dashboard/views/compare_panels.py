@@ -242,7 +242,7 @@ def draw_mistakes(
 def _link_rows(pair: RunPair, found: Breakdown, at: Address) -> AddLinks:
     """Returns a function that links a label, or a mistake about it, to that label's cases."""
     comparison = pair.report.verdict.comparison
-    lost = "broken or fragile" if comparison and comparison.fragile else "broken"
+    lost = "broken or excused" if comparison and comparison.fragile else "broken"
 
     def add_links(name: Html, row: Label | Mistake) -> Linked:
         if isinstance(row, Label):

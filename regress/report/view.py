@@ -66,8 +66,7 @@ class Report:
     def findings(self) -> list[Finding]:
         """The findings that the headline does not already state.
 
-        What other wordings showed is the reason for the verdict, so it is first and never cut off.
-        So is advice.
+        Advice, and what other wordings showed, come first so that they are never cut off.
         """
         rest = (f for f in self._all_findings if not f.is_headline)
         return sorted(rest, key=lambda finding: not (finding.is_reason or finding.is_advice))
@@ -226,7 +225,7 @@ class Report:
             if is_said or self.verdict.status == "error" or not self.has_pass_rate:
                 return []
             return [f"{run.screened} pass ({style.percent(run.screened.rate)})."]
-        facts = []
+        facts: list[str] = []
         if (self.lead_score or self.has_pass_rate) and not run.partial:
             facts += filter(None, [self._change(comparison), _METHODS.get(comparison.method)])
         changes = joined(comparison.changes)

@@ -39,7 +39,7 @@ def test_drift_is_judged_on_the_cases_in_hand_when_the_anchor_cannot_be_asked_on
     project.suite(max_calls=44)
     result = project.run("--no-cache", prompt=breaking(*range(4)))
     assert (result["verdict"], "drift" in result["causes"]) == ("error", True)
-    assert "long-term baseline could not be asked on 2 cases" in texts(result)
+    assert "2 cases on which the long-term baseline could not be asked" in texts(result)
 
 
 def test_the_original_cases_say_when_they_were_not_confirmed(project, model):

@@ -499,7 +499,7 @@ def test_a_provider_that_loses_every_pair_of_a_small_suite_warns(project, model,
 def test_a_pairwise_check_says_that_it_needs_stored_answers_to_see_the_provider(project):
     use(project, BETTER, store_text=False)
     run(project)
-    assert "cannot see a provider change" in texts(run(project))
+    assert "a change in the provider's model would go unseen" in texts(run(project))
 
 
 # Edits to the test

@@ -163,7 +163,7 @@ def test_the_dashboard_shows_a_score_that_fell(graded, monkeypatch):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_dashboard_gives_a_pairwise_suite_no_pass_rate(paired, monkeypatch, page):
     text = paired.page(page, monkeypatch).text
-    assert re.search("wins minus losses|Old answer preferred", text)
+    assert re.search("wins minus losses|old answers? won|Old answer preferred", text)
     assert not re.search(r"20/20|100\.0%|Pass rate|[Pp]assed", text)
 
 

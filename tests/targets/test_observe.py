@@ -193,7 +193,7 @@ def test_a_dearer_model_in_the_code_raises_cost_rise_whatever_the_suites_model(p
 @pytest.mark.parametrize(
     ("main_model", "sent", "said"),
     [
-        (None, {"dear"}, "To replace only one of them, name it"),
+        (None, {"dear"}, "Replacing them all was a guess."),
         ("in-code", {"dear", "router"}, "`dear` answered in place of the code's `in-code`."),
         ("typo", {"in-code", "router"}, "`dear` was not tested"),
     ],

@@ -131,7 +131,7 @@ def test_more_candidates_need_more_proof(project):
 
 @pytest.mark.parametrize(
     ("size", "lost", "alarm"),
-    [(90, [0], "must-pass case broke: `c0`"), (140, [1, 2, 3], "`group: small`")],
+    [(90, [0], "must-pass case broke: `c0`"), (140, [1, 2, 3], "`small` cases fell")],
 )
 def test_a_must_pass_case_or_a_slice_bars_a_candidate_that_is_within_the_limit(
     project, size, lost, alarm

@@ -29,5 +29,5 @@ def observed_findings(run: Run) -> list[Finding]:
         return [Finding(level="warn", text=text)]
     text = f"{quoted(target.model)} answered in place of the code's {listed(replaced)}."
     if len(replaced) > 1:
-        text += " To replace only one of them, name it in `target.main_model`."
+        text += " Replacing them all was a guess. To replace one, name it in `target.main_model`."
     return [] if replaced == [target.model] else [note(text)]
