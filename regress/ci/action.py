@@ -160,6 +160,7 @@ def _run_suites(
         if run.verdict.status != "pass":
             run.verdict.findings += step.label.notes
         run.origin = branch_position.origin_with_position(job, console)
+        branch_position.mark_if_aside(job, run)
         if manual:
             manual.mark(run)
         if len(planned) > 1:

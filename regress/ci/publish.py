@@ -232,6 +232,8 @@ def _command_to_reproduce(job: Job, run: Run) -> str | None:
     if job.event.is_manual:
         return None  # In a checkout of the fork, the command would run its code with your key.
     usual = Inputs()
+    # A run of only some cases does not check for drift.
+    has_broken = verdict.comparison and verdict.comparison.broken and not verdict.is_about_drift
     flags = {
         "--config": None if workspace.suite_path == usual.config else workspace.suite_path,
         "--prompt": inputs.prompt and workspace.relative(inputs.prompt),
@@ -239,7 +241,7 @@ def _command_to_reproduce(job: Job, run: Run) -> str | None:
         "--judge-model": inputs.judge_model,
         "--data-branch": None if inputs.data_branch == usual.data_branch else inputs.data_branch,
         "--against": _ref_of_base(job),
-        "--only": "broken" if verdict.comparison and verdict.comparison.broken else None,
+        "--only": "broken" if has_broken else None,
     }
     given = (word for flag, value in flags.items() if value for word in (flag, value))
     return shlex.join(["regress", "run", *given])

@@ -168,7 +168,7 @@ async def _run_stages(
 
     # 7. Was it this commit that lost the cases, or an earlier one?
     findings += [*drifted.findings, *refusal]
-    traced = earlier_commits.trace(setup, findings, comparison, drifted.lost)
+    traced = earlier_commits.trace(setup, findings, comparison)
 
     return Result(
         setup,

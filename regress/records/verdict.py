@@ -239,7 +239,10 @@ class Verdict(Record):
     red_since: str | None = None
 
     @property
+    def is_about_drift(self) -> bool:
+        return any(f.is_headline and f.cause == "drift" for f in self.findings)
+
+    @property
     def drifted(self) -> Comparison | None:
-        """The comparison with the anchor, if the headline is about it."""
-        leads = any(f.is_headline and f.cause == "drift" for f in self.findings)
-        return self.drift.comparison if self.drift and leads else None
+        """The comparison with the anchor, if the headline is about it and it was stored."""
+        return self.drift.comparison if self.drift and self.is_about_drift else None

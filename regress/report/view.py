@@ -26,6 +26,7 @@ from regress.records.words import joined, plural, points
 from regress.report import average, culprits, labels, listings, measures
 from regress.report.opening import write_opening
 from regress.report.text import diff, names, style
+from regress.verdict.attribution import THIS_CHANGE
 from regress.verdict.sentences import score_in_brief, sentence
 
 MAX_ID_CHARACTERS = 48
@@ -139,11 +140,22 @@ class Report:
                 return score
         return None if self.has_pass_rate else next(iter(self.scores), None)
 
+    def lead_score_in(self, comparison: Comparison) -> ScoreShift | None:
+        name = self.lead_score.name if self.lead_score else None
+        return next((score for score in comparison.scores if score.name == name), None)
+
     @property
     def losses(self) -> list[listings.Listing]:
         if (comparison := self.verdict.comparison) is None:
             return []
-        return listings.list_losses(comparison, self.lead_score, is_inherited=self.is_inherited)
+        own = listings.list_losses(comparison, self.lead_score, is_inherited=self.is_inherited)
+        if (whole := self.verdict.drifted) is None:
+            return own
+        lead = self.lead_score_in(whole)
+        found = listings.list_losses(whole, lead, is_inherited=self.is_inherited, is_drift=True)
+        # This change may also have lost a case that the long-term baseline did not pass.
+        shown = {change.id for listing in found for change in listing.changes}
+        return found + [one for one in own if not shown.issuperset(c.id for c in one.changes)]
 
     @property
     def other_changes(self) -> list[listings.Listing]:
@@ -195,13 +207,21 @@ class Report:
     @property
     def leads_with_edit(self) -> bool:
         """Whether the edit is the best clue to an alarm that a view has."""
-        is_alarm = self.verdict.status in ("warn", "fail")
+        is_alarm = self.verdict.status in ("warn", "fail") and not self.verdict.is_about_drift
         return bool(self.edit) and is_alarm and not self.has_guilty_lines
 
     @property
+    def _spans_commits(self) -> bool:
+        """Whether the run's own comparison includes the losses of earlier commits."""
+        broken = self.verdict.comparison.broken if self.verdict.comparison else []
+        return any(case.broken_by not in (None, THIS_CHANGE) for case in broken)
+
+    @property
     def edit_heading(self) -> str:
-        if self.is_inherited:
+        if self.is_inherited or self._spans_commits:
             return "The edits since the last good run"
+        if self.verdict.is_about_drift:
+            return "The latest edit"
         return "The whole edit" if self.has_guilty_lines else "The edit"
 
     @property
@@ -226,8 +246,10 @@ class Report:
                 return []
             return [f"{run.screened} pass ({style.percent(run.screened.rate)})."]
         facts: list[str] = []
-        if (self.lead_score or self.has_pass_rate) and not run.partial:
-            facts += filter(None, [self._change(comparison), _METHODS.get(comparison.method)])
+        # For drift, earlier releases stored only the latest change's figures, which prove nothing.
+        lead = self.verdict.drifted if self.verdict.is_about_drift else comparison
+        if lead and (self.lead_score or self.has_pass_rate) and not run.partial:
+            facts += filter(None, [self._change(lead), _METHODS.get(lead.method)])
         changes = joined(comparison.changes)
         if changes and not any(changes in said for said in self.opening[1:]):
             label = "What changed since then" if self.is_inherited else "What changed"
@@ -253,8 +275,10 @@ class Report:
 
     def _change(self, comparison: Comparison) -> str:
         """Gives the best estimate of the change, unless the loss is one that it cannot show."""
-        since = " since the last good run" if self.is_inherited else ""
-        if score := self.lead_score:
+        since = " since the last good run" if self.is_inherited or self._spans_commits else ""
+        if self.verdict.drifted:
+            since = " since the long-term baseline"
+        if score := self.lead_score_in(comparison):
             test = f" ({style.chance(score.p_value)})" if score.delta < 0 else ""
             if score.is_preference:
                 return sentence(score_in_brief(score) + since + test)
@@ -286,11 +310,16 @@ class Report:
             )
         elif not has_dropped and comparison.method != "plain":
             facts.append("This suite has too few cases to prove a drop from these answers.")
-        if drift and (usual := average.as_recorded(drift, run.screened.rate)) and usual.runs > 1:
+        summary = self.summary or summarize(run)
+        # With no earlier runs at hand, only the recorded average is known.
+        usual = average.as_recorded(drift, run.screened.rate)
+        usual = average.of(summary, self.trend) if usual and self.trend else usual
+        if drift and usual and usual.runs > 1:
             facts.append(f"This run is {usual.in_words()}.")
-            if average.describe_golden_set_change(summarize(run), self.trend[-usual.runs :]):
+            averaged = average.list_averaged(summary, self.trend)
+            if average.describe_golden_set_change(summary, averaged):
                 facts.append("That average includes runs on another golden set.")
-            if drift.anchor_delta is not None:
+            if drift.anchor_delta is not None and not self.verdict.drifted:
                 change = style.signed(drift.anchor_delta)
                 facts.append(f"The change since the long-term baseline is {change} points.")
         return facts

@@ -224,7 +224,7 @@ def test_the_address_holds_the_view_through_the_menu_and_back(visitor, suites):
     assert visitor.address == chosen | {"outcome": "broken"}
 
     visitor.follows("Trials")
-    visitor.sees("a-model-with-a-rather-long-name")
-    assert set(visitor.address) == {*chosen, "outcome", "trial"}
+    visitor.sees("has 0 trials")
+    assert set(visitor.address) == {*chosen, "outcome"}
     visitor.page.go_back()
     visitor.sees("10 of 40 cases")

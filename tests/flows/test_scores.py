@@ -419,7 +419,7 @@ def test_small_falls_add_up(project, check):
     step = 2 if check is LIMITED else 1
     verdicts = [run(project, weak(range(step * n))) for n in range(1, 6 - step)]
     assert [outcome(v) for v in verdicts] == [("pass", [])] * (4 - step) + [("fail", ["drift"])]
-    assert f"on `{check['name']}` since" in verdicts[-1].headline
+    assert f"on `{check['name']}` over" in verdicts[-1].headline
 
 
 @both_kinds

@@ -222,6 +222,7 @@ def test_edits_that_each_break_one_case_fail_once_they_add_up(repo):
     for case, commit in enumerate(commits):
         assert f"Commit `{commit}` broke `c{case}`." in job.summary
     assert "This change broke `c4`." in job.summary
+    assert "--only" not in job.summary
     assert "the average of the 5 runs before (96.7%)" in job.summary
     assert repo.squash().run().outcome == (1, "fail")
 

@@ -32,10 +32,6 @@ class Drifted:
     # The comparison with the anchor, if it raised an alarm.
     comparison: Comparison | None = None
 
-    @property
-    def lost(self) -> list[str]:
-        return self.comparison.lost if self.comparison else []
-
     def record(self, setup: Setup) -> Drift | None:
         lineage = setup.baseline.lineage
         if lineage.nearest is None:

@@ -141,11 +141,10 @@ def describe_edit(old: Target, new: Target) -> str:
     return said if is_all and len(changes) == 1 else f"{said}, among other edits"
 
 
-def trace(setup: Setup, findings: list[Finding], own: Comparison, drifted: Sequence[str]) -> Traced:
+def trace(setup: Setup, findings: list[Finding], own: Comparison) -> Traced:
     """On a branch that is already red, charges each commit with its own losses.
 
-    A commit that only inherits the failure is cleared. `drifted` are the cases whose commits the
-    check for drift has already named.
+    A commit that only inherits the failure is cleared.
     """
     lineage, is_landed = setup.baseline.lineage, not setup.run.origin.trigger.is_proposal
     if not (is_landed and not setup.baseline.pinned and (first_red := lineage.first_red)):
@@ -156,7 +155,8 @@ def trace(setup: Setup, findings: list[Finding], own: Comparison, drifted: Seque
     if setup.is_changed:
         changes, check = Changes(setup, own, setup.base.run_id), worst.check if worst else None
         charges = changes.charge(own, check)
-        if not drifted:
+        # The check for drift has already named these commits, and any before them.
+        if not any(finding.cause == "drift" for finding in findings):
             findings = findings + changes.describe(charges, [] if check else own.lost)
     may_be_inherited = any(finding.cause != "provider" for finding in failures)
     latest = (
