@@ -222,9 +222,10 @@ def _split_change(run: Run, base: Run, revisions: Revisions, sampler: Sampler) -
 
 def _build_blame(change: SplitChange, guilty: list[Guilty], checked: FixOutcome) -> Blame:
     culprits = Locator(change).list_culprits(guilty)
-    fixes = change.build_undo_fixes({edit for g in guilty for edit in g.edits})
+    edits = {edit for g in guilty for edit in g.edits}
+    fixes = change.build_undo_fixes(edits)
     text = describe_culprits(
-        culprits, len(change.names), checked, together=any(g.together for g in guilty)
+        culprits, len(edits), len(change.names), checked, together=any(g.together for g in guilty)
     )
     return Blame(
         culprits=culprits, text=text, patch="".join(map(format_patch, fixes)) if fixes else None

@@ -25,7 +25,7 @@ class FixOutcome(NamedTuple):
 
 
 def describe_culprits(
-    culprits: Sequence[Culprit], edits: int, checked: FixOutcome, *, together: bool
+    culprits: Sequence[Culprit], guilty: int, edits: int, checked: FixOutcome, *, together: bool
 ) -> str:
     by_file = groupby(culprits, key=lambda culprit: culprit.file)
     places = " and ".join(
@@ -35,10 +35,10 @@ def describe_culprits(
     )
     if checked.is_only_edit:
         return f"This edit caused it: {places}."
-    count = f"{len(culprits)} of the {edits} edits caused it"
+    count = f"{guilty} of the {edits} edits caused it"
     if edits == 1:
         count = "This edit caused it"
-    elif len(culprits) == edits:
+    elif guilty == edits:
         count = "Both edits caused it" if edits == 2 else f"All {edits} edits caused it"
     if together:
         count += ", and only together"
@@ -47,7 +47,7 @@ def describe_culprits(
         which = " their checks"
     kind, verb = "broken cases", f"pass{which} again"
     if checked.is_score:
-        kind, verb = "cases that fell most", "recover"
+        kind, verb = "cases that fell", "recover"
     elif checked.counts_items:
         kind, verb = "lost items", "are met again"
     result = f"{_describe_share(checked.mended, checked.harmed)} {kind} {verb}"
@@ -75,10 +75,9 @@ def describe_no_culprit(edits: int) -> str:
 def _describe_place(culprit: Culprit) -> str:
     if not (culprit.file and culprit.lines):
         return f"the edit to {quoted(culprit.what)}"
-    lines = line_range(*culprit.lines)
-    if set(culprit.now) < set(culprit.was):
-        lines = f"the removal next to {lines}"
-    return lines
+    if culprit.removed_lines:
+        return f"the removal of {line_range(*culprit.removed_lines)}"
+    return line_range(*culprit.lines)
 
 
 def _describe_share(part: int, whole: int) -> str:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from regress.records.run import Run
 from regress.records.summary import summarize
-from regress.records.verdict import Comparison, ScoreShift, Shift
+from regress.records.verdict import Comparison, ScoreShift
 from regress.records.words import plural
 from regress.report.measures import Measure, describe_preferences, measure_of, score_measure
 from regress.report.text import names, style
@@ -99,13 +99,6 @@ def check_tiles(report: Report) -> list[tuple[str, str, str]]:
         (f"Check {s.name}", style.percent(s.after.rate), f"{s.after}, was {s.before}")
         for s in shifts[:MAX_CHECK_TILES]
     ]
-
-
-def pick_checks(comparison: Comparison, most: int) -> list[Shift]:
-    """Lists the checks in the suite's order, or only the worst if there are more than `most`."""
-    if len(comparison.checks) <= most:
-        return comparison.checks
-    return sorted(comparison.checks, key=lambda s: (-len(s.broken or ()), s.delta))[:most]
 
 
 class ChangeTile(NamedTuple):

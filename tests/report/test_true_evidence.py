@@ -2,17 +2,25 @@
 
 import json
 import re
+from importlib.resources import files
+from operator import mul
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.colors import to_rgb
 
 from regress.checks.structure import mismatch
 from regress.records.case import Sample, ToolCall
+from regress.records.items import name_item
+from regress.records.state import State
+from regress.records.summary import summarize
 from regress.records.target import CheckRecord
+from regress.records.verdict import Count, Shift
 from regress.report import culprits, labels
-from regress.report.formats import html
-from regress.report.text import answer, diff
+from regress.report.check_rows import list_check_rows
+from regress.report.formats import badge, html
+from regress.report.text import answer, diff, style
 from regress.report.view import Report
 from tests.support.blame import HARM, changed, wrong_when
 from tests.support.graded import BETTER, HELPFUL, Assistant, Story
@@ -124,7 +132,7 @@ def test_every_case_that_fell_is_listed_and_blamed(tmp_path, edits):
     shown = texts(story.report())
     for view, text in shown.items():
         assert "harmed 24 cases" in text, view
-    for view in ("comment", "report", "junit"):
+    for view in ("comment", "terminal", "report", "junit"):
         assert shown[view].count("averaged 5 before, 3 now") >= 24, view
         assert shown[view].count("It gives no steps") >= 24, view
 
@@ -211,6 +219,7 @@ def test_a_removed_line_is_named_by_its_own_number(markdown_project, model, adde
     new = added + old.replace("Never guess.\n", "")
     result, blame = changed(markdown_project, old, new, "prompt.md")
     assert culprits.describe_place(blame.culprits[0]).endswith("removed line 3 of the old file")
+    assert "the removal of line 3" in blame.text
     assert result["culprits"][0]["lines"] == [neighbour, neighbour]
 
 
@@ -246,3 +255,75 @@ def test_a_pytest_results_source_is_not_called_expected():
     run = made_run("run", [case], kind="harness", settings={"type": "pytest"})
     for view, text in texts(Report(run.suite, run.verdict, run)).items():
         assert "expected" not in text.lower(), view
+
+
+def test_a_case_that_was_not_scored_is_not_counted_as_failing():
+    samples = [scored("no", "x", False)] * 2 + [Sample(error="no readable verdict")] * 3
+    run = made_run("run", [made_case(f"c{n}", {"input": n}, s) for n, s in enumerate(samples)])
+    shown = texts(Report(run.suite, run.verdict, run))
+    for view in ("comment", "report"):
+        assert "2 cases not passing" in shown[view], view
+        assert "3 cases not scored" in shown[view], view
+    assert "Not passing (2): c0, c1\nNot scored (3): c2, c3, c4" in shown["terminal"]
+
+
+def test_items_stand_under_their_checklist_and_an_unused_check_has_no_figures():
+    report = compared(scored("a", "x", True), scored("b", "x", False))
+    counts = {"list": (4, 1, 4), "steady": (4, 4, 4), "gained": (3, 4, 4), "lost": (4, 1, 4)}
+    report.verdict.comparison.checks = [
+        Shift(
+            name=name if name in ("list", "unused") else name_item("list", name),
+            before=Count(passed=before, total=total),
+            after=Count(passed=after, total=total),
+        )
+        for name, (before, after, total) in (counts | {"unused": (0, 0, 0)}).items()
+    ]
+    for view in ("comment", "terminal", "report"):
+        text = texts(report)[view]
+        assert re.search(r"(?s)list.*lost.*gained.*steady.*unused\W+applied to no case", text), view
+        assert not re.search(rf"\b0/0|{name_item('list', '')}", text), view
+    kept = list_check_rows(report.verdict.comparison.checks, 2)
+    assert [row.name for row in kept] == ["list", "lost"]
+
+
+def contrast(*colours):
+    def luminance(colour):
+        parts = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in colour)
+        return sum(map(mul, (0.2126, 0.7152, 0.0722), parts))
+
+    darker, lighter = sorted(luminance(to_rgb(colour)) for colour in colours)
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+def tinted(ground, tone, share):
+    return [a + (b - a) * share for a, b in zip(to_rgb(ground), to_rgb(tone), strict=True)]
+
+
+@pytest.mark.parametrize("theme", [0, 1], ids=["light", "dark"])
+def test_text_in_the_report_has_enough_contrast(theme):
+    report = compared(scored("a", "x", True), scored("b", "x", False))
+    page = html.render(report, report.run).decode()
+    blocks = re.findall(r":root \{(.*?)\}", page)[: theme + 1]
+    colours = dict(re.findall(r"--(\w+): (#\w+)", " ".join(blocks)))
+    for ground in (colours["page"], colours["card"]):
+        for text in ("ink", "muted", "better", "worse"):
+            assert contrast(colours[text], ground) >= 4.5, text
+        assert contrast(colours["muted"], tinted(ground, style.AMBER, 0.16)) >= 4.5
+        for tone in ("better", "worse"):
+            # The fullest cell of a matrix has the strongest tint.
+            assert contrast(colours["ink"], tinted(ground, colours[tone], 0.52)) >= 4.5
+
+
+@pytest.mark.parametrize(("theme", "ground"), [(0, "#f6f8fa"), (1, "#161b22")])
+def test_text_in_the_dashboard_has_enough_contrast(theme, ground):
+    css = (files("dashboard") / "style.css").read_text()
+    inks = re.findall(r"(?:color|--ink|--link|--muted): light-dark\((#\w+), (#\w+)\)", css)
+    assert min(contrast(ink[theme], ground) for ink in inks) >= 4.5
+
+
+@pytest.mark.parametrize("status", ["pass", "warn", "fail"])
+def test_text_in_the_badge_has_enough_contrast(status):
+    run = made_run("run", [made_case("c", {"input": 1}, scored("a", "x", True))])
+    run.verdict.status = status
+    fills = re.findall(r'fill="(#\w+)"', badge.render(State([summarize(run)])).decode())
+    assert min(map(contrast, fills[::2], fills[1::2])) >= 4.5

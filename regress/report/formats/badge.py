@@ -21,7 +21,10 @@ def render(state: State) -> bytes:
         if state.outage:
             value += f" on {known.created_at:%Y-%m-%d}"
         ink = LIGHT if known.status in ("pass", "fail") else DARK
-        values.append((value, style.STATUS_COLOURS[known.status], ink))
+        fill = (
+            style.DARK_VERMILION if known.status == "fail" else style.STATUS_COLOURS[known.status]
+        )
+        values.append((value, fill, ink))
     if state.outage:
         values.append((OUTAGE, style.STATUS_COLOURS["error"], DARK))
     title = f"{measure.name}: {'; '.join(text for text, _, _ in values)}"

@@ -14,8 +14,9 @@ from regress.records.drafted import list_marks
 from regress.records.verdict import Blame, Comparison, Culprit
 from regress.records.words import plural
 from regress.report import culprits, labels, shown_cases
+from regress.report.check_rows import NOT_APPLIED, CheckRow, list_check_rows
 from regress.report.differences import Difference
-from regress.report.figures import ScoreRow, pick_checks, score_rows, usage_rows
+from regress.report.figures import ScoreRow, score_rows, usage_rows
 from regress.report.listings import Listing
 from regress.report.measures import measure_of
 from regress.report.shown_cases import NO_TEXT, ShownCase
@@ -131,11 +132,7 @@ def _write_figures(report: Report, comparison: Comparison, room: Room) -> str:
         rows = "\n".join(map(_write_score, scores[: room.rows]))
         parts["scores"] = rows + count_rest(len(scores) - room.rows, "more score")
     if report.has_pass_rate and comparison.checks:
-        rows = "\n".join(
-            f"- {code(s.name)} **{style.signed(s.delta)}** · {s.before} → {s.after}"
-            + (f" · broke on {plural(len(s.broken), 'case')}" if s.broken else "")
-            for s in pick_checks(comparison, room.rows)
-        )
+        rows = "\n".join(map(_write_check, list_check_rows(comparison.checks, room.rows)))
         rest = count_rest(len(comparison.checks) - room.rows, "more check")
         parts["checks"] = f"Each check, in points of pass rate:\n\n{rows}{rest}"
     if usage := usage_rows(comparison):
@@ -143,6 +140,15 @@ def _write_figures(report: Report, comparison: Comparison, room: Room) -> str:
         parts["usage"] = "\n".join(f"| {' | '.join(cells)} |" for cells in table)
     title = " and ".join(", ".join(parts).rsplit(", ", 1))
     return fold(style.title(title), "\n\n".join(parts.values())) if parts else ""
+
+
+def _write_check(row: CheckRow) -> str:
+    name, shift = f"{'  -' if row.is_item else '-'} {code(row.name)}", row.shift
+    if not row.is_applied:
+        return f"{name} {NOT_APPLIED}"
+    change = f" **{row.change}**" if row.change else ""
+    broke = f" · broke on {plural(len(shift.broken), 'case')}" if shift.broken else ""
+    return f"{name}{change} · {shift.before} → {shift.after}{broke}"
 
 
 def _write_score(row: ScoreRow) -> str:
@@ -215,11 +221,18 @@ def write_other_changes(report: Report, listing: Listing, room: Room) -> str:
 
 
 def write_not_passing(report: Report, room: Room) -> str:
-    failing = [case for case in report.cases.values() if case.pass_rate != 1]
-    if not (report.run and failing):
+    """Folds the cases that fail, and apart from them those that could not be scored."""
+    if (run := report.run) is None:
         return ""
-    cases = shown_cases.of_run(report.run, failing)
-    return fold(f"{plural(len(cases), 'case')} not passing", _write_first_few(report, cases, room))
+    failing = [case for case in run.cases if case.pass_rate not in (None, 1)]
+    return "\n\n".join(
+        fold(
+            f"{plural(len(cases), 'case')} {words}",
+            _write_first_few(report, shown_cases.of_run(run, cases), room),
+        )
+        for words, cases in (("not passing", failing), ("not scored", run.unscored))
+        if cases
+    )
 
 
 def write_breakdown(report: Report, found: labels.Breakdown, room: Room) -> str:
@@ -262,7 +275,7 @@ def _write_first_few(report: Report, cases: Sequence[ShownCase], room: Room) -> 
     written = [_write_cases(report, cases[:most], room)] if most else []
     if rest := [shown.case.id for shown in cases[most:]]:
         ids = _write_ids(report, rest, room.rows)
-        written.append(f"Also {ids}." if most else f"{ids}.")
+        written.append(f"Also {ids}, {ELSEWHERE}." if most else f"{ids}, {ELSEWHERE}.")
     return "\n\n".join(written)
 
 

@@ -161,7 +161,7 @@ def _write_worst_labels(found: labels.Breakdown) -> list[str]:
 
 
 def _count_rest(count: int, noun: str) -> list[str]:
-    return [f"…and {plural(count, noun)}"] if count > 0 else []
+    return [f"…and {plural(count, noun)} in the report"] if count > 0 else []
 
 
 def _write_id(report: Report, case_id: str) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from regress.records.items import item_of
 from regress.records.verdict import Comparison
 from regress.records.words import plural
 from regress.report import culprits, labels, shown_cases
-from regress.report.figures import pick_checks, score_rows, usage_rows
+from regress.report.check_rows import NOT_APPLIED, CheckRow, list_check_rows
+from regress.report.figures import score_rows, usage_rows
 from regress.report.listings import Listing
 from regress.report.text import names, style
 from regress.report.view import METHOD_HEADING, Report
@@ -14,6 +14,9 @@ from regress.report.view import METHOD_HEADING, Report
 MAX_CASES, MAX_IDS, MAX_MISTAKES, MAX_CHECKS = 5, 8, 5, 30
 # Every label that got worse is shown, up to MAX_LABELS. Others fill the table up to MIN_LABELS.
 MIN_LABELS, MAX_LABELS = 8, 100
+# Past the first few, a case whose score fell takes one line.
+MAX_FALLEN_CASES = 50
+ELSEWHERE = "in report.html"
 Row = tuple[str, str, str, str]
 
 
@@ -28,6 +31,8 @@ def render(report: Report) -> list[str]:
         detail = worst[0].samples[0].detail if worst and worst[0].samples else None
         failing = [case.id for case in report.cases.values() if case.pass_rate not in (None, 1)]
         lines += _write_ids(report, "Not passing", failing)
+        unscored = [case.id for case in report.cases.values() if case.pass_rate is None]
+        lines += _write_ids(report, "Not scored", unscored)
         return lines + (["", f"{worst[0].id}:", detail] if detail else [])
 
     lines += [*_write_guilty_edits(report), *_write_edit(report)]
@@ -80,20 +85,19 @@ def _write_scores(report: Report) -> list[str]:
 
 
 def _write_checks_and_usage(report: Report, comparison: Comparison) -> list[str]:
-    shifts = pick_checks(comparison, MAX_CHECKS) if report.has_pass_rate else []
-    rows = [
-        (
-            style.clip(s.name, 70 if item_of(s.name) else 40),
-            str(s.before),
-            str(s.after),
-            style.signed(s.delta),
-        )
-        for s in shifts
-    ]
-    if shifts and (rest := len(comparison.checks) - len(shifts)):
-        rows.append((f"…and {plural(rest, 'more check')}", "", "", ""))
+    checks = list_check_rows(comparison.checks, MAX_CHECKS) if report.has_pass_rate else []
+    rows = list(map(_write_check, checks))
+    if checks and (rest := len(comparison.checks) - len(checks)):
+        rows.append((f"…and {plural(rest, 'more check')} {ELSEWHERE}", "", "", ""))
     rows += [(*row, "") for row in usage_rows(comparison)]
-    return _write_table(("", "before", "now", "points" if shifts else ""), rows) if rows else [""]
+    return _write_table(("", "before", "now", "points" if checks else ""), rows) if rows else [""]
+
+
+def _write_check(row: CheckRow) -> Row:
+    name = f"  {style.clip(row.name, 68)}" if row.is_item else style.clip(row.name, 40)
+    if not row.is_applied:
+        return f"{name} ({NOT_APPLIED})", "", "", ""
+    return name, str(row.shift.before), str(row.shift.after), row.change
 
 
 def _write_table(header: Row, rows: Sequence[Row]) -> list[str]:
@@ -121,14 +125,15 @@ def _write_breakdown(found: labels.Breakdown) -> list[str]:
     lines += _write_table(("", "before", "now", "points"), rows)[1:]
     if rest := len(found.labels) - len(shown):
         worse = max(len(found.worse) - len(shown), 0) or "none"
-        lines.append(f"  …and {plural(rest, f'more {found.noun}')}, of which {worse} got worse.")
+        more = plural(rest, f"more {found.noun}")
+        lines.append(f"  …and {more} {ELSEWHERE}, of which {worse} got worse.")
     new = [mistake for mistake in found.mistakes if mistake.is_new]
     lines += [
         "  " + style.clip(f"New: {m.expected} taken for {m.answered}, {m.times}", 240)
         for m in new[:MAX_MISTAKES]
     ]
     rest = len(new) - MAX_MISTAKES
-    return lines + ([f"  …and {plural(rest, 'more new mistake')}."] if rest > 0 else [])
+    return lines + ([f"  …and {plural(rest, 'more new mistake')} {ELSEWHERE}."] if rest > 0 else [])
 
 
 def _write_cases(report: Report, listing: Listing) -> list[str]:
@@ -139,7 +144,7 @@ def _write_cases(report: Report, listing: Listing) -> list[str]:
         groups, cases = shown_cases.group_by_failure(cases), shown_cases.sort_for_variety(cases)
         ways = [f"  {group.how}: {plural(len(group.cases), 'case')}" for group in groups]
         rest = len(ways) - MAX_IDS
-        ways[MAX_IDS:] = [f"  …and {plural(rest, 'more way')}."] if rest > 0 else []
+        ways[MAX_IDS:] = [f"  …and {plural(rest, 'more way')} {ELSEWHERE}."] if rest > 0 else []
         lines += [*ways, ""] if len(ways) > 1 else []
     by_check = {change.id for change in listing.changes if change.failed_before}
     for shown in cases[:MAX_CASES]:
@@ -147,14 +152,18 @@ def _write_cases(report: Report, listing: Listing) -> list[str]:
         lines.append(f"  {_write_id(report, shown.case.id)}  {given}".rstrip())
         lines += [f"    {shown.record}"] if listing.score or shown.case.id in by_check else []
         lines += [f"    {line}" for line in shown.in_lines(100)]
-    seen = {shown.case.id for shown in cases[:MAX_CASES]}
+    most = MAX_FALLEN_CASES if listing.score else MAX_CASES
+    for shown in cases[MAX_CASES:most]:
+        why = style.clip(shown.reasons[0].reason or "", 100)
+        lines.append(f"  {_write_id(report, shown.case.id)}  {shown.record}  {why}".rstrip())
+    seen = {shown.case.id for shown in cases[:most]}
     others = [change.id for change in listing.changes if change.id not in seen]
     return lines + _write_ids(report, f"Also {listing.kind}", others)
 
 
 def _write_ids(report: Report, name: str, ids: Sequence[str]) -> list[str]:
     first = ", ".join(_write_id(report, case_id) for case_id in ids[:MAX_IDS])
-    more = f" and {len(ids) - MAX_IDS:,} more" if len(ids) > MAX_IDS else ""
+    more = f" and {len(ids) - MAX_IDS:,} more {ELSEWHERE}" if len(ids) > MAX_IDS else ""
     return [f"{name} ({len(ids):,}): {first}{more}"] if ids else []
 
 

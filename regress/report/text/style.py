@@ -6,6 +6,8 @@ from regress.records.verdict import Status
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, VERMILION, AMBER, GREY = "#0072B2", "#D55E00", "#E69F00", "#8B949E"
+# Vermilion has too little contrast with white to be the colour of text, or to lie behind it.
+DARK_VERMILION = "#AD4A00"
 
 STATUS_NAMES: dict[Status, str] = {
     "pass": "Pass",
