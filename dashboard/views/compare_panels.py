@@ -31,9 +31,9 @@ from regress.records.words import plural
 from regress.report import culprits
 from regress.report.figures import (
     ScoreRow,
+    broken_tile,
     change_tile,
     check_tiles,
-    describe_other_counts,
     pass_rate_tile,
     score_tiles,
 )
@@ -134,9 +134,10 @@ def draw_figures(pair: RunPair) -> Html:
         tiles.append(tile("Change", draw_change(moved.delta, moved.measure), moved.detail))
     tiles = [*(tile(*found) for found in check_tiles(report)), *tiles, *rest]
     if comparison and report.has_pass_rate:
-        jump = tag("a.whole", "See them", href="#broken") if comparison.broken else None
-        detail = dotted(jump, describe_other_counts(comparison))
-        tiles.append(tile("Broken cases", f"{len(comparison.broken):,}", detail))
+        has_any = any(listing.kind == "broken" for listing in report.losses)
+        jump = tag("a.whole", "See them", href="#broken") if has_any else None
+        title, count, detail = broken_tile(report, comparison)
+        tiles.append(tile(title, count, dotted(jump, detail)))
     if run.unscored:
         tiles.append(tile("Not scored", f"{len(run.unscored):,}", "left out of the pass rate"))
     return tag("div.tiles", *tiles, _draw_calls(run), _draw_golden_set(pair))

@@ -6,9 +6,11 @@ from regress.records.run import Run
 from regress.records.summary import summarize
 from regress.records.verdict import Comparison, ScoreShift
 from regress.records.words import plural
+from regress.report.average import list_own
 from regress.report.measures import Measure, describe_preferences, measure_of, score_measure
 from regress.report.text import names, style
 from regress.report.view import Report
+from regress.verdict.attribution import THIS_CHANGE
 
 TREND_POINTS, MAX_CHECK_TILES = 20, 2
 
@@ -109,19 +111,34 @@ class ChangeTile(NamedTuple):
 
 def change_tile(report: Report) -> ChangeTile | None:
     """Gives the gate's best estimate of the change in whatever the headline is about."""
-    comparison, score = report.verdict.comparison, report.lead_score
-    if comparison is None or not (score or report.has_pass_rate):
+    comparison = report.verdict.drifted or report.verdict.comparison
+    if comparison is None or not (report.lead_score or report.has_pass_rate):
         return None
+    score = report.lead_score_in(comparison)
     measure = measure_of(score)
     label = comparison.baseline_label
     if report.summary and report.baseline:
         label = names.of_runs([summarize(report.baseline), report.summary])[report.baseline.run_id]
     label = style.clip(label, 60)
     against = "the last good run" if report.is_inherited else label
+    if report.verdict.drifted:
+        against = "the long-term baseline"
     unit = f"in {measure.name}" if score else "points"
     if not score and any(case.failed_before for case in comparison.broken):
         unit = "points of pass rate"
     return ChangeTile(measure, (score or comparison).delta, f"{unit}, against {against}")
+
+
+def broken_tile(report: Report, own: Comparison) -> tuple[str, str, str]:
+    """Counts the broken cases, and where several changes broke them, those of this one."""
+    comparison = report.verdict.drifted or own
+    details = [describe_other_counts(comparison)]
+    if any(case.broken_by for case in comparison.broken):
+        by_this = sum(case.broken_by == THIS_CHANGE for case in comparison.broken)
+        details.insert(0, f"{by_this:,} by this change")
+    is_only_the_latest = report.verdict.is_about_drift and not report.verdict.drifted
+    title = "Broken by the latest change" if is_only_the_latest else "Broken cases"
+    return title, f"{len(comparison.broken):,}", "; ".join(details)
 
 
 def describe_other_counts(comparison: Comparison) -> str:
@@ -141,7 +158,8 @@ def trend_points(report: Report, score: ScoreShift | None = None) -> list[Point]
     """
     run, comparison = report.run, report.verdict.comparison
     measure = measure_of(score)
-    earlier = [step for step in report.trend if not score or score.name in step.scores]
+    # An experiment that this run was compared with is drawn after the others, as its base.
+    earlier = [step for step in list_own(report.trend) if not score or score.name in step.scores]
     if run and run.origin.event == "local":
         # Nothing was built on a local run that failed, so it is no part of the trend.
         earlier = [step for step in earlier if step.is_good]

@@ -15,7 +15,8 @@ from regress.report.text import style
 from regress.report.text.diff import Diff
 from regress.report.view import Report
 
-MAX_SECTION, MAX_CASES, MAX_FINDINGS = 3000, 5, 4
+# Slow drift has a finding for each of up to ten commits.
+MAX_SECTION, MAX_CASES, MAX_FINDINGS = 3000, 5, 10
 # A case that fell takes five lines, and an alert should fit a screen.
 MAX_LISTINGS, MAX_FALLEN_CASES, MAX_LABELS = 3, 3, 3
 MAX_DIFF_LINES, MAX_DIFF_CHARACTERS = 3, 160
