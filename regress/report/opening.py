@@ -22,7 +22,7 @@ def write_opening(verdict: Verdict, run: Run | None, *, has_patch: bool) -> list
     """Returns the headline, and after it the cause and the next step if it leaves them unsaid."""
     lead = next((f for f in verdict.findings if f.is_headline and f.level != "note"), None)
     # A longer headline goes on to give its own reason or advice.
-    is_brief = ". " not in re.sub("`[^`]*`", "", verdict.headline)
+    is_brief = _is_one_sentence(verdict.headline)
     why = step = ""
     if verdict.blame and verdict.blame.culprits:
         why = verdict.blame.text
@@ -31,11 +31,15 @@ def write_opening(verdict: Verdict, run: Run | None, *, has_patch: bool) -> list
         why = f"This follows a change to {joined(changes)}." if changes else ""
     if run and lead and verdict.status == "fail":
         step = _after_a_failure(verdict, lead, run, has_patch=has_patch)
-    elif run and lead and verdict.status == "warn" and is_brief and not run.accepted:
-        step = _after_a_warning(verdict, lead)
+    elif run and lead and verdict.status == "warn" and not run.accepted:
+        step = _after_a_warning(verdict, lead) if _is_one_sentence(lead.text) else ""
     elif run and run.unscored and verdict.status == "error":
         step = "Fix what kept them from being scored, and run it again."
     return [text for text in (verdict.headline, why, step) if text]
+
+
+def _is_one_sentence(text: str) -> bool:
+    return ". " not in re.sub("`[^`]*`", "", text)
 
 
 def _after_a_failure(verdict: Verdict, lead: Finding, run: Run, *, has_patch: bool) -> str:
@@ -59,6 +63,9 @@ def _after_a_failure(verdict: Verdict, lead: Finding, run: Run, *, has_patch: bo
 def _after_a_warning(verdict: Verdict, lead: Finding) -> str:
     if lead.cause == "provider":
         return "If the drop lasts, adapt the prompt or choose another model."
+    is_about_a_rise = bool(lead.loss and lead.loss.size)
+    if lead.cause == "change" and is_about_a_rise:
+        return "Decide whether the change is worth that rise."
     if lead.cause == "change" and verdict.comparison and verdict.comparison.broken:
         return "Read the new answers below, and decide whether the loss is acceptable."
     return "Check that this is intended." if lead.cause in ("change", "test") else ""

@@ -124,7 +124,7 @@ def test_the_dashboard_gives_the_reason_of_the_check_that_broke(story, monkeypat
 
 def test_the_export_names_the_check_that_broke(story):
     case, change = story.run.cases[0], story.run.verdict.comparison.broken[0]
-    entry = Entry(case, outcomes_of(story.run).cases[case.id], [], None, "broken", change)
+    entry = Entry(case, outcomes_of(story.run).cases[case.id], [], [], None, "broken", change)
     [row] = csv.DictReader(io.StringIO(write_csv(story.run, [entry]).decode("utf-8-sig")))
     assert row["Against the baseline"] == "Broken on summary"
     assert ("It rambles." in row["Why"], "Label" in row["Why"]) == (True, False)

@@ -361,3 +361,9 @@ def test_a_secret_in_a_case_is_not_stored(project, warm_pytest, monkeypatch):
     run = project.stored(result)
     assert run.cases[0].values["input"] == {"key": "***"}
     assert KEY not in result.log + run.model_dump_json()
+
+
+def test_the_files_that_changed_are_named(repo, evals):
+    team = evals(SCRIPT | {"depends_on": ["prompt.txt", "app.py"]}, cases=2)
+    team.prompt("Be kind.")
+    assert Project.stored(repo, against_trunk(repo)).verdict.comparison.changes == ["`prompt.txt`"]

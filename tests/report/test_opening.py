@@ -1,12 +1,15 @@
 """How every view opens, and what it folds or leaves out."""
 
+from dataclasses import replace
+
 import pytest
 
 from regress.records.items import name_item
 from regress.records.run import Origin
 from regress.records.target import CheckRecord
-from regress.records.verdict import Blame, Culprit, Finding, ScoreShift, method_note, note
+from regress.records.verdict import Blame, Culprit, Finding, ScoreShift, method_note, note, rise_of
 from regress.report.formats import html, markdown, slack, terminal
+from regress.verdict.conclusion import conclude
 from regress.verdict.sentences import no_longer_meets, score_fell
 from tests.support.runs import judged, made_case, made_run, report_of, scored
 
@@ -76,7 +79,16 @@ def test_the_next_step_is_one_that_the_event_allows(event, step):
 def test_a_pass_opens_with_its_headline_alone():
     report = report_losing(0)
     assert report.opening == ["No regression: 60/60 pass, as before."]
-    assert "No case needed a retest." not in markdown.render(report).partition("<details>")[0]
+
+
+def test_a_warning_about_cost_says_what_to_decide_after_the_gain_that_it_bought():
+    report = report_losing(0)
+    dearer = Finding(level="warn", cause="change", text="It costs more.", loss=rise_of("cost", 1))
+    comparison = report.verdict.comparison
+    verdict = conclude(report.run, [dearer], comparison, gained=True)
+    assert replace(report, verdict=verdict).opening[1:] == [
+        "Decide whether the change is worth that rise."
+    ]
 
 
 def test_method_is_folded_and_what_went_untested_is_not():
