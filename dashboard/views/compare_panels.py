@@ -50,8 +50,8 @@ from regress.verdict.stored import compare_stored
 
 MAX_OPEN_CASES = 12
 UNCONFIRMED = (
-    "The gate never saw this pair. It is compared here on stored samples, and no case was "
-    "asked again, so some of the difference may be noise."
+    "No run compared this pair. It is compared here on stored answers, and no case was "
+    "retested, so some of the difference may be noise."
 )
 _TRENDS = {
     "new": ("New", "bad"),

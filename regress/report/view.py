@@ -91,7 +91,10 @@ class Report:
             for f in self.findings
             if (f.folded_as or f.is_reason) and not (f.folded_as == "wordings" and self.blame)
         ]
-        return folded + self.facts()
+        facts, comparison = self.facts(), self.verdict.comparison
+        if comparison and any(joined(comparison.changes) in said for said in self.opening[1:]):
+            facts = [fact for fact in facts if fact != self._what_changed(comparison)]
+        return folded + facts
 
     @property
     def _all_findings(self) -> list[Finding]:
@@ -250,16 +253,18 @@ class Report:
         lead = self.verdict.drifted if self.verdict.is_about_drift else comparison
         if lead and (self.lead_score or self.has_pass_rate) and not run.partial:
             facts += filter(None, [self._change(lead), _METHODS.get(lead.method)])
-        changes = joined(comparison.changes)
-        if changes and not any(changes in said for said in self.opening[1:]):
-            label = "What changed since then" if self.is_inherited else "What changed"
-            facts.append(f"{label}: {changes}.")
+        if comparison.changes:
+            facts.append(self._what_changed(comparison))
         facts += self._cases_compared(run)
         if self.has_pass_rate and self.lead_score:
             facts.append(f"Passing: {comparison.before} before, {comparison.after} now.")
         elif self.has_pass_rate and not run.partial:
             facts += self._pass_rate_facts(run, comparison)
         return facts
+
+    def _what_changed(self, comparison: Comparison) -> str:
+        label = "What changed since then" if self.is_inherited else "What changed"
+        return f"{label}: {joined(comparison.changes)}."
 
     def _cases_compared(self, run: Run) -> list[str]:
         facts = []
