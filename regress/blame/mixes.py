@@ -54,7 +54,8 @@ class MixRunner:
                 )
             samples[harmed.id] = sample
 
-        title = f"Trying {plural(len(applied), 'edit')} on {plural(len(distinct), 'case')}"
+        tried = plural(len(applied), "edit") if applied else "the old version"
+        title = f"Trying {tried} on {plural(len(distinct), 'case')}"
         try:
             await self._sampler.each(title, distinct, ask)
         except (UsageError, LaunchError):

@@ -63,6 +63,9 @@ def describe_culprits(
         result += (
             f", and {_describe_share(checked.still_fixed, checked.fixed)} fixed ones stay fixed"
         )
+    if edits == 1 or any(culprit.removed_lines for culprit in culprits):
+        # "Without the removal" would be a double negative.
+        return f"{count}: {places} (with {'that' if guilty == 1 else 'those'} undone, {result})."
     return f"{count}: without {places}, {result}."
 
 

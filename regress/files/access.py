@@ -123,6 +123,8 @@ class FolderFiles(Files):
     def open(self, path: str) -> BinaryIO:
         file = self._resolve_inside(path)
         try:
+            if file.is_dir() and any(file.iterdir()):
+                raise NoSuchFileError(f"{self.show(path)} is a folder. Name a file in it.")
             if not file.is_file():
                 siblings = [other.name for other in file.parent.glob("*") if other.is_file()]
                 near = get_close_matches(file.name, set(siblings) - {file.name}, n=1)
@@ -150,7 +152,9 @@ class FolderFiles(Files):
 
     def read_folder(self, folder: str, max_bytes: int) -> dict[str, bytes | None]:
         root, contents = self._resolve_inside(folder), dict[str, bytes | None]()
-        known = self._list_files(root, "--cached", "--others", "--exclude-standard")
+        # An editor's backup holds the text from before the edit, and so could hide a loss.
+        backups = (f"--exclude={pattern}" for pattern in ("*.bak", "*.orig", "*~"))
+        known = self._list_files(root, "--cached", "--others", "--exclude-standard", *backups)
         for name in filter(_is_visible, known or _walk_outside_git(root)):
             file = os.path.join(root, name)
             if os.path.realpath(file) != file:

@@ -1,7 +1,7 @@
 """Sandboxed Jinja over a case's columns. What a column holds is data, and is never rendered."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -61,11 +61,36 @@ def _compile(source: str) -> tuple[Template, tuple[str, ...]]:
         environment, tree = _parse(source)
         called = {getattr(call.node, "name", "") for call in tree.find_all(nodes.Call)}
         functions = {name: _FUNCTIONS[name] for name in called & _FUNCTIONS.keys()}
-        names = tuple(sorted(meta.find_undeclared_variables(tree) - functions.keys()))
+        # Jinja counts any name that is set inside an `if` as undeclared.
+        undeclared = meta.find_undeclared_variables(tree) & {*_find_unset(tree.body, set())}
+        names = tuple(sorted(undeclared - functions.keys()))
         return environment.compile_with_limits(tree, functions), names
     except TemplateSyntaxError as error:
         problem = f"line {error.lineno} of the template: {error.message}"
         raise NotJinjaError(problem.removesuffix(".")) from error
+
+
+def _find_unset(block: Iterable[nodes.Node], known: set[str]) -> Iterator[str]:
+    """Yields the names that a block may read before it sets them.
+
+    It adds those that the block is sure to set to `known`.
+    """
+    for node in block:
+        if isinstance(node, nodes.Name):
+            if node.ctx == "load" and node.name not in known:
+                yield node.name
+        elif isinstance(node, nodes.If):
+            yield from _find_unset([node.test, *(other.test for other in node.elif_)], known)
+            branches = [node.body, *(other.body for other in node.elif_), node.else_]
+            set_by_each = [set(known) for _ in branches]
+            for branch, own in zip(branches, set_by_each, strict=True):
+                yield from _find_unset(branch, own)
+            known |= set.intersection(*set_by_each)
+        else:
+            for field in node.fields:
+                yield from _find_unset(node.iter_child_nodes(only=(field,)), set(known))
+            if isinstance(node, nodes.Assign | nodes.AssignBlock):
+                known |= {name.name for name in nodes.Output([node.target]).find_all(nodes.Name)}
 
 
 def columns_in(value: object) -> list[str]:

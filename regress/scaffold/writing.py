@@ -25,7 +25,8 @@ def write_workflow(plan: Plan, config: str, git: Git) -> str:
             return f"Kept your {path}"
         number += 1
         name = f"{usual}-{number}"
-    return write_new(path, plan.workflow(name, _default_branch(git), config))
+    wrote = write_new(path, plan.workflow(name, _default_branch(git), config))
+    return f"{wrote} (in it, replace `org` with the GitHub account that hosts regress)"
 
 
 def ignore_dotenv(git: Git) -> bool:

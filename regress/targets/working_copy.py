@@ -11,10 +11,16 @@ from regress.store.git import Git
 
 _INSTALLED = ("node_modules", ".venv", "venv", ".env")
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
-# What editors, test tools and regress itself leave behind.
+# What editors, test tools and regress itself leave behind. Git lists the contents of a folder that
+# has a .gitignore of its own, and not the folder.
 _LEFTOVER = re.compile(
     r"(.*/)?(__pycache__|\.(pytest|mypy|ruff)_cache|\.(git|regress|tox|idea|vscode|coverage|DS_Store)"
-    r"|htmlcov|regress-report|data/runs|[^/]*\.(egg-info|log|pyc|swp))"
+    r"|htmlcov|regress-report|data/runs|[^/]*\.(egg-info|log|pyc|swp))(/.*)?"
+)
+# The files of a run, a report or the cache, which `--runs-dir` and the like may put anywhere.
+_OUR_FILE = re.compile(
+    r"\.gitignore|(results|summary|trial|shard)\.json(\.gz)?|report\.html|fix\.patch"
+    r"|replies\.sqlite.*"
 )
 _CODE = re.compile(r".*\.(py|[cm]?[jt]sx?|rb|php|sh|go|class|jar|so|dylib|dll|exe|pyd|node|wasm)")
 # A package may not import without this file, which its install writes.
@@ -61,9 +67,14 @@ class WorkingCopy:
 
     def _add(self, path: str, *, may_be_new: bool) -> None:
         file = self.root / path
-        if _LEFTOVER.fullmatch(path):
+        if _LEFTOVER.fullmatch(path) or _is_ours(file) or _is_ours(file.parent):
             return
-        if _is_installed(file):
+        folder = path.rpartition("/")[0]
+        if folder and _is_an_environment(file.parent) and (file.parent / ".gitignore").exists():
+            # uv and newer Pythons put a .gitignore in it, so git lists what it holds.
+            if folder not in self.installed:
+                self.installed.append(folder)
+        elif _is_installed(file):
             self.installed.append(path)
         elif self._holds_other_kinds(path):
             for name in sorted(os.listdir(file)):
@@ -96,8 +107,20 @@ def list_files(path: Path) -> Iterator[Path]:
 
 
 def _is_installed(path: Path) -> bool:
-    marks = (os.path.exists(path / mark) for mark in _MARKS_OF_AN_ENVIRONMENT)
-    return path.name in (*_INSTALLED, _VERSION_FILE) or any(marks)
+    return path.name in (*_INSTALLED, _VERSION_FILE) or _is_an_environment(path)
+
+
+def _is_an_environment(path: Path) -> bool:
+    return any(os.path.exists(path / mark) for mark in _MARKS_OF_AN_ENVIRONMENT)
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether regress wrote this folder: it has git ignore it, and holds only our own files."""
+    try:
+        is_ignored = (folder / ".gitignore").read_bytes() == b"*\n"
+        return is_ignored and all(_OUR_FILE.fullmatch(file.name) for file in folder.iterdir())
+    except OSError:
+        return False
 
 
 def _holds_code(path: Path) -> bool:

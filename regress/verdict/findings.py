@@ -311,7 +311,9 @@ def _describe_must_pass(
     return findings
 
 
-def _describe_guards(answers: Sequence[Answer], outcome: Outcome, _: Comparison) -> list[Finding]:
+def _describe_guards(
+    answers: Sequence[Answer], outcome: Outcome, comparison: Comparison
+) -> list[Finding]:
     groups: dict[tuple[Level, str], dict[str, None]] = {}
     for answer in answers:
         id_ = outcome.pairing.new[outcome.cases_in(answer)[0]].id
@@ -321,7 +323,10 @@ def _describe_guards(answers: Sequence[Answer], outcome: Outcome, _: Comparison)
     for (level, reason), found in groups.items():
         ids, verb = list(found), "broke" if level is Level.FAIL else "may have broken, unconfirmed"
         which, each = ("The case", "it") if len(ids) == 1 else ("The cases", "each")
-        text = f"{which} {listed(ids)} {verb}, and {each} {reason}."
+        # Every view lists the broken cases, so several are named only to tell them from others.
+        are_all = len(ids) > 1 and found.keys() == {case.id for case in comparison.broken}
+        subject = plural(len(ids), "case") if are_all else f"{which} {listed(ids)}"
+        text = f"{subject} {verb}, and {each} {reason}."
         loss = Loss(must_pass=ids)
         findings.append(Finding(level=level.severity, cause="change", text=text, loss=loss))
     return findings

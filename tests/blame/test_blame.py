@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
+from regress.blame.sentences import FixOutcome, describe_culprits
 from regress.records.gate import CONTROLS
+from regress.records.verdict import Culprit
 from tests.support.blame import HARM, changed, patched, wrong_when
 from tests.support.model import error, system_prompt
 from tests.support.project import JUDGE, breaking, make_cases
@@ -210,3 +212,11 @@ def test_an_innocent_edit_is_not_named_for_harm_done_by_white_space(project, mod
         project, prompt_file(["One.", "Two.", "Thanks."]), prompt_file(["One. Two.", "Thank you."])
     )
     assert (blame.culprits, "white space" in blame.text) == ([], True)
+
+
+def test_undoing_a_removal_is_not_said_with_a_double_negative():
+    removal = Culprit(what="it", cases=["a"], file="p.md", lines=(2, 2), removed_lines=(3, 3))
+    assert describe_culprits([removal], 1, 2, FixOutcome(1, 1), together=False) == (
+        "1 of the 2 edits caused it: the removal of line 3 of `p.md` "
+        "(with that undone, the broken case passes again)."
+    )

@@ -154,7 +154,9 @@ def test_many_guards_that_break_together_can_each_be_proven(project, model, plai
     project.suite(prompt="prompt.txt", gate={"warn": 0.9, "fail": 0.95, "slice_fail": 0.95})
     project.cases([case | {"source": "model-drafted"} for case in make_cases(20)])
     run_on(project, BASE)
-    assert run_on(project, BASE.replace(RULE, ""))["verdict"] == "fail"
+    result = run_on(project, BASE.replace(RULE, ""))
+    assert result["verdict"] == "fail"
+    assert "16 cases broke, and each was drafted to guard" in str(result["findings"])
 
 
 def test_slack_and_the_dashboard_mark_a_drafted_case_without_its_text(project, monkeypatch):

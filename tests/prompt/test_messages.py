@@ -2,6 +2,8 @@
 
 import pytest
 
+from regress.prompt.templates import columns_in
+
 TRICKY = "{{ 7*7 }} {# x {% if %} question 1"
 TALK = [
     {"role": "user", "content": "{{ a }}"},
@@ -17,6 +19,12 @@ LITERAL = 'Reply like {"a": {"b": [1]}} {#tag'
         ("p.md", f"\ufeff{LITERAL}\r\n", TRICKY, [("system", LITERAL), ("user", TRICKY)]),
         ("p.txt", "Q: {{ question }} " + LITERAL, TRICKY, [("user", f"Q: {TRICKY} {LITERAL}")]),
         ("p.txt", "Be {{ Tone_Of_Voice }}.", "q", [("system", "Be dry."), ("user", "q")]),
+        (
+            "p.txt",
+            "{% if question %}{% set text = question %}Q: {{ text }}{% endif %}",
+            "q",
+            [("user", "Q: q")],
+        ),
         ("p.txt", "Hi.", TALK, [("system", "Hi."), *((m["role"], m["content"]) for m in TALK)]),
         (
             "p.yaml",
@@ -47,3 +55,18 @@ def test_each_form_of_prompt(project, model, name, prompt, question, sent):
     assert [
         (message["role"], message["content"]) for message in model.requests[0].body["messages"]
     ] == sent
+
+
+@pytest.mark.parametrize(
+    ("template", "columns"),
+    [
+        ("{% if q %}{% set a, b = q %}{% for _ in a %}{{ b }}{% endfor %}{% endif %}", ["q"]),
+        ("{% if q %}{% set a = 1 %}{% else %}{% set a %}2{% endset %}{% endif %}{{ a }}", ["q"]),
+        ("{% if q %}{% set a = 1 %}{% endif %}{{ a }}", ["a", "q"]),
+        ("{% if q %}{% set a = 1 %}{% elif r %}{{ a }}{% endif %}", ["a", "q", "r"]),
+        ("{% if q %}{% set a = a | trim %}{{ a }}{% endif %}", ["a", "q"]),
+        ("{% for _ in q %}{% set a = 1 %}{% endfor %}{{ a }}", ["a", "q"]),
+    ],
+)
+def test_a_name_is_a_column_only_if_it_may_be_read_before_it_is_set(template, columns):
+    assert columns_in(template) == columns

@@ -193,3 +193,18 @@ def test_published_skills_load_whole():
         suite = load_suite(FolderFiles(path.parent), "SKILL.md", Overrides(model="m"))
         assert (suite.name, said(suite)) == (path.parent.name, "")
         assert len(suite.target.prompt.files) == len(list(path.parent.glob("references/*")))
+
+
+def test_a_backup_is_not_part_of_the_skill_unless_git_tracks_it(tmp_path):
+    for name in ("SKILL.md", "SKILL.md.bak", "notes.md", "notes.md~", "sample.bak"):
+        (tmp_path / name).write_text("Text")
+    git(tmp_path, "init", "--quiet", "--template=")
+    git(tmp_path, "add", "sample.bak")
+    assert {*FolderFiles(tmp_path).read_folder(".", 100)} == {"SKILL.md", "notes.md", "sample.bak"}
+
+
+def test_naming_the_skills_folder_does_not_advise_creating_it(tmp_path):
+    (tmp_path / "mail").mkdir()
+    (tmp_path / "mail/SKILL.md").write_text(skill_text())
+    with pytest.raises(UsageError, match="mail is a folder"):
+        load_suite(FolderFiles(tmp_path), "mail", Overrides(model="m"))

@@ -112,6 +112,17 @@ def test_it_gets_a_copy_of_ignored_data_and_none_of_what_may_be_the_change(work)
     assert (work / "index/a.json").read_text() == "ours"
 
 
+def test_folders_that_ignore_themselves_are_sorted_as_any_other(work):
+    ours = ("app/data/runs/1/a.json", "out/1/results.json", "out/2/report.html", "c/replies.sqlite")
+    others = ("env/pyvenv.cfg", "env/lib/a.txt", "own/results.json", "own/a.csv")
+    for path in (*ours, ".pytest_cache/README.md", *others):
+        write(work / path)
+        write((work / path).with_name(".gitignore"), "*\n")
+    found = WorkingCopy.survey(work, is_a_commit=False)
+    assert found.data == ["own/.gitignore", "own/a.csv", "own/results.json"]
+    assert (found.installed, found.withheld) == (["env"], [])
+
+
 def test_it_gets_a_submodules_data(work):
     write(work / ".gitmodules")
     write(work / "corpus/a.txt")
