@@ -18,6 +18,8 @@ def llama_server(model: str, base_url: str) -> Iterator[None]:
     # One thread, since several wait on each other whenever the machine is busy.
     options = f"-m {model}.gguf --alias {model} --host {url.hostname} --port {url.port} -t 1"
     command = [str(LIVE / "bin/llama-server"), *options.split(), "-c", "4096", "--jinja"]
+    # SmolLM3 would otherwise reason at length before each answer.
+    command += ["--chat-template-kwargs", '{"enable_thinking": false}']
     with subprocess.Popen(command, cwd=LIVE, stderr=subprocess.DEVNULL) as server:
         try:
             _wait_until_healthy(f"http://{url.netloc}/health")

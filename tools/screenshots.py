@@ -1,4 +1,4 @@
-"""Remakes docs/screenshots/ from the committed demo runs and from `regress demo`.
+"""Remakes docs/screenshots/ from the committed demo runs, `regress demo` and recorded replies.
 
 The comment's picture needs an emoji font, such as Debian's fonts-noto-color-emoji.
 """
@@ -14,6 +14,7 @@ from typing import Literal
 from PIL import Image
 from playwright.sync_api import Browser, Page
 
+from benchmarks import real_coverage
 from regress.store.folder import FolderStore
 from tools.browser import ROOT, chromium, comment_page, serving, settle
 
@@ -63,6 +64,11 @@ def shoot_reports(browser: Browser, out: Path) -> None:
         page.goto(comment.with_suffix(".html").as_uri())
         _save(page, "body", out / "comment.png")
         _save(page, "body", out / "comment-top.png", README_HEIGHT)
+
+        coverage = Path(scratch, "coverage.html")
+        coverage.write_bytes(real_coverage.replay()[1])
+        page.goto(coverage.as_uri())
+        _save(page, "body", out / "coverage.png")
 
 
 def _new_page(browser: Browser, scheme: Literal["light", "dark"]) -> Page:
