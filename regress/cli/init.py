@@ -474,7 +474,7 @@ def _plan_for_promptfoo(arguments: Namespace, config: str, files: FolderFiles) -
     steps = [
         f"Install promptfoo: `npm install --global promptfoo@{workflows.PROMPTFOO_VERSION}`.",
         f"Run `regress run --config {config}` with your providers' keys set.",
-        f"Add those that you use of {', '.join(secrets)} to the repository's secrets, and "
-        "commit the workflow.",
+        f"Add your providers' keys to the repository's secrets, and commit the workflow. It reads "
+        f"{', '.join(secrets)}.",
     ]
     return Plan(partial(workflows.promptfoo_workflow, secrets=secrets), {}, steps, said)

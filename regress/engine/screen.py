@@ -26,7 +26,7 @@ T = TypeVar("T")
 async def screen(sampler: Sampler, origin: Origin, shards: Sequence[Shard]) -> tuple[Run, Sampler]:
     """Samples every case. Also returns the sampler to go on with, which knows a harness's cases."""
     run = sampler.suite.blank_run(origin)
-    title = f"Asking {run.target.model or run.target.label}"
+    title = f"Asking {run.target.model or f'your {run.target.label} target'}"
     if sampler.suite.harness:
         return await _screen_with_harness(sampler, run, title)
     samples = joined(shards, run) if shards else sampler.reused.screen()

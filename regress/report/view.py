@@ -14,6 +14,7 @@ from regress.records.run import Origin, Run
 from regress.records.summary import Summary, summarize
 from regress.records.verdict import (
     Blame,
+    CaseChange,
     Comparison,
     Count,
     Finding,
@@ -292,15 +293,15 @@ class Report:
         is_hidden = any(case.failed_before for case in comparison.broken)
         if is_hidden and not round(comparison.delta, 3):
             return ""
-        low, high = map(style.signed, comparison.interval)
-        test = (
-            f", {style.chance(comparison.p_value)}"
-            if comparison.p_value and comparison.delta < 0
-            else ""
-        )
+        low, high = comparison.interval
+        notes = [f"95% interval {style.signed(low)} to {style.signed(high)}"]
+        if comparison.p_value and comparison.delta < 0:
+            # With few cases the approximate interval is too wide, and would deny the exact test.
+            is_denied = comparison.p_value < 0.025 and high >= 0
+            notes = [*([] if is_denied else notes), style.chance(comparison.p_value)]
         subject = "The share of cases that pass every check" if is_hidden else "The pass rate"
         size = f"{style.signed(comparison.delta)} points{since}"
-        return f"{subject} changed by {size} (95% interval {low} to {high}{test})."
+        return f"{subject} changed by {size} ({', '.join(notes)})."
 
     def _pass_rate_facts(self, run: Run, comparison: Comparison) -> list[str]:
         facts, drift = [], self.verdict.drift
@@ -357,7 +358,7 @@ class Report:
             "delta": comparison and comparison.delta,
             "p_value": comparison and comparison.p_value,
             **{
-                kind: [case.id for case in getattr(comparison, kind, ())]
+                kind: self._list_ids(getattr(comparison, kind, ()))
                 for kind in ("broken", "fixed", "flaky", "fragile")
             },
             "drafted": [case.id for case in self.cases.values() if case.drafted],
@@ -375,6 +376,12 @@ class Report:
                 f.model_dump(include={"level", "text", "cause"}) for f in self._all_findings
             ],
         }
+
+    def _list_ids(self, changes: Sequence[CaseChange]) -> list[str]:
+        """Lists must-pass cases first, in the golden set's order, which noise cannot move."""
+        in_order = sorted(self.cases.values(), key=lambda case: not case.must_pass)
+        places = {case.id: place for place, case in enumerate(in_order)}
+        return sorted((case.id for case in changes), key=lambda id_: places.get(id_, len(places)))
 
     def _check_results(self) -> dict[str, dict[str, Any]]:
         comparison = self.verdict.comparison

@@ -34,7 +34,8 @@ def test_a_damaged_prompt_fails_and_its_repair_edits_the_same_comment(repo, gith
     assert (damaged.outputs["pass_rate"], damaged.outputs["delta"]) == ("0.8", "-0.2")
     comparison = repo.stored(damaged).verdict.comparison
     assert comparison.baseline_run_id == first.outputs["run_id"]
-    assert [case.id for case in comparison.broken] == ["c1", "c2", "c3", "c4"]
+    # The case whose score fell comes first.
+    assert [case.id for case in comparison.broken] == ["c4", "c1", "c2", "c3"]
     [comment] = github.bodies()
     headline = "Regression: 4 cases broke (3 of them on `label`), and the pass rate fell"
     assert f"{headline} from 20/20 to 16/20" in comment

@@ -128,3 +128,17 @@ def test_a_pairwise_loss_of_every_case_is_said_so():
 )
 def test_a_lost_item_reads_as_part_of_the_sentence(item, words):
     assert no_longer_meets(["3"], name_item("expect", item)) == f"case `3` {words}"
+
+
+def test_an_interval_that_would_deny_a_proven_drop_is_left_out():
+    report = report_losing(12)
+    assert "95% interval" in markdown.render(report)
+    report.verdict.comparison.interval = (-0.8, 0.13)
+    comment = markdown.render(replace(report))
+    assert "changed by \N{MINUS SIGN}20.0 points (p < 0.001)" in comment
+
+
+def test_json_lists_cases_in_the_golden_sets_order_however_the_views_list_them():
+    report = report_losing(12)
+    report.verdict.comparison.broken.reverse()
+    assert report.result()["broken"] == [f"c{n}" for n in range(12)]

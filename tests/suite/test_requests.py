@@ -102,7 +102,7 @@ def test_with_no_prompt_a_conversation_keeps_its_system_message(load):
     [
         ({"user_prompt": "{{ q }} {{ r }}"}, [{"q": "a", "r": ""}], "note", "reads `r`"),
         (SYSTEM, [{"q": "a"}, {"q": " "}], "note", "input of 1 case is empty"),
-        (SYSTEM, [{"q": "a"}, {"q": "#N/A"}], "note", "a lost value"),
+        (SYSTEM, [{"q": "a"}, {"q": "#N/A"}], "note", "a missing value"),
         (SYSTEM, [{"q": [ASKS, RHYME, ASKS]}], "warn", "has a system message"),
         (SYSTEM, [{"q": [ASKS, {"role": "assistant", "content": "Yes."}]}], "warn", "ends with"),
         (SYSTEM, [{"q": [{"role": "human", "content": "Open?"}]}], "warn", "has a `role`"),

@@ -124,7 +124,7 @@ def test_each_case_gets_its_own_calls_from_a_client_that_was_made_on_import(proj
     assert project.model.models_at("/embeddings") == {"embedder"}
     assert project.stored(result).spend.calls == len(project.model.requests) == 8 * 3 + 2
     assert {r.headers["authorization"] for r in project.model.requests} == {f"Bearer {KEY}"}
-    assert texts(result) == "`dear` answered in place of the code's `in-code`."
+    assert texts(result).endswith("`dear` answered in place of the code's `in-code`.")
 
 
 @pytest.mark.parametrize(

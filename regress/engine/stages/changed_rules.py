@@ -40,13 +40,11 @@ def find_guards(base: Run, run: Run, secrets: Secrets) -> dict[str, str]:
     for case in cases:
         own = own_rules[rule_of(case)]
         purpose = "was drafted to guard" if case.drafted else "guards"
-        which = _name_rules([own], secrets) if own else "a rule"
         if own and (touched := [text for text in (*deleted, *edited) if text in own]):
             verb = "deletes" if set(touched) <= set(deleted) else "edits"
-            guards[case.id] = f"{purpose} {which}, which this change {verb}"
+            guards[case.id] = f"{purpose} {_name_rules([own], secrets)}, which this change {verb}"
         elif deleted and (case.drafted or own):
-            gone = f"{_name_rules(deleted, secrets)} {'was' if len(deleted) == 1 else 'were'}"
-            reason = f"{purpose} {which}, and {gone} deleted"
+            reason = f"may need {_name_rules(deleted, secrets)}, which this change deletes"
             guards.setdefault(case.id, reason)
     return guards
 

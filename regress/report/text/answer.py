@@ -303,8 +303,10 @@ def _abridge(parts: Sequence[Part], most: int) -> str:
 def _cut_middle(text: str, most: int) -> str:
     line = " ".join(text.split())
     if len(line) > most:
-        start = most // 3
-        line = f"{line[:start]}…{line[start + 1 - most :]}"
+        start, end = line[: most // 3], line[most // 3 + 1 - most :]
+        # Half a word on each side of the cut is dropped, unless the words are very long.
+        start, end = re.sub(r"(?<= )\S{1,12}$", "", start), re.sub(r"^\S{1,12}(?= )", "", end)
+        line = f"{start}…{end}"
     return style.printable(line)
 
 
