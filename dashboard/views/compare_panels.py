@@ -110,6 +110,8 @@ def draw_verdict(pair: RunPair, links: Sequence[str]) -> Html:
     report, verdict = pair.report, pair.report.verdict
     causes = ", ".join(style.cause_name(cause).lower() for cause in verdict.causes)
     brief = run_words.abridge_verdict(summarize(pair.run) if pair.by_the_gate else verdict)
+    # The facts include what changed, which other views say in their opening.
+    notes = [tag("li", prose(text)) for text in dict.fromkeys(report.method_notes + report.facts())]
     return tag(
         f"div.card.verdict.{brief.tone}",
         tag(
@@ -120,8 +122,8 @@ def draw_verdict(pair: RunPair, links: Sequence[str]) -> Html:
         ),
         tag("p.lead", prose(verdict.headline)),
         None if pair.by_the_gate else tag("p", UNCONFIRMED),
-        tag("ul", *(tag("li", prose(finding.text)) for finding in report.findings)),
-        tag("p.muted", prose(" ".join(report.facts()))),
+        tag("ul", *(tag("li", prose(finding.text)) for finding in report.open_findings)),
+        fold("How this was measured", tag("ul", *notes)) if notes else None,
     )
 
 

@@ -156,7 +156,7 @@ def test_many_guards_that_break_together_can_each_be_proven(project, model, plai
     run_on(project, BASE)
     result = run_on(project, BASE.replace(RULE, ""))
     assert result["verdict"] == "fail"
-    assert "16 cases broke, and each was drafted to guard" in str(result["findings"])
+    assert f"16 cases broke, and each may need the rule `{RULE}`" in str(result["findings"])
 
 
 def test_slack_and_the_dashboard_mark_a_drafted_case_without_its_text(project, monkeypatch):

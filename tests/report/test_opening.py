@@ -133,9 +133,8 @@ def test_a_lost_item_reads_as_part_of_the_sentence(item, words):
 def test_an_interval_that_would_deny_a_proven_drop_is_left_out():
     report = report_losing(12)
     assert "95% interval" in markdown.render(report)
-    report.verdict.comparison.interval = (-0.8, 0.13)
-    comment = markdown.render(replace(report))
-    assert "changed by \N{MINUS SIGN}20.0 points (p < 0.001)" in comment
+    report.verdict.comparison.interval, report.verdict.comparison.p_value = (-0.8, 0.13), 0.0001
+    assert report.facts()[0] == "The pass rate changed by \N{MINUS SIGN}20.0 points (p < 0.001)."
 
 
 def test_json_lists_cases_in_the_golden_sets_order_however_the_views_list_them():

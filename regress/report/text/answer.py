@@ -304,8 +304,9 @@ def _cut_middle(text: str, most: int) -> str:
     line = " ".join(text.split())
     if len(line) > most:
         start, end = line[: most // 3], line[most // 3 + 1 - most :]
-        # Half a word on each side of the cut is dropped, unless the words are very long.
-        start, end = re.sub(r"(?<= )\S{1,12}$", "", start), re.sub(r"^\S{1,12}(?= )", "", end)
+        # Where there is room to spare, the cut is moved out of the middle of a word.
+        if most > 60:
+            start, end = re.sub(r"(?<= )\S{1,12}$", "", start), re.sub(r"^\S{1,12}(?= )", "", end)
         line = f"{start}…{end}"
     return style.printable(line)
 
