@@ -116,7 +116,7 @@ def test_chats_calls_and_unreadable_replies_are_readable_and_can_be_found(visito
     ):
         visitor.sees(text)
     visitor.opens("cases", PHONE, run=suites["odd"][0].run_id)
-    visitor.page.get_by_placeholder("Id, input or answer").fill("上海")
+    visitor.page.get_by_placeholder("Id, input, answer or message").fill("上海")
     visitor.page.keyboard.press("Enter")
     visitor.sees("1 of 6 cases")
 

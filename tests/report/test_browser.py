@@ -169,7 +169,7 @@ def test_10000_cases_are_one_file_that_opens_with_every_broken_one(reader):
 
 def test_awkward_replies_are_readable_beside_what_was_expected(reader, awkward):
     for view in reader.each_view(awkward):
-        reader.unfold()
+        reader.unfold("details:not(.raw > details)")
         text = reader.text.lower()
         for part in ("will it rain there?", "北京", "i cannot know that.", "an empty reply"):
             assert part in text, view
@@ -177,6 +177,7 @@ def test_awkward_replies_are_readable_beside_what_was_expected(reader, awkward):
         assert text.count("expected") == 10, view
         assert "now, failing" in text, view
         assert '{"' not in text, view
+        reader.unfold()
         reader.can_read_it_all()
 
 
