@@ -36,6 +36,12 @@ class CulpritResult(TypedDict):
     cases: list[str]
 
 
+class DriftedResult(TypedDict):
+    id: str
+    # The commit that broke the case, if that is known.
+    commit: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """A verdict and its figures. Each key of the command's `--json` object is an attribute."""
@@ -57,6 +63,7 @@ class Result:
     fixed: list[str]
     flaky: list[str]
     fragile: list[str]
+    drifted: list[DriftedResult]
     drafted: list[str]
     checks: dict[str, CheckResult]
     scores: dict[str, ScoreResult]

@@ -142,6 +142,8 @@ class CaseChange(Record):
     means: tuple[float, float] | None = None
     # Which change broke it, such as "commit `1a2b3c4`", where the comparison spans several.
     broken_by: str | None = None
+    # That change's commit, unless it was tested with uncommitted edits.
+    broken_in: str | None = None
 
 
 class ScoreShift(Record):

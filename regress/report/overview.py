@@ -143,6 +143,11 @@ class Overview:
             result[key] = None if None in values else sum(values)
         for key in ("broken", "fixed", "flaky", "fragile", "drafted"):
             result[key] = [f"{suite['name']}/{case}" for suite in suites for case in suite[key]]
+        result["drifted"] = [
+            case | {"id": f"{suite['name']}/{case['id']}"}
+            for suite in suites
+            for case in suite["drifted"]
+        ]
         result["causes"] = list(dict.fromkeys(c for suite in suites for c in suite["causes"]))
         result["culprits"] = [culprit for suite in suites for culprit in suite["culprits"]]
         return result | {"suites": suites, "deleted": list(self.deleted)}

@@ -361,6 +361,7 @@ class Report:
                 kind: self._list_ids(getattr(comparison, kind, ()))
                 for kind in ("broken", "fixed", "flaky", "fragile")
             },
+            "drifted": self._list_drifted(),
             "drafted": [case.id for case in self.cases.values() if case.drafted],
             "checks": self._check_results(),
             "scores": self._score_results(),
@@ -382,6 +383,12 @@ class Report:
         in_order = sorted(self.cases.values(), key=lambda case: not case.must_pass)
         places = {case.id: place for place, case in enumerate(in_order)}
         return sorted((case.id for case in changes), key=lambda id_: places.get(id_, len(places)))
+
+    def _list_drifted(self) -> list[dict[str, str | None]]:
+        whole = self.verdict.drift.comparison if self.verdict.drift else None
+        broken = whole.broken if whole else []
+        commits = {case.id: case.broken_in for case in broken}
+        return [{"id": id_, "commit": commits[id_]} for id_ in self._list_ids(broken)]
 
     def _check_results(self) -> dict[str, dict[str, Any]]:
         comparison = self.verdict.comparison

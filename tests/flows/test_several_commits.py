@@ -1,9 +1,11 @@
 """Every view charges each commit with its own losses, and sets other runs aside."""
 
 import json
+from xml.etree import ElementTree
 
 import pytest
 
+import regress
 from dashboard.views.compare_panels import draw_figures, pair_runs
 from regress.report.formats import html, markdown, slack, terminal
 from regress.report.view import Report
@@ -53,6 +55,22 @@ def test_a_drift_failure_shows_every_case_with_its_change_and_edit(project, stor
     run.verdict.drift.comparison = None
     assert "Broken by the latest change1" in Panel(draw_figures(pair_runs(run, base, []))).text
     assert "p = " not in " ".join(Report(run.suite, run.verdict, run).facts())
+
+
+def test_the_exports_of_a_drift_failure_have_every_case(repo):
+    repo.cases(make_cases(60))
+    repo.commit()
+    repo.run()
+    drifted = []
+    for case in range(5):
+        repo.commit("\n".join(map(breaking, range(case + 1))))
+        drifted.append({"id": f"c{case}", "commit": repo.git("rev-parse", "HEAD")})
+        result = repo.run("--junit", repo.root / "out.xml")
+    junit = ElementTree.parse(repo.root / "out.xml")
+    failed = [test.get("name") for test in junit.findall(".//testcase[failure]")]
+    assert failed == ["verdict", "c0", "c1", "c2", "c3", "c4"]
+    assert (result["causes"], result["broken"], result["drifted"]) == (["drift"], ["c4"], drifted)
+    assert regress.Result(**result.json, exit_code=1, warnings=[]).drifted == drifted
 
 
 def test_the_answers_behind_a_drift_failure_are_not_stored_without_text(project, store):

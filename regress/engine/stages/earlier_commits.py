@@ -62,9 +62,13 @@ class Changes:
         steps = [*map(self._step, self.runs), Step(False, set(self.own.lost))]
         found = find_losing_steps(whole.lost, steps)
         charges = [Charge(place, self._name(place), cases) for place, cases in found.items()]
-        by = {case: charge.name for charge in charges for case in charge.cases}
+        by = {case: charge for charge in charges for case in charge.cases}
+        origins = [*(run.origin for run in self.runs), self.setup.run.origin]
         for case in (*whole.broken, *whole.fragile):
-            case.broken_by = by.get(case.id)
+            if charge := by.get(case.id):
+                origin = origins[charge.place]
+                case.broken_by = charge.name
+                case.broken_in = None if origin.dirty else origin.commit
         return charges
 
     def describe(self, charges: Sequence[Charge], lost: Sequence[str]) -> list[Finding]:
