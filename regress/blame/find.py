@@ -212,7 +212,7 @@ def _split_change(run: Run, base: Run, revisions: Revisions, sampler: Sampler) -
     if old.is_prompt and new.is_prompt:
         if not old.endpoint == new.endpoint == suite.connection.address:
             raise UnavailableError("the base ran at another endpoint")
-        return ModelChange(old, new, suite, revisions.suite_path, session)
+        return ModelChange(old, new, suite, suite.path, session)
     if not ((old.is_code and new.is_code) or (old.is_harness and new.is_harness)):
         raise UnavailableError("old and new cannot be mixed for this kind of target")
     if new.fingerprint != suite.target.fingerprint:

@@ -123,6 +123,7 @@ def load_suite(
 
     suite = Suite(
         name=_make_slug(config.name or name_skill(files, path), path),
+        path=str(path),
         files=files,
         config=config,
         overrides=overrides,

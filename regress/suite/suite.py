@@ -49,6 +49,8 @@ class Suite:
     input_columns: list[str]
     # The suite file's path, as messages give it.
     place: str = ""
+    # Its path from the top of the repository. A harness's suite has none.
+    path: str = ""
     # What was ignored or assumed in loading it.
     notices: Sequence[Finding] = ()
     # A suite with a harness has no `cases`. They are `found` when it is first launched.

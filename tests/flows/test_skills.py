@@ -354,3 +354,14 @@ def test_a_forks_skill_is_evaluated_in_a_manual_run(repo):
     job.run(**INPUTS, pull_request=f"1@{repo.github.heads[1]}")
     assert job.outcome == (1, "fail"), job.result.log
     assert system_prompt(repo.model.answers[0]) == "Be terse."
+
+
+def test_blame_names_the_new_folder_of_a_skill_that_the_change_also_moves(repo):
+    start(repo)
+    repo.git("mv", "skills/mail", "skills/post")
+    moved = "skills/post/SKILL.md"
+    repo.write(moved, skill_text(body=f"{BODY}omit a 0 1 2.\n"))
+    result = gate(repo, "skills/*/SKILL.md")
+    assert (result.code, [file for file, _ in culprits(result)]) == (1, [moved]), result.log
+    undo(repo, result["suites"][0])
+    assert "omit" not in (repo.folder / moved).read_text()
