@@ -15,7 +15,7 @@ from regress.prompt.formats import load_prompt
 from regress.providers.replay import ReplayWire, read_recording
 from regress.records.formats import CHART, FIX, REPORT
 from regress.records.run import Origin, Overrides
-from regress.report.formats import chart, markdown, terminal
+from regress.report.formats import chart, markdown
 from regress.report.text import style
 from regress.report.view import Report
 from regress.store.folder import FolderStore
@@ -44,31 +44,30 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
     runtime = Runtime({}, SilentConsole({}), connect=lambda *_: wire)
     # Each demo starts with no history.
     with TemporaryDirectory(prefix="regress-") as scratch:
-        store, example = FolderStore(Path(scratch)), FolderFiles(bundled(SUITE).parent)
-        steps = []
-        for prompt in PROMPTS:
-            report, folder = run_step(prompt, runtime, store)
-            steps.append((report, folder))
-            edit, verdict = load_prompt(example, prompt, None), report.verdict
-            console.show(["", f"{edit.version_id}: {edit.description}"])
-            console.show([f"  {verdict.headline}"], style.STATUS_COLOURS[verdict.status])
+        store = FolderStore(Path(scratch))
+        steps = [run_step(prompt, runtime, store) for prompt in PROMPTS]
         report, folder = max(reversed(steps), key=lambda step: step[0].verdict.status == "fail")
         files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    example = FolderFiles(bundled(SUITE).parent)
+    for prompt, (step, _) in zip(PROMPTS, steps, strict=True):
+        edit, status = load_prompt(example, prompt, None), step.verdict.status
+        said = step.verdict.headline
+        if step is report:
+            said = f"{style.STATUS_NAMES[status]}. The full result is below."
+        console.show(["", f"{edit.version_id}: {edit.description}"])
+        console.show([f"  {said}"], style.STATUS_COLOURS[status])
     comment = markdown.render(replace(report, chart_url=CHART)).encode()
     files |= {CHART: chart.render(report), COMMENT: comment}
     folder = FolderStore(arguments.runs_dir).write(folder.name, files)
     console.show(["", f"The full result for {report.run and report.run.target.label}:", ""])
     report = replace(report, fix_path=report.fix_path and shown_path(folder / FIX))
     caught = report.verdict.status == "fail"
-    # The guilty edit comes last here, where the terminal leaves it in view.
-    verdict = report.verdict.model_copy(update={"blame": None})
     show(
-        console.without_secrets(replace(report, verdict=verdict)),
+        console.without_secrets(report),
         console,
         *(["On a pull request this would exit 1 and fail the check."] if caught else []),
         f"Report:  {shown_path(folder / REPORT)}",
         f"Comment: {shown_path(folder / COMMENT)}",
-        *terminal.render_guilty_edits(report),
     )
     return 0
 

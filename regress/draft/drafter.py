@@ -146,7 +146,6 @@ class _Drafter:
                 if kept:
                     self._drafting.by_hand = self._file.add(kept)
                     result.kept = [record["id"] for record in kept]
-        self._session.say(f"{result.place}: {result.detail}")
 
     async def _ask_for_drafts(self, result: RuleResult) -> list[Draft | None]:
         request, read = self._requests.build(result.rule.text), self._requests.read

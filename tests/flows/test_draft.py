@@ -47,6 +47,11 @@ def read_drafted(team):
     return yaml.safe_load((team.folder / "drafted.yaml").read_text())
 
 
+def test_each_rules_result_is_said_once(team):
+    log = team.regress("draft").log
+    assert [log.count(f"prompt.md, line {line}") for line in (3, 4)] == [1, 1]
+
+
 def test_only_cases_that_need_their_rule_are_kept(team, model):
     topics = ["refunds", "taxes", "manners", "luck", "prose"]
     team.write("prompt.md", "".join(f"Mention {topic}.\n" for topic in topics))

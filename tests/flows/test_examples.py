@@ -117,11 +117,13 @@ def test_the_demo_replays_the_committed_runs_and_catches_the_regression(tmp_path
     runs = {run.label: run for run in committed.summaries(committed.results)}
     assert runs["v2"].screened.rate > runs["v1"].screened.rate
     assert "is 100%. The pass rate rose from 13/60 to 29/60" in runs["v2"].headline
-    assert all(run.headline in result.out for run in runs.values())
+    assert all(result.out.count(run.headline) == 1 for run in runs.values())
     assert "None of 4 other wordings of the old prompt loses these" in result.out
     assert "would exit 1" in result.out
-    ending = result.out.partition("would exit 1")[2]
-    assert "I was charged for a plan that I cancelled" in ending
+    opening = result.out.partition(runs["v4"].headline)[2].partition("\n\n")[0]
+    assert "Apply `fix.patch` to undo" in opening
+    assert "I was charged for a plan that I cancelled" in result.out
+    assert "The edit:" not in result.out
     assert len(list(tmp_path.glob(".regress/demo/*/report.html"))) == 1
 
 

@@ -54,10 +54,11 @@ _ROOMS = (
 )
 
 
-def render(report: Report, most_bytes: int = MAX_BYTES, *, names_the_suite: bool = False) -> str:
-    suite = f"{code(report.suite)}: " if names_the_suite else ""
+def render(report: Report, most_bytes: int = MAX_BYTES, *, is_one_of_many: bool = False) -> str:
+    """Of many suites, a table has each one's headline, so its name stands in that place."""
     headline, *rest = map(prose, report.opening)
-    heading = f"### {report.icon} {suite}{headline}\n\n{' '.join(rest)}".rstrip()
+    title = code(report.suite) if is_one_of_many else headline
+    heading = f"### {report.icon} {title}\n\n{' '.join(rest)}".rstrip()
     for room in _ROOMS:
         sections = [f"{part}\n" for part in (heading, *_write_sections(report, room)) if part]
         sizes = list(accumulate(len(section.encode()) + 1 for section in sections))

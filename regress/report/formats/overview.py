@@ -71,11 +71,11 @@ def render_lines(overview: Overview) -> list[str]:
     lines += [f"  {finding.text}" for finding in overview.findings]
     for entry in changed:
         report = entry.report
-        headline, *details = terminal.render(report)
+        details = terminal.render(report)[1:]
         if entry.status == "pass":
             details = [f"  {finding.text}" for finding in report.open_findings]
         if details:
-            lines += ["", f"== {entry.name} ({entry.config})", headline, *details]
+            lines += ["", f"== {entry.name} ({entry.config})", *details]
     return lines
 
 
@@ -111,7 +111,7 @@ def _write_evidence(entries: Sequence[Entry], room: int) -> list[str]:
         waiting = entries[index:]
         peers = sum(other.status != "pass" for other in waiting) or len(waiting)
         share = min(max(room // peers, LEAST_BYTES), markdown.MAX_BYTES)
-        text = markdown.render(entry.report, share, names_the_suite=True).rstrip()
+        text = markdown.render(entry.report, share, is_one_of_many=True).rstrip()
         if index < MAX_UNFOLDED and (entry.status != "pass" or entry.report.is_doubtful):
             text = f"---\n\n{text}\n\n---" if index == 0 else f"{text}\n\n---"
         else:

@@ -51,15 +51,7 @@ def render(report: Report) -> list[str]:
 def render_blame(report: Report) -> list[str]:
     """Writes only the headline, and what the search for the guilty edit found."""
     blame = report.verdict.blame
-    return [
-        report.verdict.headline,
-        *(render_guilty_edits(report) or ["", blame.text if blame else ""]),
-    ]
-
-
-def render_guilty_edits(report: Report) -> list[str]:
-    """Writes what the search found, for output that does not open with it."""
-    return ["", report.blame.text, *_write_guilty_edits(report)] if report.blame else []
+    return [report.verdict.headline, "", blame.text if blame else "", *_write_guilty_edits(report)]
 
 
 def _write_guilty_edits(report: Report) -> list[str]:
