@@ -13,7 +13,12 @@ from regress.blame import add_blame
 from regress.ci import branch_position
 from regress.ci.forks import limits
 from regress.ci.forks.keyless_job import report_without_key, with_withheld_inputs
-from regress.ci.forks.manual_run import ManualRun, as_pull_request_event, prepare_manual_run
+from regress.ci.forks.manual_run import (
+    ManualRun,
+    as_pull_request_event,
+    is_left_unchanged,
+    prepare_manual_run,
+)
 from regress.ci.github.event import Event
 from regress.ci.github.inputs import Inputs
 from regress.ci.github.runner import report_to_runner
@@ -144,6 +149,8 @@ def _run_suites(
             job = job if _is_as_last_stored(job) else with_withheld_inputs(job)
             return report_without_key(job, _skip_if_unchanged(job))
         if event.is_manual and batch.is_many and (problem := limits.explain_unfit_target(suite)):
+            if is_left_unchanged(job):
+                return Report(suite.name, build_skipped_verdict([]))
             verdict = Verdict(status="not_evaluated", headline=f"Not evaluated. {problem}")
             return Report(suite.name, verdict)
         manual = prepare_manual_run(job) if event.is_manual else None

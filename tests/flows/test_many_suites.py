@@ -284,6 +284,45 @@ def test_a_fork_waits_for_a_manual_run_of_what_it_changed(branched, github):
     assert job.run(config=GLOB, openai_api_key="").outcome == (0, "pass")
 
 
+@pytest.mark.parametrize(
+    ("touched", "depends_on", "verdict"),
+    [
+        ("other.txt", ["rules.txt"], "skipped"),
+        ("other.txt", [], "not_evaluated"),
+        ("bot.py", ["rules.txt"], "not_evaluated"),
+        ("rules.txt", ["rules.txt"], "not_evaluated"),
+        ("cases.json", ["rules.txt"], "not_evaluated"),
+    ],
+)
+def test_a_manual_run_skips_an_application_only_if_the_fork_left_it_alone(
+    repo, github, touched, depends_on, verdict
+):
+    add_suite(repo, "a")
+    target = {"type": "python", "function": "bot.py:reply", "depends_on": depends_on}
+    add_suite(repo, "app", prompt=None, target=target)
+    repo.write("suites/app/bot.py", "def reply(question): ...")
+    repo.write("suites/app/rules.txt", "Be kind.")
+    repo.push()
+    repo.branch()
+    edit(repo, "a", "Be kind.")
+    repo.write(f"suites/app/{touched}", json.dumps(make_cases(2)))
+    repo.pull_request(fork=True)
+    repo.switch()
+    job = repo.event("workflow_dispatch").run(config=GLOB, pull_request=f"1@{github.heads[1]}")
+    assert verdicts_of(job) == {"a": "pass", "app": verdict}
+    assert job.result.code == (0 if verdict == "skipped" else 1)
+
+
+def test_a_suites_headline_is_said_once(three):
+    three.commit()
+    edit(three, "a", breaking(0, 1))
+    flags = ("--config", GLOB, "--against", "trunk", "--markdown", "out.md")
+    shown = three.regress("run", *flags).out
+    comment = (three.folder / "out.md").read_text()
+    assert [text.count("2 cases broke") for text in (comment, shown)] == [1, 1]
+    assert "### ❌ `a`\n\nThis follows a change to the prompt. Fix the change" in comment
+
+
 def test_the_key_input_is_not_sent_to_a_suite_of_another_provider(three, model, over_http):
     add_suite(three, "c", api_key_env="OTHER_KEY")
     job = three.push()

@@ -122,14 +122,29 @@ def fingerprint_base(job: Job) -> str:
 
 def prepare_manual_run(job: Job) -> ManualRun:
     """Reads the pull request's commit, given a job whose suite is the base's."""
+    base = job.suite
+    if problem := limits.explain_unfit_target(base):
+        raise UsageError(problem)
+    proposed, untested = _read_proposed_suite(job)
+    suite = _take_prompt_and_cases(base, proposed, DataFiles(job.workspace, proposed.files))
+    return ManualRun(replace(job, suite=without_new_attachments(base, suite)), untested)
+
+
+def is_left_unchanged(job: Job) -> bool:
+    """Whether the pull request changes nothing that the job's suite, the base's, depends on."""
+    proposed, untested = _read_proposed_suite(job)
+    base = job.suite
+    return not untested and proposed.target.same_as(base.target) and proposed.cases == base.cases
+
+
+def _read_proposed_suite(job: Job) -> tuple[Suite, list[str]]:
+    """Returns the suite with the pull request's files, and the changed parts that are not data."""
     event, workspace, base = job.event, job.workspace, job.suite
     if workspace.commit != event.base_commit:
         raise UsageError(
             "With `pull_request`, the checkout must be the base branch, since its code is run. "
             "Take `ref` and `repository` out of the actions/checkout step."
         )
-    if problem := limits.explain_unfit_target(base):
-        raise UsageError(problem)
     merged = MergedFiles(job.commits, workspace, event.base_commit or "", event.commit)
     name, untested = posixpath.basename(workspace.suite_path), []
     files: Files = merged
@@ -144,8 +159,7 @@ def prepare_manual_run(job: Job) -> ManualRun:
     untested += limits.list_untested_parts(base, proposed)
     if (path := event.workflow_path) and merged.tree.get(path) != workspace.tracked.get(path):
         untested.append(limits.WORKFLOW)
-    suite = _take_prompt_and_cases(base, proposed, DataFiles(workspace, files))
-    return ManualRun(replace(job, suite=without_new_attachments(base, suite)), untested)
+    return proposed, untested
 
 
 def _has_same_settings(base: Files, merged: Files, name: str) -> bool:
