@@ -55,7 +55,7 @@ from regress.store.git import Git
 from regress.suite.discover import select_matching
 from regress.suite.load import load_suite
 from regress.suite.suite import Suite
-from regress.targets.custom import source_of
+from regress.targets.custom import require_function, source_of
 
 # A golden set made from logs that is larger than this gets a reminder of what it costs.
 MANY_CASES = 500
@@ -360,12 +360,9 @@ def _require_includable(own: OwnPrompt, sent: Sequence[Column]) -> None:
 
 def _describe_function(function: str, place: Place) -> dict[str, str]:
     """Returns the suite's `target`. The function's file is read, and never run."""
-    name = function.rpartition(":")[2]
     for source in source_of(function):
-        path = place.relative(source)
-        if not re.search(rf"\b{re.escape(name)}\b", place.files.text(path)):
-            raise UsageError(f"{source} has no `{name}`. Name the function that answers a case.")
-        function = f"{path}:{name}"
+        function = place.relative(source) + function.removeprefix(source)
+    require_function(function, place.files)
     # Some systems have only `python3`. The workflow's Python has both names.
     python = "python" if shutil.which("python") else "python3"
     return {"type": "python", "function": function, "python": python}

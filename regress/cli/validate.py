@@ -25,6 +25,7 @@ from regress.records.run import Origin
 from regress.records.words import listed, plural
 from regress.suite.harness import find_harness_sources
 from regress.suite.suite import Suite
+from regress.targets.custom import PythonTarget, require_function
 from regress.targets.model import request_for
 from regress.verdict.guards.leaks import leak_findings
 
@@ -48,9 +49,11 @@ def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[st
     suite.add_secrets(console.secrets, env)
     if suite.harness:
         return _describe_harness(suite, suite.harness)
+    if isinstance(suite.config.target, PythonTarget):
+        require_function(suite.config.target.function, suite.files)
     suite.require_known_prices()
     lines = [
-        f"The suite {suite.name} is valid: {plural(len(suite.cases), 'case')}, "
+        f"{_refer_to(suite)} is valid: {plural(len(suite.cases), 'case')}, "
         f"{plural(len(suite.checks), 'check')}."
     ]
     if drafted := [case.id for case in suite.cases if is_drafted(case)]:
@@ -123,11 +126,16 @@ def _describe(opened: OpenSuite, console: Console, *, is_brief: bool) -> list[st
     return lines
 
 
+def _refer_to(suite: Suite) -> str:
+    is_unnamed = suite.name == "default" and not suite.config.name
+    return "The suite" if is_unnamed else f"The suite {suite.name}"
+
+
 def _describe_harness(suite: Suite, harness: Harness) -> list[str]:
     sources, is_complete = find_harness_sources(harness, suite.files)
     paths = listed(suite.files.matching(sources), 20)
     return [
-        f"The suite {suite.name} is valid. Its {harness.type} harness was not launched, "
+        f"{_refer_to(suite)} is valid. Its {harness.type} harness was not launched, "
         "so its cases are not yet known.",
         f"  It is skipped unless one of these changes: {paths}."
         if is_complete

@@ -1,12 +1,15 @@
 """Targets other than a prompt. Each owns its settings, under `target` in the suite file."""
 
+import re
 import shlex
 import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import decode_source
 from pathlib import Path
 from string import Template
+from symtable import symtable
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -14,6 +17,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from regress.answers.json_text import read_json
 from regress.answers.output import encodable, field_at
+from regress.files.access import Files
 from regress.prompt.templates import TemplateError, columns_in, fill
 from regress.providers.connection import Connection, checked_url
 from regress.providers.endpoint import FailingError, RefusedError
@@ -49,6 +53,23 @@ def source_of(function: str) -> list[str]:
 def files_of(function: str) -> list[str]:
     """Returns the function's file, or a glob for its module."""
     return source_of(function) or [f"**/{function.rpartition(':')[0].replace('.', '/')}.py"]
+
+
+def require_function(function: str, files: Files) -> None:
+    """Refuses a function that its file plainly does not define. The file is read, and never run."""
+    name = function.rpartition(":")[2]
+    for path in source_of(function):
+        code = files.read(path)
+        try:
+            names = symtable(decode_source(code), path, "exec").get_identifiers()
+        except (SyntaxError, ValueError):
+            return  # The function's own Python may be newer than this one.
+        may_make_names = re.search(rb"import\s*\*|__getattr__|globals\(|setattr\(|exec\(", code)
+        if name not in names and not may_make_names:
+            raise UsageError(
+                f"{files.show(path)} has no `{name}` at its top level. "
+                "Name the function that answers a case."
+            )
 
 
 class LiveTarget(Settings):

@@ -167,3 +167,29 @@ def test_at_a_terminal_it_asks_until_the_answer_is_a_column(tmp_path):
         os.close(terminal)
     assert "Input: `subject`, `body`.\nExpected: `team`." in done.stdout
     assert b"`notes` is empty in every case" in shown
+
+
+@pytest.mark.parametrize(
+    ("code", "is_refused"),
+    [
+        ("def answer(q):\n    reply = q  # the reply\n    return reply", True),
+        ("class Bot:\n    def reply(self, q): ...", True),
+        ("\ufeffasync def reply(q): ...\r\n", False),
+        ("try:\n    from lib import answer as reply\nexcept ImportError: ...", False),
+        ("from lib import *", False),
+        ("def __getattr__(name): ...", False),
+        ("globals().update(make())", False),
+        ("syntax of a newer Python", False),
+    ],
+)
+def test_a_function_that_its_file_plainly_lacks_is_refused(project, code, is_refused):
+    project.write("bot.py", code)
+    project.write("set.csv", QUESTIONS)
+    project.suite(prompt=None, target={"type": "python", "function": "bot.py:reply"})
+    results = [project.regress("validate")]
+    (project.folder / "regress.yaml").unlink()
+    results.append(project.regress("init", "--dataset", "set.csv", "--function", "bot.py:reply"))
+    for result in results:
+        assert ("bot.py has no `reply`" in result.log) == is_refused, result.log
+    assert results[0].code == (2 if is_refused else 0)
+    assert is_refused or results[0].out.startswith("The suite is valid: 20 cases")
