@@ -31,6 +31,7 @@ from regress.suite.config import SuiteFile
 from regress.suite.conversation import load_tool_results, read_turns, set_up_conversation
 from regress.suite.harness import load_harness_suite, to_harness_file
 from regress.suite.lint import fit
+from regress.suite.lint.blind_spots import report_unenforced_schema
 from regress.suite.lint.fit import find_absent_columns
 from regress.suite.lint.lost_text import report_cut_yaml, report_lost_braces
 from regress.suite.lint.unused_settings import note_unused_settings
@@ -180,6 +181,9 @@ def load_suite(
         read_turns(cases, target, dataset, problems)
         fit.check_prompt(target, cases, prompt_place, problems, config.store_text)
     require_trigger_check(target, cases, checks, place)
+    # A schema that we made from `output` has no such fault, and looking for one delays the run.
+    if not config.output:
+        report_unenforced_schema(target, problems)
     fit.check_arguments(in_use, cases, dataset, problems, config.store_text, target)
     problems.raise_any()
     problems.notices += report_cut_yaml(files, path.name, config, target)

@@ -22,7 +22,7 @@ from regress.records.errors import WITHHELD
 from regress.records.target import Target
 from regress.records.verdict import note, quoted
 from regress.records.words import listed
-from regress.suite.lint.blind_spots import report_blind_spots, report_unenforced_schema
+from regress.suite.lint.blind_spots import report_blind_spots
 
 _SINGLE_BRACES = re.compile(r"(?<![{$])\{(\w+)\}(?!\})")
 
@@ -101,7 +101,6 @@ def check_arguments(
     store_text: bool,
     target: Target,
 ) -> None:
-    report_unenforced_schema(target, problems)
     unchecked = {case.id: None for case in cases}
     for check in checks:
         used = {}
