@@ -13,6 +13,7 @@ from regress.cli.arguments import build_parser
 from regress.files.access import FolderFiles
 from regress.files.parsing import parse_yaml
 from regress.records.verdict import Verdict
+from regress.report.formats import json_result
 from regress.report.view import Report
 from regress.suite.config import SuiteFile
 from regress.suite.harness import HarnessFile
@@ -74,7 +75,7 @@ def test_the_command_reference_names_every_command_flag_and_json_key():
         "-h",
         "--help",
     }
-    keys = Report("", Verdict(status="pass", headline="")).result()
+    keys = json_result.render(Report("", Verdict(status="pass", headline="")))
     assert commands.keys() | flags | keys.keys() <= named_in("commands.md")
     assert {name for name in named_in("commands.md") if name.startswith("--")} <= flags
 

@@ -52,9 +52,11 @@ def _run_command(arguments: Namespace) -> int:
         fault = console.as_our_error(error)
     console.say(f"error: {fault}")
     if getattr(arguments, "json", False):
+        from regress.report.formats import json_result
         from regress.report.view import build_error_report
 
-        console.show_json(build_error_report("", console.secrets.hide(str(fault))).result())
+        report = build_error_report("", console.secrets.hide(str(fault)))
+        console.show_json(json_result.render(report))
     return fault.exit_code
 
 

@@ -247,17 +247,7 @@ def _add_run_flags(parser: ArgumentParser) -> None:
         metavar="N",
         help="how many times to ask each case, before any retest",
     )
-    parser.add_argument(
-        "--concurrency",
-        type=positive_number,
-        metavar="N",
-        help="how many requests to send at a time",
-    )
-    parser.add_argument(
-        "--no-cache",
-        action="store_true",
-        help="ask the model again, even where its answer is in the cache",
-    )
+    _add_request_flags(parser)
     parser.add_argument("--accept", action="store_true", help="accept a drop as the new baseline")
     parser.add_argument(
         "--slack",
@@ -280,17 +270,7 @@ def _add_coverage_flags(parser: ArgumentParser) -> None:
         help="exit 1 if the cases guard less than this share of the rules, such as 0.8",
     )
     _add_suite_runs_dir(parser)
-    parser.add_argument(
-        "--concurrency",
-        type=positive_number,
-        metavar="N",
-        help="how many requests to send at a time",
-    )
-    parser.add_argument(
-        "--no-cache",
-        action="store_true",
-        help="ask the model again, even where its answer is in the cache",
-    )
+    _add_request_flags(parser)
     _add_json(parser)
 
 
@@ -320,17 +300,7 @@ def _add_trial_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--repeats", type=positive_number, metavar="N", help="how many times to ask each case"
     )
-    parser.add_argument(
-        "--concurrency",
-        type=positive_number,
-        metavar="N",
-        help="how many requests to send at a time",
-    )
-    parser.add_argument(
-        "--no-cache",
-        action="store_true",
-        help="ask the models again, even where an answer is in the cache",
-    )
+    _add_request_flags(parser)
     _add_json(parser)
 
 
@@ -351,6 +321,11 @@ def _add_draft_flags(parser: ArgumentParser) -> None:
         help="what is true of a good answer to --from-failure; repeat it for several",
     )
     _add_suite_runs_dir(parser)
+    _add_request_flags(parser)
+    _add_json(parser)
+
+
+def _add_request_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--concurrency",
         type=positive_number,
@@ -360,9 +335,8 @@ def _add_draft_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-cache",
         action="store_true",
-        help="ask the models again, even where an answer is in the cache",
+        help="ask the model again, even where its answer is in the cache",
     )
-    _add_json(parser)
 
 
 def _add_drafting_models(parser: ArgumentParser) -> None:

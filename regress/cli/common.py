@@ -6,7 +6,7 @@ from pathlib import Path
 from regress.api.result import exit_code_for
 from regress.console import Console
 from regress.files.access import FolderFiles
-from regress.report.formats import terminal
+from regress.report.formats import json_result, terminal
 from regress.report.text import style
 from regress.report.view import Report
 
@@ -20,7 +20,7 @@ def show(
 ) -> int:
     """Prints a report whose secrets are already hidden, and returns its verdict's exit code."""
     if as_json:
-        console.show_json(report.result())
+        console.show_json(json_result.render(report))
     else:
         lines = render(report)
         if closing:

@@ -5,24 +5,25 @@ import os
 import posixpath
 import re
 import shlex
-import shutil
 from argparse import Namespace
-from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from regress.api.options import RunOptions
 from regress.api.project import add_dotenv, open_suite
-from regress.cases.dataset import MAX_CASES, read_records
+from regress.cases.dataset import MAX_CASES
 from regress.checks.judging import Judging
 from regress.cli.draft import DraftProject, draft_for, show_drafting, store_first_baseline
+from regress.cli.init_golden_set import (
+    describes_a_suite,
+    plan_for_golden_set,
+)
 from regress.cli.questions import Questions
 from regress.console import Console
 from regress.draft.logged_cases import add_requests
 from regress.files.access import EditedFiles, FolderFiles
 from regress.prompt.formats import load_prompt
-from regress.prompt.formats.github import SUFFIXES as GITHUB_SUFFIXES
 from regress.prompt.messages import prompt_columns
 from regress.records.base import as_text
 from regress.records.drafted import DRAFTED_FILE
@@ -30,20 +31,8 @@ from regress.records.errors import CannotEvaluateError, UsageError
 from regress.records.run import Overrides
 from regress.records.words import listed
 from regress.scaffold import existing, from_logs, starter, workflows
-from regress.scaffold.columns import (
-    Column,
-    Doubt,
-    PromptFacts,
-    choose_expected,
-    choose_inputs,
-    choose_slices,
-    find_column,
-    find_expected,
-    read_columns,
-)
 from regress.scaffold.from_logs import read_log
 from regress.scaffold.from_prompt import plan_for_prompt
-from regress.scaffold.own_prompt import JINJA, OwnPrompt, PromptReader
 from regress.scaffold.plan import Place, Plan, relative_path
 from regress.scaffold.skills import find_skills_glob, plan_for_skills
 from regress.scaffold.stand_ins import StandIns
@@ -55,7 +44,6 @@ from regress.store.git import Git
 from regress.suite.discover import select_matching
 from regress.suite.load import load_suite
 from regress.suite.suite import Suite
-from regress.targets.custom import require_function, source_of
 
 # A golden set made from logs that is larger than this gets a reminder of what it costs.
 MANY_CASES = 500
@@ -101,7 +89,7 @@ def main(arguments: Namespace, env: dict[str, str], console: Console) -> int:
         add_dotenv(env, Path.cwd(), console.secrets)
         plan = _plan_for_logs(arguments, place, console.secrets)
     else:
-        plan = _plan_for_golden_set(arguments, place, git, questions)
+        plan = plan_for_golden_set(arguments, place, git, questions)
     suite, needs_a_model = _load_planned_suite(plan, place, arguments)
 
     lines = [write_new(place.files.show(path), text) for path, text in plan.files.items()]
@@ -195,18 +183,13 @@ def _refuse_unused_flags(arguments: Namespace) -> None:
         raise UsageError("`--template` is for a prompt, and cannot go with `--function`.")
 
 
-def _describes_a_suite(arguments: Namespace) -> bool:
-    flags = ("dataset", "logs", "prompt", "function", "input", "expected", "template")
-    return any(getattr(arguments, flag) for flag in flags)
-
-
 def _choose_config(
     arguments: Namespace, git: Git, here: FolderFiles, questions: Questions
 ) -> tuple[str, list[str]]:
     """Returns the suite file to write or the evals to gate, and what else was found."""
     if arguments.config:
         return relative_path(arguments.config), []
-    if _describes_a_suite(arguments) or os.path.lexists(SUITE):
+    if describes_a_suite(arguments) or os.path.lexists(SUITE):
         return SUITE, []
     paths = existing.list_own_files(git, here)
     configs = existing.find_promptfoo_configs(here, paths)
@@ -236,147 +219,6 @@ def _load_planned_suite(plan: Plan, place: Place, arguments: Namespace) -> tuple
     is_named = suite.config.model or (suite.prompt_file and suite.prompt_file.model)
     is_used = suite.target.is_prompt or any(isinstance(c, Judging) for c in suite.checks)
     return suite, is_used and not is_named
-
-
-def _plan_for_golden_set(
-    arguments: Namespace, place: Place, git: Git, questions: Questions
-) -> Plan:
-    prompt = place.relative(arguments.prompt) if arguments.prompt else place.own_name("prompt.yaml")
-    has_prompt = not arguments.function and (arguments.prompt or place.has(prompt))
-    reader = PromptReader(place.files, prompt, place.in_repository) if has_prompt else None
-    dataset = _find_dataset(arguments, place, git, prompt if has_prompt else None)
-    reading = {"encoding": arguments.encoding, "sheet": arguments.sheet}
-    planned, steps = {}, []
-    if dataset:
-        wanted = [
-            *(arguments.input or ()),
-            *(reader.list_placed(arguments.template) if reader else ()),
-        ]
-        records = [values for _, values in read_records(place.files, dataset, wanted, **reading)]
-    else:
-        dataset, records = place.own_name("golden.yaml"), starter.cases()
-        planned[dataset] = starter.as_yaml(records)
-
-    columns = read_columns(records)
-    names = list(dict.fromkeys(name for record in records for name in record))
-    own = reader.read(arguments.template, names) if reader else None
-    facts = own.facts if own else PromptFacts() if arguments.function else None
-    roles = _choose_roles(arguments, columns, facts, questions)
-    said = roles.describe(columns)
-
-    keys: dict[str, Any] = {"name": place.name}
-    workflow: Callable[[str, str, str], str] = workflows.action_workflow
-    sent = [column for column in roles.inputs if not (facts and facts.places(column))]
-    input_column: str | None = (sent or roles.inputs)[0].name
-    if arguments.function:
-        keys["target"] = _describe_function(arguments.function, place)
-        workflow = partial(workflows.function_workflow, install=_find_install_command(git))
-        steps.append("Activate the environment that has your function's packages.")
-        if len(sent) > 1:
-            input_column = None
-            said.append("The function is given the whole case as a dict, with every column in it.")
-    elif own is None:
-        keys["prompt"], planned[prompt] = prompt, starter.prompt_file(roles)
-        steps.append(f"Put your prompt in {place.files.show(prompt)}.")
-    elif len(sent) > 1:
-        _require_includable(own, sent)
-        keys["prompt"] = including = place.unused_name("prompt.yaml")
-        planned[including] = starter.including_prompt_file(prompt, sent)
-        steps.append(f"Check the user's message in {place.files.show(including)}.")
-    else:
-        keys |= {"prompt": prompt, "template": None if own.template == JINJA else own.template}
-        if keys["template"]:
-            said.append(f"The suite has `template: {own.template}`, to suit the prompt's braces.")
-
-    examples = (own.file.prompt.few_shot_examples if own else None) or []
-    keys |= {"dataset": dataset, **reading, "input": input_column}
-    output = starter.output_fields(columns, roles, examples)
-    suite = starter.suite_file(keys, arguments.model, roles, output)
-    return Plan(workflow, {place.config.name: suite} | planned, steps, said)
-
-
-def _find_dataset(arguments: Namespace, place: Place, git: Git, prompt: str | None) -> str | None:
-    """Returns the golden set's path, or None where the starter cases are the right ones."""
-    if arguments.dataset:
-        return place.relative(arguments.dataset)
-    if prompt and prompt.lower().endswith(GITHUB_SUFFIXES):
-        data = place.files.data(prompt)
-        if isinstance(data, dict) and data.get("testData"):
-            return prompt
-    if place.has(usual := place.own_name("golden.yaml")):
-        return usual
-    is_starter = not (prompt or _describes_a_suite(arguments))
-    if is_starter and arguments.config:
-        return None
-    here = FolderFiles(Path.cwd())
-    paths = existing.list_own_files(git, here)
-    golden_sets = existing.find_golden_sets(paths)
-    if is_starter and not golden_sets:
-        return None
-    lines = ["Name your test cases with `--dataset`, or a log of requests with `--logs`."]
-    if golden_sets:
-        lines.append(f"These look like test cases: {listed(golden_sets, 10)}.")
-    else:
-        lines.append("A CSV file with one column, `input`, is enough to start with.")
-    if is_starter:
-        lines.append(f"For a starter prompt and starter cases instead, add `--config {SUITE}`.")
-    elif configs := existing.find_promptfoo_configs(here, paths):
-        lines.append(f"To gate promptfoo's evals, give only `--config`: {listed(configs, 10)}.")
-    raise UsageError(" ".join(lines))
-
-
-def _choose_roles(
-    arguments: Namespace, columns: list[Column], prompt: PromptFacts | None, questions: Questions
-) -> starter.Roles:
-    facts = prompt or PromptFacts()
-    named = find_expected(columns, arguments.expected) if arguments.expected else None
-    inputs: list[Column] | Doubt = [find_column(columns, name) for name in arguments.input or ()]
-    inputs = inputs or choose_inputs([column for column in columns if column is not named], facts)
-    if isinstance(inputs, Doubt):
-        inputs = questions.ask_for_inputs(inputs, columns)
-    inputs = list(dict.fromkeys([*inputs, *filter(facts.places, columns)]))
-
-    expected = named if arguments.expected else choose_expected(columns, inputs, prompt)
-    if isinstance(expected, Doubt):
-        expected = questions.ask_for_expected(expected, columns)
-    if expected and expected in inputs:
-        raise UsageError(
-            f"`{expected.name}` would be sent with the input, so it cannot be the expected answer "
-            "too. Name another column with `--input` or `--expected`."
-        )
-    return starter.Roles(
-        inputs, expected, choose_slices(columns, inputs, expected) if expected else ()
-    )
-
-
-def _require_includable(own: OwnPrompt, sent: Sequence[Column]) -> None:
-    if own.file.form != "text" or own.template != JINJA:
-        raise UsageError(
-            f"{own.file.source.place} does not place {listed([column.name for column in sent])}, "
-            "and only one column can be sent as the user's message. Place them in the prompt, as "
-            f"`{{{{ {sent[0].key} }}}}`, or name the code that joins them with `--function`."
-        )
-
-
-def _describe_function(function: str, place: Place) -> dict[str, str]:
-    """Returns the suite's `target`. The function's file is read, and never run."""
-    for source in source_of(function):
-        function = place.relative(source) + function.removeprefix(source)
-    require_function(function, place.files)
-    # Some systems have only `python3`. The workflow's Python has both names.
-    python = "python" if shutil.which("python") else "python3"
-    return {"type": "python", "function": function, "python": python}
-
-
-def _find_install_command(git: Git) -> str | None:
-    """Returns the command that installs the team's packages, from the repository's root."""
-    root = git.ask("rev-parse", "--show-cdup") or ""
-    for folder in (git.ask("rev-parse", "--show-prefix") or "", ""):
-        if Path(root, folder, "requirements.txt").is_file():
-            return f"pip install -r {shlex.quote(f'{folder}requirements.txt')}"
-        if Path(root, folder, "pyproject.toml").is_file():
-            return f"pip install {shlex.quote(f'./{folder}')}"
-    return None
 
 
 def _plan_for_logs(arguments: Namespace, place: Place, secrets: Secrets) -> Plan:
@@ -446,7 +288,7 @@ def _advise_on_privacy(written: str, log: str) -> str:
 
 
 def _plan_for_skills(arguments: Namespace, config: str, paths: list[str]) -> Plan:
-    if _describes_a_suite(arguments):
+    if describes_a_suite(arguments):
         raise UsageError(
             "A skill has its own prompt and evals. Give only `--config` and `--model`."
         )
@@ -456,7 +298,7 @@ def _plan_for_skills(arguments: Namespace, config: str, paths: list[str]) -> Pla
 
 
 def _plan_for_promptfoo(arguments: Namespace, config: str, files: FolderFiles) -> Plan:
-    if arguments.model or _describes_a_suite(arguments):
+    if arguments.model or describes_a_suite(arguments):
         raise UsageError(
             f"{config} names its own models, prompts and tests. To gate it, give only `--config`. "
             "For a suite beside it, give `--dataset`, and do not name that file."

@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
+from regress.records.base import sum_if_known
 from regress.records.verdict import Finding, Status, Verdict, note
 from regress.records.words import listed, plural
+from regress.report.formats import json_result
 from regress.report.text import style
 from regress.report.view import Report
 
@@ -128,16 +130,20 @@ class Overview:
         return self.with_reports(lambda report: report.noting(finding))
 
     def spend(self) -> str:
-        result = self.result()
-        return f"{plural(result['calls'], 'call')}, cost {style.money(result['cost_usd'])}"
+        spends = [entry.report.run.spend for entry in self.entries if entry.report.run]
+        cost = sum_if_known(spend.cost_usd for spend in spends)
+        return f"{plural(sum(spend.calls for spend in spends), 'call')}, cost {style.money(cost)}"
 
     def result(self) -> dict[str, Any]:
         """Builds the object that `--json` prints. For many, what cannot be added up is empty."""
         if self.only:
-            return self.only.result()
-        suites = [{"config": e.config, "name": e.name, **e.report.result()} for e in self.entries]
+            return json_result.render(self.only)
+        suites = [
+            {"config": e.config, "name": e.name, **json_result.render(e.report)}
+            for e in self.entries
+        ]
         verdict = Verdict(status=self.status, headline=self.headline, findings=self.findings)
-        result = Report("", verdict).result()
+        result = json_result.render(Report("", verdict))
         for key in ("cases", "errors", "calls", "cached_tokens", "cost_usd"):
             values = [suite[key] for suite in suites]
             result[key] = None if None in values else sum(values)

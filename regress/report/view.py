@@ -3,20 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 from urllib.parse import urlencode
 
 from regress.records.case import CaseResult
 from regress.records.drafted import MODEL_DRAFTED
-from regress.records.items import check_of, item_of
-from regress.records.means import list_graded
 from regress.records.run import Origin, Run
 from regress.records.summary import Summary, summarize
 from regress.records.verdict import (
     Blame,
-    CaseChange,
     Comparison,
-    Count,
     Finding,
     ScoreShift,
     Verdict,
@@ -70,7 +65,7 @@ class Report:
 
         Advice, and what other wordings showed, come first so that they are never cut off.
         """
-        rest = (f for f in self._all_findings if not f.is_headline)
+        rest = (f for f in self.all_findings if not f.is_headline)
         return sorted(rest, key=lambda finding: not (finding.is_reason or finding.is_advice))
 
     @property
@@ -98,7 +93,7 @@ class Report:
         return folded + facts
 
     @property
-    def _all_findings(self) -> list[Finding]:
+    def all_findings(self) -> list[Finding]:
         blame = self.verdict.blame
         return self.verdict.findings + ([note(blame.text)] if blame and not blame.culprits else [])
 
@@ -340,90 +335,6 @@ class Report:
             saved = f", saving {style.money(spend.saved_usd)}" if (spend.saved_usd or 0) > 0 else ""
             cost += f" ({spend.cached_tokens:,} tokens read from the provider's cache{saved})"
         return f"{plural(spend.calls, 'call')}{cached}, {cost}, {spend.seconds:.1f} s"
-
-    def result(self) -> dict[str, Any]:
-        """Builds the object that `--json` prints."""
-        run, comparison = self.run, self.verdict.comparison
-        return {
-            "verdict": self.verdict.status,
-            "causes": self.verdict.causes,
-            "headline": self.verdict.headline,
-            "run_id": run and run.run_id,
-            "baseline_run_id": comparison and comparison.baseline_run_id,
-            "cases": len(run.cases) if run else 0,
-            "partial": bool(run and run.partial),
-            "errors": len(run.unscored) if run else 0,
-            "pass_rate": run and run.screened.rate,
-            "baseline_pass_rate": comparison and comparison.before.rate,
-            "delta": comparison and comparison.delta,
-            "p_value": comparison and comparison.p_value,
-            **{
-                kind: self._list_ids(getattr(comparison, kind, ()))
-                for kind in ("broken", "fixed", "flaky", "fragile")
-            },
-            "drifted": self._list_drifted(),
-            "drafted": [case.id for case in self.cases.values() if case.drafted],
-            "checks": self._check_results(),
-            "scores": self._score_results(),
-            "culprits": [
-                culprit.model_dump(mode="json", include={"file", "lines", "cases"})
-                for culprit in (self.blame.culprits if self.blame else ())
-            ],
-            "fix_path": self.fix_path,
-            "calls": run.spend.calls if run else 0,
-            "cost_usd": run.spend.cost_usd if run else 0,
-            "cached_tokens": (run and run.spend.cached_tokens) or 0,
-            "findings": [
-                f.model_dump(include={"level", "text", "cause"}) for f in self._all_findings
-            ],
-        }
-
-    def _list_ids(self, changes: Sequence[CaseChange]) -> list[str]:
-        """Lists must-pass cases first, in the golden set's order, which noise cannot move."""
-        in_order = sorted(self.cases.values(), key=lambda case: not case.must_pass)
-        places = {case.id: place for place, case in enumerate(in_order)}
-        return sorted((case.id for case in changes), key=lambda id_: places.get(id_, len(places)))
-
-    def _list_drifted(self) -> list[dict[str, str | None]]:
-        whole = self.verdict.drift.comparison if self.verdict.drift else None
-        broken = whole.broken if whole else []
-        commits = {case.id: case.broken_in for case in broken}
-        return [{"id": id_, "commit": commits[id_]} for id_ in self._list_ids(broken)]
-
-    def _check_results(self) -> dict[str, dict[str, Any]]:
-        comparison = self.verdict.comparison
-        shifts = {shift.name: shift for shift in comparison.checks} if comparison else {}
-
-        def describe(name: str, count: Count) -> dict[str, Any]:
-            shift = shifts.get(name)
-            return {
-                "pass_rate": count.rate,
-                "baseline_pass_rate": shift.before.rate if shift else None,
-                "broken": list(shift.broken or ()) if shift else [],
-            }
-
-        if self.run is None:
-            return {}
-        results = {name: describe(name, count) for name, count in self.run.check_counts.items()}
-        for name, count in self.run.item_counts.items():
-            results[check_of(name)].setdefault("items", {})[item_of(name)] = describe(name, count)
-        return results
-
-    def _score_results(self) -> dict[str, dict[str, float | None]]:
-        if self.run is None:
-            return {}
-        means, shifts = self.run.mean_scores, {shift.name: shift for shift in self.scores}
-        results = {}
-        graded = list_graded(self.run.checks, [case.samples for case in self.run.cases])
-        for name in dict.fromkeys([*(check.name for check in graded), *shifts]):
-            shift = shifts.get(name)
-            results[name] = {
-                "mean": means.get(name, shift.after if shift else None),
-                "baseline_mean": shift.before if shift else None,
-                "delta": shift.delta if shift else None,
-                "p_value": shift.p_value if shift else None,
-            }
-        return results
 
 
 def build_error_report(suite: str, message: str) -> Report:

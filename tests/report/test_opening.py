@@ -8,7 +8,7 @@ from regress.records.items import name_item
 from regress.records.run import Origin
 from regress.records.target import CheckRecord
 from regress.records.verdict import Blame, Culprit, Finding, ScoreShift, method_note, note, rise_of
-from regress.report.formats import html, markdown, slack, terminal
+from regress.report.formats import html, json_result, markdown, slack, terminal
 from regress.verdict.conclusion import conclude
 from regress.verdict.sentences import no_longer_meets, score_fell
 from tests.support.runs import judged, made_case, made_run, report_of, scored
@@ -140,4 +140,4 @@ def test_an_interval_that_would_deny_a_proven_drop_is_left_out():
 def test_json_lists_cases_in_the_golden_sets_order_however_the_views_list_them():
     report = report_losing(12)
     report.verdict.comparison.broken.reverse()
-    assert report.result()["broken"] == [f"c{n}" for n in range(12)]
+    assert json_result.render(report)["broken"] == [f"c{n}" for n in range(12)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from regress.console import Console
+from regress.report.formats import json_result
 from regress.report.formats.overview import render_lines, render_markdown
 from regress.report.overview import Entry, Overview
 
@@ -76,7 +77,7 @@ def report_to_runner(
 
 
 def _list_outputs(entry: Entry, pointers: Pointers) -> dict[str, Any]:
-    result = entry.report.result()
+    result = json_result.render(entry.report)
     outputs = {key: result[key] for key in ("verdict", "pass_rate", "delta", "run_id", "fix_path")}
     return outputs | {"report_path": pointers.report_path}
 

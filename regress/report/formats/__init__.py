@@ -1,1 +1,1 @@
-"""One module for each output: the comment, the page, the terminal, Slack, JUnit and the images."""
+"""One module for each output: the comment, the page, the terminal, Slack, exports and images."""
